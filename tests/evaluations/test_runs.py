@@ -1,6 +1,6 @@
 import pytest
 
-from countersign.agent import asking
+from countersign.agent import asking, attempts
 from countersign.governance import evaluations
 from countersign.models import failures
 from countersign.runs import invocations as lambda_invocations
@@ -207,7 +207,7 @@ def test_a_run_keeps_to_the_hosts_credits_and_its_own_ceiling(team, model, invoc
 
 
 def test_an_outage_is_not_held_against_the_agent(team, model, invocations, monkeypatch):
-    monkeypatch.setattr(asking, "MODEL_ATTEMPTS", 1)
+    monkeypatch.setattr(attempts, "MODEL_ATTEMPTS", 1)
     model.will(move()[0], failures.unavailable(), *move(), failures.truncated())
     run = evaluate(team, invocations, suite(2))
     assert (run["status"], run["judged"]) == ("running", 0)

@@ -6,7 +6,7 @@ import pytest
 from tenacity import wait_none
 
 from countersign import models
-from countersign.agent import asking, transcript
+from countersign.agent import attempts, transcript
 from countersign.agent.transcript import Step, TurnLog
 from countersign.models.messages import ModelError, Reply, ToolResult, Usage, UserMessage
 from tests.support.fake_bedrock import FakeBedrock
@@ -19,7 +19,7 @@ ADD_BUDGET = ["create_field", {"object": "Deals", "name": "Budget", "type": "cur
 
 @pytest.fixture(params=[FakeBedrock, FakeOpenAI])
 def fake(request, configure, monkeypatch):
-    monkeypatch.setattr(asking, "wait_random_exponential", lambda **_: wait_none())
+    monkeypatch.setattr(attempts, "wait_random_exponential", lambda **_: wait_none())
     with serving(request.param, configure) as running:
         yield running
 
@@ -170,7 +170,7 @@ def test_a_call_with_broken_arguments_goes_back_to_the_model_unrun(team, fake):
 
 
 def test_an_outage_is_a_typed_error_that_costs_nothing_and_the_conversation_goes_on(team, fake):
-    fake.will(*[{"status": 503}] * asking.MODEL_ATTEMPTS, "Back.")
+    fake.will(*[{"status": 503}] * attempts.MODEL_ATTEMPTS, "Back.")
     charges = "SELECT charged FROM platform.ai_credit_transaction WHERE agent_task_id IS NOT NULL ORDER BY 1"
 
     with team.admin.socket() as socket:

@@ -1,21 +1,16 @@
 """Ask the model for the next step, and store its reply before anything is done about it."""
 
-import itertools
 import re
 
 from pydantic_core import PydanticSerializationError
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 
-from countersign.agent import executions, roster, snapshots, transcript
-from countersign.agent.executions import Answer
-from countersign.agent.run import OutOfTime, Run
+from countersign.agent import attempts, executions, roster, snapshots, transcript
+from countersign.agent.run import Run
 from countersign.agent.transcript import Step
 from countersign.db import as_json
 from countersign.governance import leases
-from countersign.models.messages import ModelError, Reply, Request, ToolCall
+from countersign.models.messages import Reply, Request, ToolCall
 from countersign.text import storable
-
-MODEL_ATTEMPTS = 3
 
 _PORTABLE_NAME = re.compile(r"[a-zA-Z0-9_-]{1,40}")  # every provider takes such an id or name
 
@@ -23,7 +18,7 @@ _PORTABLE_NAME = re.compile(r"[a-zA-Z0-9_-]{1,40}")  # every provider takes such
 def ask(run: Run) -> Step:
     request = build_request(run)
     number = len(run.log.steps) + 1
-    answer = _answer(run, number, request)
+    answer = attempts.answer(run, number, request)
     step = Step(number, _make_storable(answer.reply, request, f"call_{run.task.turn}_{number}"))
     with executions.settling(run.task, answer) as tx:
         transcript.append(tx, run.task, number, {0: step.reply})
@@ -42,31 +37,6 @@ def build_request(run: Run) -> Request:
         tools=[tool.spec for tool in roster.tools_of(run.task).values()],
         first_token_seconds=run.task.timeout_ms / 1000,
     )
-
-
-def _answer(run: Run, number: int, request: Request) -> Answer:
-    retries = itertools.count()
-    said = run.log.text(run.cards)
-
-    def attempt() -> Answer:
-        run.audience.rewind(said)  # first: a later invocation cannot know what a broken attempt streamed
-        if not run.has_time():
-            raise OutOfTime
-        opening = ["\n\n"] if said else []
-
-        def on_text(text: str) -> None:
-            run.audience.text((opening.pop() if opening else "") + storable(text))
-
-        answer = executions.call_model(run.task, number, request, on_text, next(retries))
-        run.audience.flush()
-        return answer
-
-    return Retrying(
-        retry=retry_if_exception(lambda error: isinstance(error, ModelError) and error.retryable),
-        stop=stop_after_attempt(MODEL_ATTEMPTS),
-        wait=wait_random_exponential(multiplier=0.5, max=8),
-        reraise=True,
-    )(attempt)
 
 
 def _make_storable(reply: Reply, request: Request, id_stem: str) -> Reply:

@@ -3,34 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Protocol
 
 from countersign.agent import prompts, transcript
+from countersign.agent.audience import Audience
 from countersign.agent.transcript import TurnLog
 from countersign.db import Tx
 from countersign.governance import approvals, tasks
 from countersign.governance.approvals import Card
 from countersign.governance.tasks import Task
 from countersign.identity.callers import Caller, load_caller
-from countersign.models.messages import Message, ToolResult
+from countersign.models.messages import Message
 from countersign.settings import settings
 from countersign.workspace.access import Workspace
 from countersign.workspace.structure import Structure
-
-
-class Audience(Protocol):
-    """Those who watch a run."""
-
-    def text(self, text: str) -> None: ...
-
-    def flush(self) -> None: ...
-
-    def rewind(self, kept: str) -> None:
-        """Of the text streamed so far, only `kept` stands."""
-
-    def tool_finished(self, tx: Tx, result: ToolResult) -> None: ...
-
-    def card_went_stale(self, tx: Tx, card: Card) -> None: ...
 
 
 class OutOfTime(Exception):

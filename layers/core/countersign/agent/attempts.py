@@ -1,0 +1,38 @@
+"""Get one answer from the model, trying again where that can help, while the audience watches."""
+
+import itertools
+
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
+
+from countersign.agent import executions
+from countersign.agent.executions import Answer
+from countersign.agent.run import OutOfTime, Run
+from countersign.models.messages import ModelError, Request
+from countersign.text import storable
+
+MODEL_ATTEMPTS = 3
+
+
+def answer(run: Run, number: int, request: Request) -> Answer:
+    retries = itertools.count()
+    said = run.log.text(run.cards)
+
+    def attempt() -> Answer:
+        run.audience.rewind(said)  # first: a later invocation cannot know what a broken attempt streamed
+        if not run.has_time():
+            raise OutOfTime
+        opening = ["\n\n"] if said else []
+
+        def on_text(text: str) -> None:
+            run.audience.text((opening.pop() if opening else "") + storable(text))
+
+        answer = executions.call_model(run.task, number, request, on_text, next(retries))
+        run.audience.flush()
+        return answer
+
+    return Retrying(
+        retry=retry_if_exception(lambda error: isinstance(error, ModelError) and error.retryable),
+        stop=stop_after_attempt(MODEL_ATTEMPTS),
+        wait=wait_random_exponential(multiplier=0.5, max=8),
+        reraise=True,
+    )(attempt)
