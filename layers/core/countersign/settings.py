@@ -42,6 +42,7 @@ class Settings(BaseSettings):
     bedrock_prompt_caching: bool = True
     openai_base_url: str | None = None
     openai_api_key: SecretStr | None = None
+    model_tools: str = ""
     tool_modules: str = ""
 
     ai_v2_enabled: bool = True
