@@ -6,7 +6,7 @@ READY := .venv/.ready
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: help dev test bench chaos lint format build invoke
+.PHONY: help dev test compat bench chaos lint format build invoke
 
 help: ## List these targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/'
@@ -16,6 +16,9 @@ dev: $(READY) ## Run the local stack; pass options as ARGS="--port 9000"
 
 test: $(READY) ## Run the tests on a throwaway PostgreSQL
 	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
+
+compat: $(READY) ## Hold this code against every release; see docs/development.md
+	$(BIN)/pytest -q --timeout 900 .ci/releases $(ARGS)
 
 bench: $(READY) ## Measure each piece of work beside its peer; see docs/benchmarks.md
 	$(BIN)/pip install -q -r benchmarks/requirements.txt

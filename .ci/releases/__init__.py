@@ -1,0 +1,1 @@
+"""Hold the current code against every release: programs keep working, and stored data opens whole."""
