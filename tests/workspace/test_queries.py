@@ -131,7 +131,7 @@ def test_the_week_starts_where_the_workspace_says():
         ({"filters": where("Company.Size", "eq", 1)}, "Name, Industry, City"),
         ({"order": "x"}, "takes: filters, match, sort"),
         ({"filters": where("Name", "contains", "")}, "not blank"),
-        ({"filters": where("Stage", "gt", "Won")}, "eq, ne, in, empty, not_empty"),
+        ({"filters": where("Stage", "gt", "Won")}, "eq, ne, in, not_in, empty, not_empty"),
         ({"filters": where("Stage", "eq", "Open")}, "Lead, Proposal"),
         ({"filters": where("Stage", "empty", False)}, "take no value"),
         ({"filters": where("Close date", "eq", "soon")}, "last/next N days"),

@@ -5,6 +5,7 @@ from countersign.workspace.converters import Converter
 from countersign.workspace.drafts import Draft
 from countersign.workspace.structure import (
     CHOICE,
+    NESTING,
     NUMERIC,
     TEMPORAL,
     TEXTUAL,
@@ -16,15 +17,21 @@ from countersign.workspace.structure import (
 )
 from countersign.workspace.values import BadValue
 
+_EQUALITIES = ("eq", "ne", "in", "not_in")
+
 
 def follow(draft: Draft, converter: Converter) -> None:
     """A filter is converted with the values where it keeps its meaning, and dropped where it cannot."""
     field = converter.new
     whole: list[View] = []
     reduced: list[View] = []
+    nested: list[View] = []
     titled = _sides_titled_by(draft, field)
 
     def carried(one: SavedFilter) -> SavedFilter | None:
+        if one.op in NESTING:
+            inner = [carried(each) for each in one.inner]
+            return None if None in inner else one.with_value(inner)
         if one.op in ("empty", "not_empty"):
             return one
         if one.path[-1] in titled:
@@ -33,6 +40,8 @@ def follow(draft: Draft, converter: Converter) -> None:
 
     for view in dependents.views_using(draft.structure, [field.key, *titled]):
         filters = [carried(one) for one in view.filters]
+        if any(old.inner and not new for old, new in zip(view.filters, filters, strict=True)):
+            nested.append(view)
         ungrouped = view.group_by == field.key and field.type != "select"
         kept = view.changed(
             filters=[one for one in filters if one],
@@ -51,6 +60,7 @@ def follow(draft: Draft, converter: Converter) -> None:
             f"These views lose a filter or grouping on it, and may show other records: {views}.",
             f"ستفقد طرق العرض هذه تصفية أو تجميعًا عليه، وقد تعرض سجلات مختلفة: {views}.",
         )
+    dependents.warn_of_nested(draft, nested)
 
 
 def _sides_titled_by(draft: Draft, field: Field) -> list[Ref]:
@@ -63,7 +73,7 @@ def _sides_titled_by(draft: Draft, field: Field) -> list[Ref]:
 
 def _holds_without_title(saved: SavedFilter, converter: Converter) -> bool:
     operands = saved.value if isinstance(saved.value, list) else [saved.value]
-    by_reference = saved.op in ("eq", "ne", "in") and all(str(one).startswith("#") for one in operands)
+    by_reference = saved.op in _EQUALITIES and all(str(one).startswith("#") for one in operands)
     return by_reference or {converter.old.type, converter.new.type} <= {"text", "long_text"}
 
 
@@ -75,7 +85,7 @@ def _converted(saved: SavedFilter, converter: Converter) -> SavedFilter | None:
     op = "eq" if saved.op == "contains" and old in CHOICE else saved.op
     if op in ("contains", "starts_with"):
         return saved if new in TEXTUAL and "phone" not in (old, new) else None
-    if op not in ("eq", "ne", "in") and not ({old, new} <= NUMERIC or {old, new} <= TEXTUAL):
+    if op not in _EQUALITIES and not ({old, new} <= NUMERIC or {old, new} <= TEXTUAL):
         return None
     several = isinstance(saved.value, list)
     try:

@@ -1,35 +1,35 @@
 """Filters, turned into SQL conditions on `record` that go through the typed keys."""
 
 import re
-from typing import Any, Literal
+from collections import Counter
+from typing import Any
 
 from countersign.errors import Invalid
 from countersign.text import fold, plain
-from countersign.workspace import keys, operands, paths
+from countersign.workspace import keys, operands, paths, periods
 from countersign.workspace.access import Workspace
+from countersign.workspace.filter_arguments import Filter, Match, Op, check_size
 from countersign.workspace.limits import MAX_FILTER_VALUES, check_limit
-from countersign.workspace.names import Arguments
 from countersign.workspace.paths import Column, Path, column, path
-from countersign.workspace.structure import NUMERIC, TEMPORAL, TEXTUAL, Field, Object, Side
+from countersign.workspace.structure import NESTING, NUMERIC, TEMPORAL, TEXTUAL, Field, Object, Side
 
-__all__ = ["Column", "Filter", "Match", "Op", "Params", "Path", "column", "keyed", "linked", "path", "where"]
-
-Op = Literal[
-    "eq", "ne", "lt", "lte", "gt", "gte", "between", "in", "contains", "starts_with", "empty", "not_empty"
+__all__ = [
+    "Column",
+    "Filter",
+    "Match",
+    "Op",
+    "Params",
+    "Path",
+    "ambiguity_note",
+    "column",
+    "keyed",
+    "linked",
+    "path",
+    "where",
 ]
-Match = Literal["all", "any"]
 
-_OPPOSITES = {"ne": "eq", "empty": "not_empty"}
+_OPPOSITES = {"ne": "eq", "not_in": "in", "empty": "not_empty", "none": "some"}
 _REFERENCE = re.compile(r"#(\d{1,18})")
-
-
-class Filter(Arguments):
-    field: str
-    """A field, a relation (matched by title or "#n"), or "Relation.Field"."""
-    op: Op
-    value: Any = None
-    """A list for `in`, two values for `between`, none for `empty` and `not_empty`. May be "me", "today",
-    "this/last/next week/month/quarter/year" or "last/next N days"."""
 
 
 class Params(dict[str, Any]):
@@ -43,6 +43,7 @@ class Params(dict[str, Any]):
 
 def where(workspace: Workspace, obj: Object, filters: list[Filter], match: Match, params: Params) -> str:
     """The live records of the object that match, among those that the caller may read."""
+    check_size(filters)
     conditions = [_readable(workspace, obj, "record", params)]
     if tests := [_condition(workspace, path(workspace, obj, one.field), one, params) for one in filters]:
         conditions.append("(" + (" AND " if match == "all" else " OR ").join(tests) + ")")
@@ -65,12 +66,30 @@ def keyed(workspace: Workspace, obj: Object, filters: list[Filter], params: Para
     return None
 
 
-def linked(workspace: Workspace, side: Side, params: Params) -> str:
-    """FROM and WHERE for `far`: the records that `record` links to, among those that the caller may read."""
-    near, far = side.link_columns
-    return f"""FROM workspace.link JOIN workspace.record far ON far.id = link.{far}
-        WHERE link.{near} = record.id AND link.relation_id = {params.add(side.relation.id)}
-            AND {_readable(workspace, workspace.far_object(side), "far", params)}"""
+def linked(workspace: Workspace, side: Side, params: Params, near: str = "record", far: str = "far") -> str:
+    """FROM and WHERE for the row `far`: the records that `near` links to, among those that the caller may read."""
+    near_id, far_id = side.link_columns
+    return f"""FROM workspace.link JOIN workspace.record {far} ON {far}.id = link.{far_id}
+        WHERE link.{near_id} = {near}.id AND link.relation_id = {params.add(side.relation.id)}
+            AND {_readable(workspace, workspace.far_object(side), far, params)}"""
+
+
+def ambiguity_note(workspace: Workspace, obj: Object, filters: list[Filter], match: Match) -> str | None:
+    """A note for a read's result, if filters that look like one question may each match another record."""
+    found = [(path(workspace, obj, one.field), one.op) for one in filters]
+    crossed = Counter(
+        at.side.name
+        for at, op in found
+        if at.side and at.side.many and (at.column or op not in ("empty", "not_empty", *NESTING))
+    )
+    if match == "any" or not (repeated := [name for name, count in crossed.items() if count > 1]):
+        return None
+    listed = ", ".join(repeated)
+    example = f'{{"field": "{repeated[0]}", "op": "some", "value": [filters]}}'
+    return workspace.say(
+        f"Each filter on {listed} may match a different linked record. To ask about one record, use {example}.",
+        f"قد يطابق كل شرط على {listed} سجلًا مرتبطًا مختلفًا. للسؤال عن سجل واحد استخدم {example}.",
+    )
 
 
 def _readable(workspace: Workspace, obj: Object, row: str, params: Params) -> str:
@@ -79,47 +98,71 @@ def _readable(workspace: Workspace, obj: Object, row: str, params: Params) -> st
     return f"{row}.object_id = {params.add(obj.id)} AND NOT {row}.deleted{owned}"
 
 
-def _condition(workspace: Workspace, found: Path, given: Filter, params: Params) -> str:
-    """Across a relation, some linked record must match; for `ne` and `empty`, none may match the opposite."""
-    field = paths.end(workspace, found)
-    op, values = _parsed(found, field, given)
-    if not found.side:
-        test = _test(workspace, field, "record", op, values, params)
+def _condition(workspace: Workspace, found: Path, given: Filter, params: Params, row: str = "record") -> str:
+    """Across a relation, some linked record must match; for a negative operator, none may match the opposite."""
+    if found.side:
+        far = f"{row}_far"  # filters nest, so each level needs a name of its own
+        tests = [
+            linked(workspace, found.side, params, row, far),
+            *_far_tests(workspace, found, given, params, far),
+        ]
+        test = f"EXISTS (SELECT {' AND '.join(tests)})"
     else:
-        far_test = _test if found.column else _title_test
-        test = f"""EXISTS (SELECT {linked(workspace, found.side, params)}
-            AND {far_test(workspace, field, "far", op, values, params)})"""
+        field = paths.end(workspace, found)
+        test = _test(workspace, field, row, *_parsed(found, field, given), params)
     return f"NOT {test}" if given.op in _OPPOSITES else test
+
+
+def _far_tests(workspace: Workspace, found: Path, given: Filter, params: Params, row: str) -> list[str]:
+    """All that must hold of one linked record."""
+    if found.side and not found.column and given.op in NESTING:
+        obj = workspace.far_object(found.side)
+        return [
+            _condition(workspace, path(workspace, obj, one.field), one, params, row) for one in given.inner
+        ]
+    field = paths.end(workspace, found)
+    test = _test if found.column else _title_test
+    return [test(workspace, field, row, *_parsed(found, field, given), params)]
 
 
 def _parsed(found: Path, field: Column, given: Filter) -> tuple[str, list[Any]]:
     """The operator, or its opposite if it is a negative one, and its values."""
-    allowed = _operators(field)
+    allowed = [*_operators(field), *(() if found.column else NESTING)]
     if given.op not in allowed:
-        raise Invalid("invalid_filter", f"{found.name} takes these operators: {', '.join(allowed)}.")
+        hint = f" {given.op} takes a relation alone as its field." if given.op in NESTING else ""
+        raise Invalid("invalid_filter", f"{found.name} takes these operators: {', '.join(allowed)}.{hint}")
     op = _OPPOSITES.get(given.op, given.op)
     op = "eq" if op == "contains" and field.type == "multi_select" else op
-    return op, _values(found, op, given.value)
+    return op, _ends(found, field, given.value) if op == "between" else _values(found, given)
 
 
 def _operators(field: Column) -> list[str]:
     ordered = ["lt", "lte", "gt", "gte", "between"] if field.type in NUMERIC | TEMPORAL | TEXTUAL else []
     textual = ["contains", "starts_with"] if field.type in TEXTUAL else []
     options = ["contains"] if field.type == "multi_select" else []
-    return ["eq", "ne", "in", "empty", "not_empty", *ordered, *textual, *options]
+    return ["eq", "ne", "in", "not_in", "empty", "not_empty", *ordered, *textual, *options]
 
 
-def _values(found: Path, op: str, value: Any) -> list[Any]:
-    if op == "not_empty" and value not in (None, "", [], True):
+def _values(found: Path, given: Filter) -> list[Any]:
+    value = given.value
+    if given.op in ("empty", "not_empty") and value not in (None, "", [], True):
         raise Invalid("invalid_filter", f"empty and not_empty on {found.name} take no value.")
-    if op not in ("in", "between"):
+    if given.op not in ("in", "not_in"):
         return [value]
-    if not isinstance(value, list) or not value or (op == "between" and len(value) != 2):
-        raise Invalid(
-            "invalid_filter", f"{op} on {found.name} needs a list of {'two ' * (op != 'in')}values."
-        )
+    if not isinstance(value, list) or not value:
+        raise Invalid("invalid_filter", f"{given.op} on {found.name} needs a list of values.")
     check_limit(len(value), MAX_FILTER_VALUES, "values in a filter")
     return value
+
+
+def _ends(found: Path, field: Column, value: Any) -> list[Any]:
+    """The values of `between`. A period is both of its own ends."""
+    ends = value if isinstance(value, list) else [value]
+    temporal = field.type in TEMPORAL
+    if len(ends) == 2 or (temporal and len(ends) == 1 and periods.is_period(str(ends[0]))):
+        return ends
+    period = ', or one period such as "this month"' if temporal else ""
+    raise Invalid("invalid_filter", f"between on {found.name} needs a list of two values{period}.")
 
 
 def _title_test(

@@ -12,42 +12,57 @@ from countersign.workspace.access import ME, Workspace
 from countersign.workspace.filters import Filter, Op
 from countersign.workspace.layouts import Column
 from countersign.workspace.queries import Query
-from countersign.workspace.structure import CHOICE, Field, Object, Ref, SavedFilter, Side
+from countersign.workspace.structure import CHOICE, NESTING, Field, Object, Ref, SavedFilter, Side
 from countersign.workspace.system_fields import SystemField
 from countersign.workspace.values.dates import read_datetime
 
 _SIGNS = {"eq": "=", "ne": "≠", "lt": "<", "lte": "≤", "gt": ">", "gte": "≥"}
+_ARABIC_OPS = {
+    "between": "بين",
+    "in": "ضمن",
+    "not_in": "ليس ضمن",
+    "contains": "يحتوي على",
+    "starts_with": "يبدأ بـ",
+    "empty": "فارغ",
+    "not_empty": "غير فارغ",
+}
+_HOW_MANY = {"some": ("at least one", "سجل واحد على الأقل"), "none": ("none", "لا يوجد سجل")}
 
 
 def save(workspace: Workspace, obj: Object, given: Filter) -> SavedFilter:
     """For a filter that `filters.where` has accepted."""
     path = layouts.path(workspace, obj, given.field)
+    refs = tuple(map(layouts.ref_of, path))
+    if given.op in NESTING:
+        far = _far_object(workspace, obj, refs)
+        return SavedFilter(path=refs, op=given.op, value=[save(workspace, far, one) for one in given.inner])
     value = None if given.op in ("empty", "not_empty") else given.value
-    return SavedFilter(
-        path=tuple(map(layouts.ref_of, path)),
-        op=given.op,
-        value=_each(value, lambda one: _stored(workspace, path[-1], given.op, one)),
-    )
+    stored = _each(value, lambda one: _stored(workspace, path[-1], given.op, one))
+    return SavedFilter(path=refs, op=given.op, value=stored)
 
 
 def restore(workspace: Workspace, obj: Object, saved: SavedFilter) -> Filter | None:
-    """None if it uses something that is turned off, gone, or not the caller's to read."""
+    """None if any part of it uses something that is turned off, gone, or not the caller's to read."""
     with suppress(LookupError):
-        if name := name_of(workspace, obj, saved.path):
-            column = _columns(workspace, obj, saved.path)[-1]
-            value = _each(saved.value, lambda one: _named(workspace, column, one))
-            return Filter.model_validate({"field": name, "op": saved.op, "value": value})
+        return _restored(workspace, obj, saved)
     return None
 
 
 def in_words(workspace: Workspace, obj: Object, saved: SavedFilter) -> str:
-    """For a card: `Stage = Won`."""
+    """For a card: `Stage = Won`, or `Deals: at least one with (Stage = Won and Amount > 5)`."""
     if not (named := restore(workspace, obj, saved)):
         return "…"
+    say = workspace.say
+    if saved.op in NESTING:
+        far = _far_object(workspace, obj, saved.path)
+        tests = say(" and ", " و ").join(in_words(workspace, far, one) for one in saved.inner)
+        having = say(f" with ({tests})", f" فيه ({tests})") if tests else ""
+        return f"{named.field}: {say(*_HOW_MANY[saved.op])}{having}"
     column = _columns(workspace, obj, saved.path)[-1]
     shown = _each(named.value, lambda one: _mention(workspace, column, str(one)))
     operands = ", ".join(shown) if isinstance(shown, list) else shown or ""
-    return f"{named.field} {_SIGNS.get(named.op, named.op.replace('_', ' '))} {operands}".strip()
+    op = _SIGNS.get(named.op) or say(named.op.replace("_", " "), _ARABIC_OPS[named.op])
+    return f"{named.field} {op} {operands}".strip()
 
 
 def name_of(workspace: Workspace, obj: Object, refs: Sequence[Ref]) -> str | None:
@@ -62,6 +77,25 @@ def name_of(workspace: Workspace, obj: Object, refs: Sequence[Ref]) -> str | Non
             if layouts.path(workspace, obj, name) == [*through, last]:
                 return name
     return None
+
+
+def _restored(workspace: Workspace, obj: Object, saved: SavedFilter) -> Filter:
+    if not (name := name_of(workspace, obj, saved.path)):
+        raise LookupError
+    if saved.op in NESTING:
+        far = _far_object(workspace, obj, saved.path)
+        value = [_restored(workspace, far, one).model_dump() for one in saved.inner]
+    else:
+        column = _columns(workspace, obj, saved.path)[-1]
+        value = _each(saved.value, lambda one: _named(workspace, column, one))
+    return Filter.model_validate({"field": name, "op": saved.op, "value": value})
+
+
+def _far_object(workspace: Workspace, obj: Object, refs: Sequence[Ref]) -> Object:
+    """The object that the filters inside `some` or `none` are about."""
+    [side] = _columns(workspace, obj, refs)
+    assert isinstance(side, Side)
+    return workspace.far_object(side)
 
 
 def _columns(workspace: Workspace, obj: Object, refs: Sequence[Ref]) -> list[Column]:
@@ -80,7 +114,7 @@ def _each(value: Any, convert: Callable[[Any], Any]) -> Any:
 
 def _stored(workspace: Workspace, column: Column, op: Op, given: Any) -> Any:
     if isinstance(column, Side):
-        return _reference(workspace, column, given) if op in ("eq", "ne", "in") else given
+        return _reference(workspace, column, given) if op in ("eq", "ne", "in", "not_in") else given
     if isinstance(column, Field) and column.type in CHOICE:
         return names.find("option", str(given), column.options).id
     if column.type == "member":

@@ -1,12 +1,13 @@
 """The rows that describe a workspace, loaded whole. Each kind of entity has a table of the same name."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, ClassVar, Literal, Self, TypeVar
 from uuid import UUID
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter, ValidationInfo, field_validator
 from pydantic_core import from_json
 
 from countersign.db import Tx, as_json
@@ -30,6 +31,8 @@ TEXTUAL = frozenset({"text", "long_text", "email", "phone", "url"})
 NUMERIC = frozenset({"number", "currency", "percent"})
 TEMPORAL = frozenset({"date", "datetime"})
 CHOICE = frozenset({"select", "multi_select"})
+
+NESTING = ("some", "none")  # the operators whose value is a list of filters
 
 ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -159,6 +162,29 @@ class SavedFilter(BaseModel, frozen=True):
     op: str
     value: Any = None
 
+    @field_validator("value")
+    @classmethod
+    def _parse_inner(cls, value: Any, info: ValidationInfo) -> Any:
+        return _SAVED_FILTERS.validate_python(value) if info.data.get("op") in NESTING else value
+
+    @property
+    def inner(self) -> "tuple[SavedFilter, ...]":
+        """The filters of `some` or `none`, whose paths start at the far object."""
+        return self.value if self.op in NESTING else ()
+
+    def with_value(self, value: Any) -> "SavedFilter":
+        return SavedFilter(path=self.path, op=self.op, value=value)
+
+
+_SAVED_FILTERS = TypeAdapter(tuple[SavedFilter, ...])
+
+
+def every_filter(filters: Iterable[SavedFilter]) -> Iterator[SavedFilter]:
+    """These filters and all those inside them."""
+    for one in filters:
+        yield one
+        yield from every_filter(one.inner)
+
 
 class SavedSort(BaseModel, frozen=True):
     ref: Ref
@@ -178,7 +204,7 @@ class View(Entity, frozen=True):
 
     @property
     def refs(self) -> set[Ref]:
-        filtered = (ref for one in self.filters for ref in one.path)
+        filtered = (ref for one in every_filter(self.filters) for ref in one.path)
         return {*filtered, *(one.ref for one in self.sort), *self.columns, *filter(None, [self.group_by])}
 
 

@@ -1,6 +1,6 @@
 """A trigger's filters: saved by id as a view's are, and judged by the same SQL as a query's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pydantic import BaseModel, ValidationError
@@ -11,7 +11,7 @@ from countersign.workspace.access import Workspace
 from countersign.workspace.filters import Filter, Match, Params
 from countersign.workspace.queries import Query
 from countersign.workspace.storage import Record
-from countersign.workspace.structure import Automation, Object, SavedFilter
+from countersign.workspace.structure import NESTING, Automation, Object, SavedFilter
 
 
 class Condition(BaseModel, frozen=True, extra="forbid"):
@@ -31,13 +31,13 @@ def of(trigger: Automation) -> Condition | None:
 def save(workspace: Workspace, obj: Object, given: list[Filter], match: Match) -> Condition:
     queries.run(workspace, obj, Query(filters=given, limit=1))  # what a query would refuse is not saved
     saved = tuple(saved_filters.save(workspace, obj, one) for one in given)
-    return Condition(filters=saved, match=match, types=_types(workspace, obj, given))
+    return Condition(filters=saved, match=match, types=tuple(_types(workspace, obj, given)))
 
 
 def restore(workspace: Workspace, obj: Object, condition: Condition) -> list[Filter] | None:
     """None if it uses something that is gone, turned off, of another type now, or not the caller's to read."""
     named = list(filter(None, (saved_filters.restore(workspace, obj, one) for one in condition.filters)))
-    whole = len(named) == len(condition.filters) and _types(workspace, obj, named) == condition.types
+    whole = len(named) == len(condition.filters) and tuple(_types(workspace, obj, named)) == condition.types
     return named if whole else None
 
 
@@ -74,5 +74,10 @@ def holds(workspace: Workspace, obj: Object, condition: Condition, records: Sequ
     return [copy.number in matching for copy in copies]
 
 
-def _types(workspace: Workspace, obj: Object, named: list[Filter]) -> tuple[str, ...]:
-    return tuple(paths.end(workspace, paths.path(workspace, obj, one.field)).type for one in named)
+def _types(workspace: Workspace, obj: Object, named: list[Filter]) -> Iterator[str]:
+    for one in named:
+        found = paths.path(workspace, obj, one.field)
+        if found.side and one.op in NESTING:
+            yield from _types(workspace, workspace.far_object(found.side), one.inner)
+        else:
+            yield paths.end(workspace, found).type

@@ -6,7 +6,16 @@ from uuid import UUID
 from countersign.text import caseless
 from countersign.workspace import keys, limits, names, storage
 from countersign.workspace.automations.editing import MAX_AUTOMATIONS
-from countersign.workspace.structure import CHOICE, Automation, Entity, Field, Object, Relation, View
+from countersign.workspace.structure import (
+    CHOICE,
+    Automation,
+    Entity,
+    Field,
+    Object,
+    Relation,
+    View,
+    every_filter,
+)
 from countersign.workspace.undo import links
 from countersign.workspace.undo.records import fits
 from countersign.workspace.undo.reversal import KEYED_BY, Reversal
@@ -163,7 +172,7 @@ def _check_view(undo: Reversal, planned: dict[UUID, Entity], view: View) -> None
     for field in (planned.get(key) for key in sorted(view.uses)):
         if not isinstance(field, Field):
             continue
-        filters = [one for one in view.filters if one.path[-1] == field.key]
+        filters = [one for one in every_filter(view.filters) if one.path[-1] == field.key]
         if not (filters or view.group_by == field.key):
             continue
         if comes_back and undo.moved(field, "type"):

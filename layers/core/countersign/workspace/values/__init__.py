@@ -29,7 +29,7 @@ def parse(field: Field, given: Any, conventions: Conventions) -> Any:
         return read(field, given, conventions)
     except BadValue as fault:
         raise Invalid("invalid_value", f"{field.name}: {names.quoted(given)} {fault}.").in_arabic(
-            f"القيمة {names.quoted(given)} لا تناسب الحقل {field.name}."
+            f"القيمة {names.quoted(given)} لا تناسب الحقل {field.name}. {fault.arabic_advice}".strip()
         ) from None
 
 

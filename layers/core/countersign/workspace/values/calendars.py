@@ -1,15 +1,17 @@
 """The names of months and weekdays, and the Hijri calendar."""
 
 import re
+from contextlib import suppress
 from datetime import date
 from functools import cache
 from typing import NamedTuple
 
-from countersign.text import fold
+from countersign.text import Language, fold
 from countersign.workspace.values.conventions import BadValue
 
 HIJRI_YEARS = range(1200, 1600)
 
+_LONGEST_WAIT = 20  # years, for 29 February or the 30th of a Hijri month
 _LOCALES = ("en", "en_GB", "ar", "ar_SY", "ar_MA", "ar_DZ")
 _OTHER_HIJRI_SPELLINGS = {
     3: ["Rabi I"],
@@ -48,6 +50,24 @@ def from_hijri(year: int, month: int, day: int) -> date:
         raise BadValue("is not a day of the Umm al-Qura calendar, which covers 1343 to 1500") from None
 
 
+def hijri_month_name(number: int, language: Language) -> str:
+    from hijridate import Hijri
+
+    return Hijri(1440, number, 1).month_name(language)
+
+
+def next_date(month: Month, day: int, today: date) -> tuple[int, date]:
+    """The first such day from today on, after its year in the month's own calendar."""
+    from hijridate import Gregorian
+
+    first = Gregorian.fromdate(today).to_hijri().year if month.hijri else today.year
+    for year in range(first, first + _LONGEST_WAIT):
+        with suppress(ValueError):
+            if (found := (from_hijri if month.hijri else date)(year, month.number, day)) >= today:
+                return year, found
+    raise BadValue("is not a day of the calendar")
+
+
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", fold(name))
 
@@ -55,7 +75,6 @@ def _letters(name: str) -> str:
 @cache
 def _months() -> dict[str, Month]:
     from babel.dates import get_month_names
-    from hijridate import Hijri
 
     months = {
         _letters(name): Month(number, hijri=False)
@@ -65,7 +84,7 @@ def _months() -> dict[str, Month]:
     }
     months["sept"] = months["sep"]
     for number in range(1, 13):
-        first = Hijri(1440, number, 1)
-        for name in [first.month_name("en"), first.month_name("ar"), *_OTHER_HIJRI_SPELLINGS.get(number, [])]:
+        usual = [hijri_month_name(number, "en"), hijri_month_name(number, "ar")]
+        for name in [*usual, *_OTHER_HIJRI_SPELLINGS.get(number, [])]:
             months[_letters(name)] = Month(number, hijri=True)
     return months

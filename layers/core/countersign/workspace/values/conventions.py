@@ -10,6 +10,10 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 class BadValue(ValueError):
     """Its message completes the sentence: `"abc" …`."""
 
+    def __init__(self, message: str, arabic_advice: str = "") -> None:
+        super().__init__(message)
+        self.arabic_advice = arabic_advice  # whole sentences, to follow the Arabic refusal
+
 
 @dataclass(frozen=True)
 class Conventions:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 
-from countersign.text import fold
+from countersign.text import fold, language_of
 from countersign.workspace.values import calendars
 from countersign.workspace.values.conventions import BadValue, Conventions, DateOrder
 
@@ -36,6 +36,13 @@ _NAMED = [
         r"(?P<day>\d{1,2})(?P<month>\D+)(?P<year>\d{4}|\d\d)",
         r"(?P<month>\D+)(?P<day>\d{1,2})[-/.,، ]+(?P<year>\d{4}|\d\d)",
         r"(?P<year>\d{4})(?P<month>\D+)(?P<day>\d{1,2})",
+    )
+]
+_YEARLESS = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?:\D+ )?(?P<day>\d{1,2})[-/. ]*(?:من )?(?:شهر )?(?P<month>\D+?)(?: ه| ah)?",
+        r"(?P<month>\D+?)[-/. ]*(?P<day>\d{1,2})",
     )
 ]
 
@@ -120,6 +127,7 @@ def _day(text: str, conventions: Conventions) -> date:
         return conventions.now.date() + timedelta(days=_DAYS_AHEAD[text])
     spelled = spelling("-".join(compact.groups()) if (compact := _COMPACT.fullmatch(text)) else text)
     if not spelled:
+        _refuse_if_yearless(text, conventions.now.date())
         raise BadValue("is not a date such as 2026-03-25, nor a time such as 2026-03-25 14:30")
     order = conventions.date_order or ("dmy" if spelled.hijri else None)  # no one puts a Hijri month first
     days, faults = set(), []
@@ -133,6 +141,22 @@ def _day(text: str, conventions: Conventions) -> date:
     if not days:
         raise faults[0] if faults else BadValue(f"is not a date in the order {order}")
     return days.pop()
+
+
+def _refuse_if_yearless(text: str, today: date) -> None:
+    """The year is not guessed, but the refusal offers the next one, so that nobody converts a date by hand."""
+    for pattern in _YEARLESS if len(text) <= _LONGEST else []:
+        found = pattern.fullmatch(_ORDINAL.sub("", text))
+        if found and (month := calendars.month_named(found["month"])):
+            year, day = calendars.next_date(month, int(found["day"]), today)
+            example = f'"{day}"'
+            if month.hijri:
+                name = calendars.hijri_month_name(month.number, language_of(found["month"], "en"))
+                example = f'"{found["day"]} {name} {year}" ({day})'
+            raise BadValue(
+                f"is missing its year. Hijri dates are converted for you. The next such date is {example}",
+                f"السنة ناقصة. التواريخ الهجرية تُحوَّل تلقائيًا. أقرب تاريخ قادم هو {example}.",
+            )
 
 
 def _calendar_day(year: str, month: str, day: str, spelled: Spelling, conventions: Conventions) -> date:
