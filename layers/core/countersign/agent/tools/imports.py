@@ -12,7 +12,7 @@ class Imported(Changed):
 
 @write_tool("create", needs="member")
 def import_records(draft: Draft, args: Import) -> Imported:
-    """Load an uploaded CSV or xlsx file into an object. Leave date_order, decimal_mark, sheet, header_row and
-    encoding out until an error asks for one; then ask the user, and do not guess."""
+    """Create many records in one call, from rows in text or from an uploaded file. Leave date_order,
+    decimal_mark, sheet, header_row and encoding out until an error asks for one; then ask the user."""
     created, updated = imports.run(draft, args)
     return Imported(change=draft.change, created=created, updated=updated, warnings=draft.preview.warnings)

@@ -1,4 +1,4 @@
-"""Load a CSV or xlsx file into an object, whole or not at all."""
+"""Load a CSV or xlsx file, or pasted rows, into an object, whole or not at all."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Counts(NamedTuple):
 
 def run(draft: Draft, request: Import) -> Counts:
     existing = _destination(draft, request)
-    file_name, table = _read(draft, request)
+    source, table = _read(draft, request)
     _check_layout(draft, table)
     progress.report(0, table.count)
     wanted = columns.targets(table, request)
@@ -43,7 +43,7 @@ def run(draft: Draft, request: Import) -> Counts:
     draft.preview.affected_records = sum(counts)
     draft.show(draft.say("New records", "سجلات جديدة"), None, counts.created or None)
     draft.show(draft.say("Updated records", "سجلات محدّثة"), None, counts.updated or None)
-    draft.describe(obj, f"Import {file_name} into {obj.name}", f"استيراد {file_name} إلى {obj.name}")
+    draft.describe(obj, f"Import {source} into {obj.name}", f"استيراد {source} إلى {obj.name}")
     return counts
 
 
@@ -61,7 +61,10 @@ def _destination(draft: Draft, request: Import) -> Object | None:
 
 
 def _read(draft: Draft, request: Import) -> tuple[str, Table]:
-    reference = draft.pin("file", lambda: str(files.find(draft.tx, draft.caller, request.file).id))
+    """The table, after what the card calls its source."""
+    if not (name := request.file):
+        return draft.say("pasted rows", "الصفوف الملصقة"), Table(request.text or "", request, Pulse(draft.tx))
+    reference = draft.pin("file", lambda: str(files.find(draft.tx, draft.caller, name).id))
     file = files.find(draft.tx, draft.caller, reference)
     return file.name, Table(file.content, request, Pulse(draft.tx))
 

@@ -6,9 +6,10 @@ from typing import Any
 from countersign.errors import Invalid, NotFound
 from countersign.workspace import names, objects, values
 from countersign.workspace.drafts import Draft
+from countersign.workspace.imports import pasted
 from countersign.workspace.imports.inference import Guess
 from countersign.workspace.imports.notation import ColumnNotation
-from countersign.workspace.imports.request import Import
+from countersign.workspace.imports.request import Import, bad_row
 from countersign.workspace.imports.tables import Heading, Table
 from countersign.workspace.imports.workbooks import Number
 from countersign.workspace.limits import MAX_FIELDS, MAX_NAME, check_limit
@@ -77,6 +78,8 @@ def create_object(draft: Draft, table: Table, request: Import, wanted: Targets) 
 
 
 def resolve(draft: Draft, obj: Object, table: Table, request: Import, wanted: Targets) -> Columns:
+    if request.text and not request.mapping:
+        _check_header(draft, obj, table)
     found: dict[Field | Side | SystemField, Heading] = {}
     for heading, name in wanted.items():
         target = _target(draft, obj, heading, name)
@@ -104,17 +107,35 @@ def _is_owner(name: str) -> bool:
     return (found := system_field(name)) is not None and found.column == "owner_id"
 
 
+def _check_header(draft: Draft, obj: Object, table: Table) -> None:
+    """Pasted rows often lack one. Advice to map the columns would then lose the first record."""
+    if not any(_find(draft, obj, heading.name) for heading in table.headings):
+        raise bad_row(
+            table.header_row,
+            f"it names no field of {obj.name}, so the header may be missing. {pasted.HEADER_ADVICE} "
+            f"The columns may be: {_choices(draft, obj)}.",
+        )
+
+
 def _target(draft: Draft, obj: Object, heading: Heading, name: str) -> Field | Side | SystemField:
+    if found := _find(draft, obj, name):
+        return found
+    raise Invalid(
+        "invalid_file",
+        f"{obj.name} has no field {names.quoted(name)}. In mapping, map the column {names.quoted(heading.name)} "
+        f"to null to leave it out, or to one of: {_choices(draft, obj)}.",
+    )
+
+
+def _find(draft: Draft, obj: Object, name: str) -> Field | Side | SystemField | None:
     for find in (draft.field, draft.side):
         try:
             return find(obj, name)
         except NotFound:
             continue
-    if (owner := system_field(name)) and _is_owner(name):
-        return owner
+    return system_field(name) if _is_owner(name) else None
+
+
+def _choices(draft: Draft, obj: Object) -> str:
     known = [*(one.name for one in draft.structure.fields(obj)), *(one.name for one in draft.sides(obj))]
-    raise Invalid(
-        "invalid_file",
-        f"{obj.name} has no field {names.quoted(name)}. In mapping, map the column {names.quoted(heading.name)} "
-        f"to null to leave it out, or to one of: {names.listing([*known, 'Owner'], MAX_FIELDS)}.",
-    )
+    return names.listing([*known, "Owner"], MAX_FIELDS)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from annotated_types import Ge, MaxLen
+from pydantic import model_validator
 
 from countersign.errors import Forbidden, Invalid, Problem
 from countersign.workspace.names import Arguments, Name
@@ -14,8 +15,10 @@ from countersign.workspace.values.conventions import DateOrder
 class Import(Arguments):
     object: Name
     """Created from the columns if it does not exist."""
-    file: str
-    """An uploaded file's reference or name."""
+    text: str | None = None
+    """CSV, tab-separated or Markdown rows, the column names first. Up to 100,000 characters."""
+    file: str | None = None
+    """In place of text: an uploaded CSV or xlsx file's reference or name."""
     mapping: dict[str, Name | None] = {}
     """Column to field, relation or Owner, where the names differ. null leaves a column out."""
     match_on: Name | None = None
@@ -25,6 +28,12 @@ class Import(Arguments):
     sheet: str | None = None
     header_row: Annotated[int, Ge(1)] | None = None
     encoding: Annotated[str, MaxLen(40)] = "utf-8"
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.text) == bool(self.file):
+            raise ValueError("give exactly one of text (pasted rows) and file")
+        return self
 
 
 def bad_row(row: int, message: str, code: str = "invalid_file") -> Invalid:

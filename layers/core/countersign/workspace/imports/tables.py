@@ -11,7 +11,7 @@ from itertools import chain, islice
 from countersign.errors import Invalid
 from countersign.text import caseless, check_text, fold, plain
 from countersign.workspace import progress, storage
-from countersign.workspace.imports import delimited, workbooks
+from countersign.workspace.imports import delimited, pasted, workbooks
 from countersign.workspace.imports.pulse import Pulse
 from countersign.workspace.imports.request import Import, bad_row, in_row
 from countersign.workspace.limits import MAX_FIELDS, MAX_FILE_BYTES, MAX_ROWS, check_limit
@@ -36,28 +36,22 @@ class Heading:
 
 
 class Table:
-    def __init__(self, content: bytes, request: Import, pulse: Pulse) -> None:
-        check_limit(len(content), MAX_FILE_BYTES, "bytes in a file")
-        workbook = workbooks.is_workbook(content)
-        if len(content) > QUICK_BYTES:  # an estimate, since counting is itself long work
-            estimate = len(content) // ZIPPED_ROW_BYTES if workbook else content.count(b"\n")
-            progress.report(0, min(estimate, MAX_ROWS))
+    def __init__(self, content: bytes | str, request: Import, pulse: Pulse) -> None:
+        """The content is a file's bytes, or pasted text."""
+        workbook = isinstance(content, bytes) and workbooks.is_workbook(content)
+        cells = pasted.rows(content) if isinstance(content, str) else _file_rows(content, request, pulse)
         self._pulse = pulse
         self._batches: list[bytes] = []
         self._used: dict[int, int] = {}  # each column that has a value, with the first such row
         self.count = 0
         self.last: Row = (0, [])
-        rows = self._filled(
-            workbooks.rows(content, request.sheet, pulse)
-            if workbook
-            else delimited.rows(content, request.encoding)
-        )
+        rows = self._filled(cells)
         top = list(islice(rows, HEADER_SEARCH_ROWS))
-        self.skipped = _header_position(top, request.header_row)
+        self.skipped = _header_position(top, request)
         self.header_row, self._header = top[self.skipped]
         self._keep(self._checked(chain(top[self.skipped + 1 :], rows), padded=workbook))
         if not self.count:
-            raise Invalid("invalid_file", "The file has no rows under its header.")
+            raise _too_short(request, "has no rows under its header")
         self.headings = self._headings()
 
     def batches(self) -> Iterator[list[Row]]:
@@ -124,6 +118,24 @@ class Table:
         return headings
 
 
+def _file_rows(content: bytes, request: Import, pulse: Pulse) -> Iterable[list[str]]:
+    check_limit(len(content), MAX_FILE_BYTES, "bytes in a file")
+    workbook = workbooks.is_workbook(content)
+    if len(content) > QUICK_BYTES:  # an estimate, since counting is itself long work
+        estimate = len(content) // ZIPPED_ROW_BYTES if workbook else content.count(b"\n")
+        progress.report(0, min(estimate, MAX_ROWS))
+    return (
+        workbooks.rows(content, request.sheet, pulse)
+        if workbook
+        else delimited.rows(content, request.encoding)
+    )
+
+
+def _too_short(request: Import, fault: str) -> Invalid:
+    message = f"The text {fault}. {pasted.HEADER_ADVICE}" if request.text else f"The file {fault}."
+    return Invalid("invalid_file", message)
+
+
 def _one_batch(rows: Iterator[Row], width: int) -> Iterator[Row]:
     cells = characters = 0
     for row in islice(rows, storage.BATCH):
@@ -134,12 +146,12 @@ def _one_batch(rows: Iterator[Row], width: int) -> Iterator[Row]:
             return
 
 
-def _header_position(top: list[Row], stated: int | None) -> int:
+def _header_position(top: list[Row], request: Import) -> int:
     """Titles and notes come first. They fill at most half of the columns, or stand apart and fill fewer."""
     if not top:
-        raise Invalid("invalid_file", "The file is empty.")
+        raise _too_short(request, "is empty")
     numbers = [number for number, _ in top]
-    if stated:
+    if stated := request.header_row:
         if stated not in numbers:
             message = f"header_row must be one of the first {HEADER_SEARCH_ROWS} rows that are not empty."
             raise Invalid("invalid_file", message)
@@ -153,5 +165,6 @@ def _header_position(top: list[Row], stated: int | None) -> int:
     like_values = [name for name in names if re.fullmatch(r"[\d\W]*\d[\d\W]*|\S+@\S+\.\S+", name)]
     if len(like_values) == len(names) or any(not re.fullmatch(r"\d{4}", name) for name in like_values):
         advice = "Add a row of column names, or pass header_row to say which row has them."
+        advice = pasted.HEADER_ADVICE if request.text else advice
         raise bad_row(numbers[position], f"it holds values, where a header was expected. {advice}")
     return position
