@@ -7,6 +7,9 @@ from .sample_data import FIELDS
 # These describe the product, not what a user stored.
 NOT_STORED = ("/tools", "/frames.json", "/client-config", "/catalog/", "/marketplace", "/eval-suites")
 
+# An upgrade adds to these lists, so their items are matched by id. It certifies its own built-in skills.
+GROWING = ("/certifications",)
+
 
 def questions(admin, stored):
     """Each is a path, with a tool's arguments or with None for a GET."""
@@ -75,7 +78,10 @@ def _answer(client, path, args):
         return {"status": response.status_code, "code": response.json()["error"]["code"]}
     if "json" not in response.headers["content-type"]:
         return response.text
-    return response.json(object_hook=_lasting)
+    answer = response.json(object_hook=_lasting)
+    if path in GROWING:
+        answer["items"] = {item["id"]: item for item in answer["items"]}
+    return answer
 
 
 def _lasting(found):
