@@ -17,6 +17,22 @@ Parameters:
     Default: ""
     AllowedPattern: "(?!arn:)[^*\\s]*"
     Description: For bedrock, a model's or an inference profile's id, not its ARN. For openai, the model's name.
+  ModelTimeoutSeconds:
+    Type: Number
+    Default: 120
+    MinValue: 1
+    MaxValue: 840  # a run has 900
+    Description: The longest that the model may be silent.
+  ModelOptions:
+    Type: String
+    Default: ""
+    AllowedPattern: '(\{\s*("[\s\S]+)?\})?'
+    ConstraintDescription: must be a JSON object, with its keys in double quotes
+    Description: A JSON object that is added to each model request.
+  ModelTools:
+    Type: String
+    Default: ""
+    Description: The tools that the model is shown at first, separated by commas. Empty shows the everyday ones.
   OpenAiBaseUrl:
     Type: String
     Default: ""
@@ -156,6 +172,11 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref ModelId, ""]]
         AssertDescription: Give ModelId, or choose the offline ModelProvider.
+  OpenAiServer:
+    RuleCondition: !Equals [!Ref ModelProvider, openai]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref OpenAiBaseUrl, ""]]
+        AssertDescription: The openai ModelProvider needs OpenAiBaseUrl.
   OwnDatabase:
     RuleCondition: !Not [!Equals [!Ref DatabaseUrl, ""]]
     Assertions:
@@ -212,6 +233,9 @@ Globals:
         USER_POOL_ID: !If [NewUserPool, !Ref UserPool, ""]
         ALLOWED_ORIGINS: !Ref AllowedOrigins
         MODEL: !If [Offline, offline, !Sub "${ModelProvider}:${ModelId}"]
+        MODEL_TIMEOUT_SECONDS: !Ref ModelTimeoutSeconds
+        MODEL_OPTIONS: !Ref ModelOptions
+        MODEL_TOOLS: !Ref ModelTools
         OPENAI_BASE_URL: !Ref OpenAiBaseUrl
         OPENAI_API_KEY: !If [HasOpenAiKey, !Sub "{{resolve:secretsmanager:${OpenAiKeySecretArn}}}", ""]
         AI_V2_ENABLED: !Ref ChatEnabled
@@ -401,7 +425,7 @@ Resources:
           - !If
             - Bedrock
             - Effect: Allow
-              Action: bedrock:InvokeModelWithResponseStream
+              Action: ["bedrock:InvokeModel", "bedrock:InvokeModelWithResponseStream"]
               Resource:
                 - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${ModelId}
                 - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/${ModelId}
@@ -410,7 +434,7 @@ Resources:
           - !If
             - Bedrock
             - Effect: Allow  # a profile sends the call on to its model, in any of several Regions
-              Action: bedrock:InvokeModelWithResponseStream
+              Action: ["bedrock:InvokeModel", "bedrock:InvokeModelWithResponseStream"]
               Resource: !Sub arn:${AWS::Partition}:bedrock:*::foundation-model/*
               Condition:
                 StringEquals:

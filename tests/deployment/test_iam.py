@@ -36,6 +36,7 @@ CALLS = {
     ("governance/evidence/vault.py", "s3:PutObject"): ({"scheduler"}, "EVIDENCE_BUCKET"),
     ("identity/logins.py", "cognito-idp:AdminCreateUser"): ({"chat", "migrate"}, "USER_POOL_ID"),
     ("identity/logins.py", "cognito-idp:AdminGetUser"): ({"chat", "migrate"}, "USER_POOL_ID"),
+    ("models/bedrock.py", "bedrock:InvokeModel"): (RUNNERS, "MODEL"),
     ("models/bedrock.py", "bedrock:InvokeModelWithResponseStream"): (RUNNERS, "MODEL"),
     ("runs/invocations.py", "lambda:InvokeFunction"): (RUNNERS, "AWS_LAMBDA_FUNCTION_NAME"),
     ("runs/sockets.py", "execute-api:ManageConnections"): (RUNNERS, "WEBSOCKET_ENDPOINT"),
@@ -45,6 +46,7 @@ CALLS = {
 # Helpers that call, or sign for, an operation of another name.
 HELPERS = {
     "SecretsProvider": "secretsmanager:GetSecretValue",
+    "converse": "bedrock:InvokeModel",
     "generate_presigned_post": "s3:PutObject",
     "upload_file": "s3:PutObject",
     "upload_fileobj": "s3:PutObject",
@@ -55,6 +57,7 @@ NAME_AN_OPERATION = {"generate_presigned_url", "get_paginator"}
 
 # Settings with no default that a deployment can do without. Any other must have a value.
 OPTIONAL = {"tool_modules", "allowed_origins", "openai_base_url", "openai_api_key"}
+OPTIONAL |= {"model_max_tokens", "model_options", "model_tools"}
 OWNERS = {"owner_database_url", "owner_database_secret_arn"}
 COGNITOS = {"user_pool_id", "oidc_client_id"}
 

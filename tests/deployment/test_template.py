@@ -140,3 +140,23 @@ def test_full_queues_leave_the_scheduler_room_to_tick(deployed, team):
         WHERE code IN ('background_agent_task', 'shadow_execution', 'long_running_integration', 'evaluation')"""
     )
     assert caps["sum"] < deployed.function("scheduler")["ReservedConcurrentExecutions"]
+
+
+def test_an_openai_model_needs_its_servers_address():
+    assert Deployment().broken_rules() == []
+    assert Deployment(ModelProvider="openai").broken_rules() == ["OpenAiServer"]
+    assert Deployment(ModelProvider="openai", OpenAiBaseUrl="https://llm.example/v1").broken_rules() == []
+
+
+@pytest.mark.parametrize("name", RUNNERS)
+def test_the_models_parameters_reach_each_function_that_calls_it(name):
+    deployment = Deployment(ModelTimeoutSeconds=300, ModelOptions='{"top_k": 5}', ModelTools="get_record")
+    variables = deployment.function(name)["Environment"]
+    given = [variables[f"MODEL_{one}"] for one in ("TIMEOUT_SECONDS", "OPTIONS", "TOOLS")]
+    assert given == [300, '{"top_k": 5}', "get_record"]
+
+
+def test_options_that_lost_their_quotes_to_a_shell_are_refused():
+    pattern = source()["Parameters"]["ModelOptions"]["AllowedPattern"]
+    tried = ["", "{}", '{"top_k": 5}', "{top_k: 5}", "{"]
+    assert [bool(re.fullmatch(pattern, one)) for one in tried] == [True, True, True, False, False]

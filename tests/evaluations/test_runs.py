@@ -221,6 +221,13 @@ def test_an_outage_is_not_held_against_the_agent(team, model, invocations, monke
     assert (run["status"], run["passed"], run["error"]["code"]) == ("failed", None, "model_misconfigured")
 
 
+def test_m13_a_reply_that_always_breaks_fails_its_case_and_the_run_goes_on(team, model, invocations):
+    model.will(*[failures.broken_off(symptom="unparsed")] * 2, *move())
+    broken, fine = evaluate(team, invocations, suite(2))["cases"]
+    assert "The turn ended in model_reply_broken." in broken["faults"]
+    assert fine["passed"]
+
+
 def test_one_models_results_are_not_lent_to_another(team, model, invocations):
     run = start(team)
     model.name = "scripted-2"

@@ -87,7 +87,8 @@ def test_a_stream_that_breaks_can_be_retried(fake):
         assert failure() == ("model_unavailable", True), then
 
 
-def test_the_wait_for_the_first_token_is_bounded_but_a_long_stream_is_not(fake):
+def test_the_wait_for_the_first_token_is_bounded_but_a_long_stream_is_not(fake, configure):
+    configure(MODEL_TIMEOUT_SECONDS=0.1)
     for stall in ["silently", "keep-alives"]:
         fake.will({"stall": stall})
         assert failure(first_token_seconds=0.1) == ("model_timeout", True)

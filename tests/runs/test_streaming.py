@@ -43,7 +43,8 @@ def test_a_retried_model_call_takes_back_what_it_streamed(team, model, monkeypat
     monkeypatch.setattr(lambdas, "seconds_left", iter(seconds_left).__next__)
     broken = ModelError("model_unavailable", "The stream broke.", retryable=True)
     model.will(lambda _, on_text: on_text("A false start") or broken, "Hello.")
-    assert tokens(frames_of_a_turn(team)) == [(0, "A false start"), (None, None), (0, "Hello.")]
+    first, *resets, last = tokens(frames_of_a_turn(team))
+    assert (first, set(resets), last) == ((0, "A false start"), {(None, None)}, (0, "Hello."))
 
 
 @pytest.mark.parametrize("letters", ["مرحبا", "😀", '"\\'])

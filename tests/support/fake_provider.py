@@ -1,16 +1,23 @@
 """What the loopback model services share: a script, and a server that plays it."""
 
+import hashlib
 import itertools
 import json
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+REQUEST_ID = "req-7f3a"
+
 _ids = itertools.count(1)
 
 
 class Rejected(Exception):
     pass
+
+
+def signature(*signed):
+    return hashlib.sha256(json.dumps(signed).encode()).hexdigest()
 
 
 def require(condition, fault):
@@ -44,15 +51,20 @@ class FakeProvider:
       status, error     refuse with this HTTP status and error code; `message` is the wording
       then              after the content: "drop" the connection, "end" early, send "garbage" or an "error"
       stall             send no token until the client hangs up: "silently" or with "keep-alives"
+      first             text to send before a stall
       endless           stream text until the client hangs up
+      usage             what to report, in the service's own words; null reports none
       pause             seconds between events
+
+    `family` says whose rules a request must keep, and `model` is the name that the client is given for it.
 
     The supervisor's requests use no line: they get the next agent of `routes`, or else `units`.
 
     Another process adds lines with POST /script (a JSON list) and reads GET /requests.
     """
 
-    def __init__(self, port=0):
+    def __init__(self, port=0, family="plain", model=None):
+        self.family, self.model = family, model or self.models[family]
         self.script, self.routes, self.requests, self.refused = [], [], [], []
         self.hung_up, self._closing = threading.Event(), threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
@@ -74,6 +86,7 @@ class FakeProvider:
     def answer(self, http, body):
         try:
             self.check(http, body)
+            self.check_family(http, body)
         except Rejected as fault:
             self.refused.append(str(fault))
             return http.send_json(400, *self.refusal(self.invalid, str(fault)))
@@ -87,6 +100,9 @@ class FakeProvider:
             return http.send_json(
                 line["status"], *self.refusal(line.get("error"), line.get("message", "No."))
             )
+        return self.play(http, line, body)
+
+    def play(self, http, line, body):
         try:
             http.begin({"Content-Type": self.content_type, "Transfer-Encoding": "chunked"})
             for data in self._frames(line, body):
@@ -96,16 +112,16 @@ class FakeProvider:
                 http.wfile.write(b"0\r\n\r\n")
         except OSError:
             self.hung_up.set()
-        return None
 
     def _frames(self, line, body):
         yield self.opening()
+        yield from self.content({"text": line.get("first", "")}, body)
         while (line.get("stall") or line.get("endless")) and not self._closing.wait(0.01):
             if line.get("endless"):
-                yield from self.content({"text": "more "})
+                yield from self.content({"text": "more "}, body)
             elif line["stall"] == "keep-alives":
                 yield self.keep_alive()
-        yield from self.content(line)
+        yield from self.content(line, body)
         match line.get("then"):
             case None:
                 yield from self.ending(line, body)
@@ -132,7 +148,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def begin(self, headers, status=200):
         self.send_response(status)
-        for name, value in {**headers, "Connection": "close"}.items():
+        for name, value in {**headers, self.server.fake.id_header: REQUEST_ID, "Connection": "close"}.items():
             self.send_header(name, str(value))
         self.end_headers()
 

@@ -76,6 +76,14 @@ class Deployment:
             for resource in _listed(statement["Resource"])
         }
 
+    def broken_rules(self):
+        return [
+            name
+            for name, rule in source()["Rules"].items()
+            if self._resolve(rule["RuleCondition"])
+            and not all(self._resolve(one["Assert"]) for one in rule["Assertions"])
+        ]
+
     def _has(self, resource):
         condition = source()["Resources"][resource].get("Condition")
         return not condition or self._resolve({"!Condition": condition})

@@ -38,7 +38,9 @@ class Settings(BaseSettings):
     allowed_origins: str = ""
 
     model: str = "offline"
-    model_max_tokens: PositiveInt = 4096
+    model_max_tokens: PositiveInt | None = None  # by default, what suits the model's family
+    model_timeout_seconds: PositiveFloat = 120
+    model_options: str = ""  # read at each model call, so that a mistake in it stops nothing else
     bedrock_prompt_caching: bool = True
     openai_base_url: str | None = None
     openai_api_key: SecretStr | None = None

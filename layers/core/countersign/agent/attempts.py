@@ -1,32 +1,41 @@
 """Get one answer from the model, trying again where that can help, while the audience watches."""
 
-import itertools
-
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 
 from countersign.agent import executions
 from countersign.agent.executions import Answer
 from countersign.agent.run import OutOfTime, Run
+from countersign.models import failures
 from countersign.models.messages import ModelError, Request
 from countersign.text import storable
 
 MODEL_ATTEMPTS = 3
 
 
+class Overran(OutOfTime):
+    """The invocation's time ran out on a step that the model had already been asked for."""
+
+
 def answer(run: Run, number: int, request: Request) -> Answer:
-    retries = itertools.count()
+    failed: list[ModelError] = []
     said = run.log.text(run.cards)
 
     def attempt() -> Answer:
         run.audience.rewind(said)  # first: a later invocation cannot know what a broken attempt streamed
         if not run.has_time():
-            raise OutOfTime
+            raise Overran if failed else OutOfTime
         opening = ["\n\n"] if said else []
 
         def on_text(text: str) -> None:
             run.audience.text((opening.pop() if opening else "") + storable(text))
 
-        answer = executions.call_model(run.task, number, request, on_text, next(retries))
+        try:
+            answer = executions.call_model(run.task, number, request, on_text, len(failed))
+        except ModelError as error:
+            if error.symptom and error.symptom in [earlier.symptom for earlier in failed]:
+                raise failures.reply_broken("The model's reply broke off in the same way twice.") from None
+            failed.append(error)
+            raise
         run.audience.flush()
         return answer
 

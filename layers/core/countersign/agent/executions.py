@@ -14,7 +14,7 @@ from countersign.db import Fenced, Tx, as_json, transaction
 from countersign.governance import costs, leases, ledger
 from countersign.governance.ledger import Execution
 from countersign.governance.tasks import Task
-from countersign.models import failures
+from countersign.models import families
 from countersign.models.messages import ModelError, Reply, Request
 
 
@@ -29,7 +29,7 @@ def call_model(
 ) -> Answer:
     """One attempt. Its cost is reserved first, so a call that is refused is never made."""
     model = models.configured_model()
-    reserved = costs.reservation(model.name, len(as_json(request).encode()))
+    reserved = costs.reservation(model.name, len(as_json(request).encode()), families.max_tokens(model.name))
     execution = Execution(step, roster.skill_hash(task), model.name, reserved=reserved, retries=retries)
     with leases.holding(task) as tx:
         ledger.record(tx, task, execution)
@@ -43,8 +43,8 @@ def call_model(
     try:
         return Answer(model.reply(request, hear).model_copy(update={"model": model.name}), execution.id)
     except ModelError as error:
-        # A reply that broke off is billed but reports no usage, so its reservation stands.
-        if not spoke and error.code != failures.truncated().code:
+        # A reply that broke off or timed out is billed but reports no usage, so its reservation stands.
+        if not (spoke or error.billed):
             with transaction(task.tenant_id) as tx:
                 costs.settle(tx, execution.id, 0)
         raise

@@ -27,9 +27,9 @@ def price(
     )
 
 
-def reservation(model: str, request_bytes: int) -> int:
+def reservation(model: str, request_bytes: int, max_tokens: int) -> int:
     """For a request of this size and the longest reply allowed."""
-    return price(model, request_bytes // BYTES_PER_TOKEN, settings().model_max_tokens)
+    return price(model, request_bytes // BYTES_PER_TOKEN, max_tokens)
 
 
 def settle(tx: Tx, execution_id: UUID, cost: int) -> None:

@@ -1,5 +1,9 @@
-"""What is said to and by a model, in no provider's dialect. The transcript stores these."""
+"""What is said to and by a model, in no provider's dialect. The transcript stores these.
 
+Evidence hashes their JSON, so a field that is added later must be left out of it at its default.
+"""
+
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Protocol
@@ -19,6 +23,8 @@ class ToolCall(BaseModel):
     name: str
     arguments: dict[str, Any] = {}
     fault: str | None = None  # why the arguments could not be read; such a call never runs
+    # The provider's own fields, such as Gemini's signature, which it wants back unchanged.
+    extra: dict[str, Any] = Field(default={}, exclude_if=operator.not_)
 
 
 class Usage(BaseModel):
@@ -35,6 +41,9 @@ class Reply(BaseModel):
     reasoning: list[dict[str, Any]] = []  # the provider's own blocks, which it wants back unchanged
     usage: Usage = Usage()
     model: str = ""
+    prefix: str = Field(
+        default="", exclude_if=operator.not_
+    )  # a digest of the request that led to `reasoning`
 
 
 class ToolResult(BaseModel):
@@ -64,13 +73,17 @@ class Request:
     context: str  # the rest of the system prompt
     messages: list[Message]  # starts with the user; each call is followed by its result; nothing is blank
     tools: list[ToolSpec]
-    first_token_seconds: float = 60
+    first_token_seconds: float = 60  # the silence allowed, unless MODEL_TIMEOUT_SECONDS is longer
 
 
 class ModelError(Unavailable):
-    def __init__(self, code: str, message: str, *, retryable: bool) -> None:
+    def __init__(
+        self, code: str, message: str, *, retryable: bool, billed: bool = False, symptom: str | None = None
+    ) -> None:
         super().__init__(code, message)
         self.retryable = retryable
+        self.billed = billed  # the provider may charge for the call, though it reported no usage
+        self.symptom = symptom  # equal for two replies that broke off in the same way
 
 
 class Model(Protocol):

@@ -34,6 +34,10 @@ class Reset(Frame):
     type: Literal["reset"] = "reset"
 
 
+class Thinking(Frame):
+    type: Literal["thinking"] = "thinking"
+
+
 class Progressed(Frame):
     type: Literal["progress"] = "progress"
     done: int
@@ -76,6 +80,6 @@ class Chunk(Frame):
 
 
 ServerFrame = Annotated[
-    Accepted | Token | Reset | Progressed | ToolUsed | CardShown | Done | Error | Pong | Chunk,
+    Accepted | Token | Reset | Thinking | Progressed | ToolUsed | CardShown | Done | Error | Pong | Chunk,
     Field(discriminator="type"),
 ]

@@ -8,6 +8,7 @@ from uuid import UUID
 import psycopg
 from psycopg.errors import IdleInTransactionSessionTimeout
 
+from countersign.agent.attempts import Overran
 from countersign.agent.run import OutOfTime, Run
 from countersign.db import Fenced, Stopped, Tx, transaction
 from countersign.errors import Problem
@@ -15,6 +16,7 @@ from countersign.governance import evaluations, leases, tasks
 from countersign.governance.leases import MAX_EXPIRED_LEASES
 from countersign.governance.tasks import Job, Task
 from countersign.logs import log_failure
+from countersign.models import failures, waiting
 from countersign.models.messages import ModelError
 from countersign.runs import endings, events, invocations, jobs, kill_switch
 from countersign.runs.evaluations import conductor
@@ -24,6 +26,7 @@ from countersign.workspace import progress
 
 ATTEMPTS = 3
 SECONDS_FOR_A_STEP = 120
+SECONDS_TO_HAND_OVER = 15
 
 
 def run_task(tenant_id: UUID, task_id: UUID) -> Task | Job | None:
@@ -90,11 +93,19 @@ def _advance(task: Task, *, restarted: bool) -> None:
         tx.prefetch(lambda: events.listeners(tx, task.conversation_id), *Run.readers(tx, task))
         stream = Stream(task, events.listeners(tx, task.conversation_id), restarted=restarted)
         run = Run.load(tx, task, stream, has_time=lambda: invocations.seconds_left() > SECONDS_FOR_A_STEP)
+
+    def while_waiting(quiet_seconds: float) -> None:
+        if invocations.seconds_left() < SECONDS_TO_HAND_OVER:
+            raise Overran
+        stream.waiting(quiet_seconds)
+
     try:
-        with progress.watching(stream.progress):
+        with progress.watching(stream.progress), waiting.watching(while_waiting):
             pause = graph.advance(run, rebuild=restarted)
-    except OutOfTime:
+    except OutOfTime as late:
         with leases.holding(task) as tx:
+            if isinstance(late, Overran) and _count_failed_attempt(tx, task) > 1:
+                raise failures.too_slow() from None  # a fresh invocation was not enough either
             leases.release(tx, task, "pending")
             endings.start(tx, task)
         return
@@ -104,6 +115,16 @@ def _advance(task: Task, *, restarted: bool) -> None:
             endings.pause(tx, run, pause.review)
         else:
             endings.finish(tx, task, "completed")
+
+
+def _count_failed_attempt(tx: Tx, task: Task) -> int:
+    """Returns how many have failed in a row. A stored reply starts the count again."""
+    failed: int = tx.value(
+        """UPDATE agents.agent_task SET failed_attempts = failed_attempts + 1
+        WHERE id = %(id)s RETURNING failed_attempts""",
+        id=task.id,
+    )
+    return failed
 
 
 @contextmanager

@@ -8,10 +8,11 @@ from countersign.governance.approvals import Card
 from countersign.governance.tasks import Task
 from countersign.models.messages import ToolResult
 from countersign.runs import events
-from countersign.runs.frames import CardShown, Progressed, Reset, Token, ToolUsed
+from countersign.runs.frames import CardShown, Progressed, Reset, Thinking, Token, ToolUsed
 
 COALESCE_SECONDS = 0.08
 RECHECK_SECONDS = 0.5
+THINKING_SECONDS = 1.0
 MIN_RECORDS_FOR_PROGRESS = 1000
 
 
@@ -23,8 +24,10 @@ class Stream:
         self._unsent: list[str] = []
         self._flushed_at = 0.0
         self._checked_at = time.monotonic()
+        self._told_thinking: set[str] = set()  # the listeners that know of this silence
 
     def text(self, text: str) -> None:
+        self._told_thinking.clear()
         self._unsent.append(text)
         if time.monotonic() - self._flushed_at >= COALESCE_SECONDS:
             self.flush()
@@ -36,7 +39,17 @@ class Stream:
             self._sent = (self._sent or "") + text
             self._flushed_at = time.monotonic()
 
+    def waiting(self, quiet_seconds: float) -> None:
+        """The model has shown nothing new for so long."""
+        self._recheck()
+        if quiet_seconds >= COALESCE_SECONDS:
+            self.flush()
+        if quiet_seconds >= THINKING_SECONDS and not self._told_thinking.issuperset(self._listeners):
+            self._broadcast(Thinking())
+            self._told_thinking = set(self._listeners)
+
     def rewind(self, kept: str) -> None:
+        self._told_thinking.clear()
         self._unsent.clear()
         if self._sent != kept:
             if self._sent != "":
@@ -58,15 +71,17 @@ class Stream:
         events.emit(tx, self._task, CardShown(confirmation=card.confirmation))
 
     def _send(self, frame: Token | Reset) -> None:
-        task = self._task
-        if time.monotonic() - self._checked_at >= RECHECK_SECONDS:
-            # Picks up a client that has reconnected, and stops the model once the run is canceled.
-            with leases.holding(task) as tx:
-                self._listeners = events.listeners(tx, task.conversation_id)
-            self._checked_at = time.monotonic()
+        self._recheck()
         self._broadcast(frame)
 
-    def _broadcast(self, frame: Token | Reset | Progressed) -> None:
+    def _recheck(self) -> None:
+        """Pick up a client that has reconnected, and stop the model once the run is canceled."""
+        if time.monotonic() - self._checked_at >= RECHECK_SECONDS:
+            with leases.holding(self._task) as tx:
+                self._listeners = events.listeners(tx, self._task.conversation_id)
+            self._checked_at = time.monotonic()
+
+    def _broadcast(self, frame: Token | Reset | Thinking | Progressed) -> None:
         task = self._task
         frame.conversation_id, frame.task_id = task.conversation_id, task.id
         self._listeners = events.broadcast(task.tenant_id, self._listeners, frame)

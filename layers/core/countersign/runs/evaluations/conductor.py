@@ -27,7 +27,14 @@ SECONDS_FOR_A_CASE = 180  # to begin one; a turn that takes longer stops between
 WAIT = timedelta(seconds=5)
 
 # A turn that ends in one of these fails its case. Any other error says nothing of the agent, and ends the run.
-AGENTS_FAULTS = {"tool_limit", "model_filtered", "model_reply_truncated", "model_context_too_long"}
+AGENTS_FAULTS = {
+    "tool_limit",
+    "model_filtered",
+    "model_reply_truncated",
+    "model_context_too_long",
+    "model_reply_broken",
+    "model_too_slow",
+}
 OUTAGES = {"model_unavailable", "model_throttled", "model_timeout"}
 
 
