@@ -6,6 +6,7 @@ from click.testing import CliRunner
 
 from countersign.cli import chat, exports, imports
 from countersign.cli.remote import channels, screen, transfers
+from countersign.models import waiting
 from countersign.runs import events
 from tests.support.model import call
 
@@ -152,3 +153,14 @@ def test_failures_are_one_line(run):
             result = run(chat, *args, typed="hi\n")
             [message] = result.stderr.splitlines()
             assert (result.exit_code, cause in message) == (1, True), message
+
+
+def test_a_silent_model_is_shown_to_be_thinking_but_not_in_mid_sentence(model, run):
+    def slow(request, on_text):
+        waiting.report(5)
+        on_text("It is ")
+        waiting.report(5)
+        return "21."
+
+    model.will(slow)
+    assert "Thinking…\n  It is 21.\n" in run(chat, typed="how many?\n").output

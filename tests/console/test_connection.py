@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from countersign.models import waiting
 from tests.support.browser import press
 from tests.support.model import Stall, call
 
@@ -39,6 +40,18 @@ def test_a_reload_loses_neither_a_reply_nor_a_card(model, deals, crm):
     expect(deals.chat.locator(".markdown strong")).to_have_text("one")
     press(deals.card, "Approve")
     expect(deals.row("Port survey")).to_have_count(1)
+
+
+def test_a_silent_model_is_shown_to_be_thinking_until_it_speaks(model, deals):
+    silent, speaking = Stall(), Stall(first="Well")
+    model.will(lambda *asked: waiting.report(5) or (silent(*asked) and speaking(*asked)))
+    deals.say("How many deals?")
+    expect(deals.chat).to_contain_text("Thinking…")
+    silent.release()
+    expect(deals.chat).to_contain_text("Well")
+    expect(deals.chat).not_to_contain_text("Thinking…")
+    speaking.release()
+    expect(deals.chat).to_contain_text("Done.")
 
 
 def test_it_reconnects_and_catches_up(model, console, crm):

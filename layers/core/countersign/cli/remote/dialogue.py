@@ -138,6 +138,8 @@ class Dialogue:
                             view.token(frame["text"], frame["offset"])
                         case "reset":
                             view.reset()
+                        case "thinking":
+                            view.thinking()
                         case "tool":
                             view.aside(": ".join(filter(None, [f"· {frame['tool']}", frame["error_code"]])))
                         case "reconnecting":

@@ -64,6 +64,12 @@ class ReplyView:
             self.aside("(that reply was dropped; starting again)")
         self._shown = ""
 
+    def thinking(self) -> None:
+        if (
+            not self._mid_line
+        ):  # a slow model pauses between words, and a note there would break up its sentence
+            note("Thinking…")
+
     def aside(self, text: str) -> None:
         self.end_line()
         note(text)

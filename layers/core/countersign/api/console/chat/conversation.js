@@ -107,7 +107,9 @@ export class Conversation extends EventTarget {
       this.unsent.taskId = frame.task_id;
     }
     if (!this.id || frame.conversation_id !== this.id) return;
-    if (frame.type === "token") this.#follow(frame.task_id).text.splice(frame.offset, Infinity, ...frame.text);
+    this.live.thinking = false;
+    if (frame.type === "thinking") this.#follow(frame.task_id).thinking = true;
+    else if (frame.type === "token") this.#follow(frame.task_id).text.splice(frame.offset, Infinity, ...frame.text);
     else if (frame.type === "reset") this.#follow(frame.task_id).text = [];
     else if (frame.type === "tool") this.#follow(frame.task_id).tools.push(frame);
     else if (frame.type === "progress") this.#follow(frame.task_id).progress = frame;

@@ -12,13 +12,14 @@ import { toolName } from "./words.js";
 
 const said = (text) => h("p.said", null, goalOf(text));
 
-const working = ({ tools, progress }) =>
+const working = ({ tools, progress, thinking }) =>
   h(
     ".working",
     null,
     tools.map(({ tool, error_code: failed }) => h("span.badge", null, icon(failed ? "close" : "check"), toolName(tool))),
     progress && h("progress", { max: progress.total, value: progress.done }),
     h(".spinner", { role: "status", "aria-label": t("Working", "جارٍ العمل") }),
+    thinking && h("small.muted", null, t("Thinking…", "جارٍ التفكير…")),
   );
 
 /** Each part of the thread as [key, data, draw]. */
@@ -42,7 +43,7 @@ function* parts(conversation) {
     if (text) yield [`${key} text`, text, markdown];
     if (message.changes.length) yield [`${key} receipt`, message.changes, receipt];
     if (current && history.confirmation) yield [`${key} card`, history.confirmation, (shown) => card(shown, () => conversation.refresh())];
-    if (message.status === "running") yield [`${key} working`, key === live.taskId ? [live.tools, live.progress] : [[]], ([tools, progress]) => working({ tools, progress })];
+    if (message.status === "running") yield [`${key} working`, key === live.taskId ? [live.tools, live.progress, live.thinking] : [[]], ([tools, progress, thinking]) => working({ tools, progress, thinking })];
     if (current && history.confirmation && message.error && closedAs(message.error)) continue; // the card says so
     if (message.error) yield [`${key} error`, message.error, errorNote];
     else if (message.status === "canceled") yield [`${key} stopped`, null, () => h("small.muted", null, t("Stopped", "تم الإيقاف"))];
