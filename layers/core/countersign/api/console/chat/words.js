@@ -67,6 +67,7 @@ const ARGUMENTS = {
   decimal_mark: t("Decimal mark", "الفاصلة العشرية"),
   encoding: t("Encoding", "الترميز"),
   sheet: t("Sheet", "الورقة"),
+  text: t("Rows", "الصفوف"),
   header_row: t("Header row", "صف العناوين"),
   objects: t("Objects", "الوحدات"),
   fields: t("Fields", "الحقول"),
