@@ -18,8 +18,6 @@ class InstantModel:
     name = "instant"
 
     def reply(self, request, on_text):
-        if [tool.name for tool in request.tools] == ["route"]:
-            return Reply(calls=[ToolCall(id="route", name="route", arguments={"agent": "units"})])
         if isinstance(last := request.messages[-1], UserMessage):
             arguments = {"object": "Deals", "values": {"Name": last.text}}
             return Reply(calls=[ToolCall(id=uuid4().hex, name="create_record", arguments=arguments)])

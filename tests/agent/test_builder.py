@@ -10,8 +10,7 @@ ESTATE = blueprints.real_estate(Voice("en"))
 
 
 def build(person, model, blueprint, message="build me a real-estate system"):
-    model.will_route("workspace_builder")
-    model.will(call("build_workspace", **blueprint))
+    model.will(call("route", agent="workspace_builder"), call("build_workspace", **blueprint))
     return person.chat(message, agent=None)
 
 

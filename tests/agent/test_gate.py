@@ -30,7 +30,7 @@ def test_a6_the_model_is_told_of_an_edit_and_cannot_put_its_own_value_back(crm, 
 
     assert (done["status"], codes(model)) == ("completed", [None, "already_declined"])
     assert "edited_by_user" in model.results[0]
-    assert [float(one["after"]) for one in model.results[0]["changes"] if one["field"] == "Amount"] == [50]
+    assert float(model.results[0]["stored"]["Amount"]) == 50
     assert amounts(crm)[also.get("Name", "Clinic renewal")] == 50
 
 
@@ -80,7 +80,7 @@ def test_calls_that_cannot_run_or_change_nothing_get_no_card(crm, model):
     assert (turn["status"], turn["changes"], crm.count("approvals.approval_request")) == ("completed", [], 0)
     assert codes(model) == [code for _, code in expected]
     assert "takes: object, record" in model.results[1]["error"]["message"]
-    assert model.results[-1]["change"] is None
+    assert model.results[-1] == {"note": "It was already so. Nothing changed."}
 
 
 def test_a_card_holds_only_the_writes_that_can_run_and_reads_see_them(crm, model):
@@ -122,3 +122,36 @@ def test_the_delete_limit_counts_across_resumes(crm, model, configure):
     done = crm.admin.approve(crm.admin.approve(paused))
 
     assert (done["status"], codes(model), len(amounts(crm))) == ("completed", [None, None, "mass_delete"], 3)
+
+
+def test_q1_a_batch_past_the_limit_does_not_use_up_the_turn(crm, model):
+    rows = "\n".join(["Name", *(f"Deal {number}" for number in range(30))])
+    model.will(
+        [new_deal(f"Deal {number}") for number in range(30)],
+        call("import_records", object="Deals", text=rows),
+    )
+
+    done = crm.admin.approve(crm.admin.chat("add these 30 deals"))
+
+    assert codes(model) == ["tool_limit"] * 30 + [None]
+    assert "import_records" in model.results[0]["error"]["message"]
+    assert (done["status"], len(amounts(crm))) == ("completed", 35)
+
+
+def test_q8_dependent_writes_share_a_card_and_the_tools_say_which_replaces_links(crm, model):
+    crm.admin.tool(
+        "create_relation", source_object="Deals", target_object="Contacts", cardinality="many_to_many"
+    )
+    deal = {"object": "Deals", "record": "Fleet tracking"}
+    crm.admin.tool("update_record", **deal, values={"Contacts": "Layla Hassan"})
+    sara = call("create_record", object="Contacts", values={"Name": "Sara"})
+    link = call("link_records", **deal, relation="Contacts", add=["Sara"])
+
+    paused = propose(crm.admin, model, sara, link)
+    crm.admin.approve(paused)
+
+    assert on_card(paused) == [sara.id, link.id]
+    assert crm.admin.tool("get_record", **deal)["links"]["Contacts"]["total"] == 2
+    [update] = [tool for tool in model.requests[0].tools if tool.name == "update_record"]
+    assert "replaces all of its links" in update.schema["properties"]["values"]["description"]
+    assert "share a card" in model.requests[0].instructions

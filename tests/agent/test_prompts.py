@@ -1,3 +1,9 @@
+import json
+import re
+
+from countersign.agent import outline
+from countersign.db import transaction
+from countersign.local import demo
 from tests.support.cards import amounts, codes, propose, set_amount
 from tests.support.model import call
 
@@ -29,7 +35,10 @@ def test_the_prompt_names_sixty_objects_and_points_to_the_tool_beyond_that(team,
             team.admin.chat("hello")
 
     sixty, more = (request.context for request in model.requests)
-    assert (sixty.count("Kind "), more.count("Kind ")) == (60, 0)
+    assert (re.search("^Objects: .*", sixty, re.MULTILINE)[0].count("Kind "), "Objects:" in more) == (
+        60,
+        False,
+    )
     assert "list_objects" in more
 
 
@@ -93,3 +102,87 @@ def test_the_slug_in_an_edit_is_not_quoted_when_its_object_goes_out_of_reach(crm
 
     assert codes(model) == ["stale"]
     assert not leaked(crm, model)
+
+
+def facts(model, heading):
+    return json.loads(re.search(f"^{heading}: (.*)", model.requests[-1].context, re.MULTILINE)[1])
+
+
+def test_the_model_is_told_the_fields_options_relations_members_role_and_limits(crm, model):
+    with transaction(crm.id) as tx:
+        demo.connect(tx)
+    crm.admin.tool("create_field", object="Deals", name="Fee", type="currency", currency="USD", required=True)
+
+    crm.sales.chat("hello")
+
+    assert facts(model, 'Fields of "Deals"') == {
+        "Name": "text",
+        "Amount": "currency",
+        "Stage": demo.STAGES,
+        "Close date": "date",
+        "Fee": "currency, USD, required",
+        "Company": "link to one of Companies",
+        "Contact": "link to one of Contacts",
+    }
+    assert facts(model, "Members") == ["admin", "sales", "viewer"]
+    context = model.requests[0].context
+    for words in ('the role "sales"', "only their own records", "25 tool calls and 5 deletes"):
+        assert words in context
+    assert "Salar" not in context
+
+
+def test_q4_the_model_is_told_that_hijri_dates_are_converted(crm, model):
+    model.will(call("update_record", object="Deals", record="#1", values={"Close date": "١٥ رمضان ١٤٤٨"}))
+
+    crm.admin.approve(crm.admin.chat("التسليم في ١٥ رمضان ١٤٤٨"))
+
+    assert "Hijri" in model.requests[0].instructions
+    assert model.results[0]["stored"] == {"Close date": "2027-02-22"}
+
+
+def test_q6_what_is_turned_off_is_listed_and_a_field_is_found_by_name(crm, model):
+    crm.admin.tool("create_field", object="Contacts", name="Fax number", type="phone")
+    crm.admin.tool("create_field", object="Salaries", name="Fax", type="phone")
+    crm.admin.tool("toggle_field_status", object="Contacts", field="Fax number", active=False)
+    crm.admin.tool("toggle_object_status", object="Companies", active=False)
+    model.will(call("list_objects", field="fax"))
+
+    crm.sales.chat("bring back the fax field")
+
+    assert facts(model, 'Turned off in "Contacts"') == ["Fax number"]
+    assert facts(model, "Objects that are turned off") == ["Companies"]
+    [found] = model.results[0]["objects"]
+    assert (found["name"], found["matching_fields"], found["inactive_fields"]) == (
+        "Contacts",
+        ["Fax number"],
+        ["Fax number"],
+    )
+
+
+def test_a_large_workspace_is_outlined_within_a_budget_and_what_is_asked_about_comes_first(team, model):
+    fields = [{"name": f"Field number {number}", "type": "text"} for number in range(30)]
+    for name in ["Anvils", "Bolts", "Cranes", "Drills", "Engines", "Flanges"]:
+        team.admin.tool("create_object", name=name, fields=fields)
+
+    team.admin.chat("add an engine", object_slug=slugs(team)["Flanges"])
+
+    context = model.requests[0].context
+    assert re.findall(r'Fields of "(\w+)"', context) == ["Anvils", "Engines", "Flanges"]
+    assert "call get_object_fields" in context and len(context) < outline.MAX_BYTES + 1000
+
+
+def test_the_open_record_is_named_only_if_the_caller_may_read_it(crm, model):
+    for record in ("#4", "#1", "#99"):
+        crm.sales.chat("raise this by 10%", object_slug=slugs(crm)["Deals"], record=record)
+
+    own, hidden, unknown = (request.messages[-1].text for request in model.requests)
+    assert "#4" in own and "Store rollout" in own and "76000" in own
+    assert hidden == unknown and "record" not in hidden
+
+
+def test_a_request_that_opens_in_arabic_is_answered_in_arabic_despite_english_names(crm, model):
+    model.will(set_amount(5))
+
+    paused = crm.admin.chat("غيّر Amount في Clinic Renewal Deals")
+
+    assert paused["confirmation"]["writes"][0]["label"].startswith("تحديث")

@@ -37,3 +37,29 @@ def test_the_model_gets_a_bounded_result_and_a_direct_call_the_whole(team, model
 
     assert model.results[0]["cut"] == "Long text was shortened."
     assert [len(note["Body"]) for note in team.admin.values("Notes")] == [9000] * 3
+
+
+def test_q5_a_write_gives_the_model_its_warnings_and_the_values_as_stored(crm, model):
+    values = {"Phone": "055 987 6543", "Job title": None}
+    model.will(
+        [
+            call("update_field", object="Contacts", field="Phone", required=True),
+            call("update_record", object="Contacts", record="Layla Hassan", values=values),
+        ]
+    )
+
+    crm.admin.approve(crm.admin.chat("make phone required, and update Layla"))
+
+    required, updated = model.results
+    assert "Records with no Phone: 1" in required["warnings"][0]
+    assert (updated["stored"], updated["cleared"]) == ({"Phone": "+966559876543"}, ["Job title"])
+
+
+def test_the_model_gets_no_nulls_and_a_direct_call_keeps_them(crm, model):
+    nobody = [{"field": "Name", "op": "eq", "value": "Nobody"}]
+    model.will([call("query_data", object="Contacts"), call("query_data", object="Contacts", filters=nobody)])
+
+    crm.admin.chat("list the contacts")
+
+    assert "null" not in as_json(model.results) and model.results[1]["records"] == []
+    assert crm.admin.values("Contacts")[1]["Phone"] is None

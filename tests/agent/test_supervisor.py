@@ -1,7 +1,6 @@
 import pytest
 
-from countersign.agent import asking, roster
-from countersign.models.messages import ModelError
+from countersign.agent import roster, supervisor
 from tests.support.cards import codes
 from tests.support.crashes import Death, die_and_be_swept, expire_leases, fail_once, settled
 from tests.support.fake_bedrock import FakeBedrock
@@ -24,53 +23,75 @@ def agents(team):
     return [row["code"] for row in rows]
 
 
-def test_the_chosen_agent_runs_and_the_routing_is_neither_streamed_nor_kept(team, model):
-    model.routes = [["Let me think.", call("route", agent="workspace_builder")]]
-    model.will("What kind of clinic?")
+def to_builder():
+    return call("route", agent="workspace_builder")
+
+
+def can_route(request):
+    return "route" in [tool.name for tool in request.tools]
+
+
+def test_a_request_for_units_costs_no_routing_call(team, model):
+    say(team.admin, "hello")
+
+    [request] = model.requests
+    assert request.instructions == roster.UNITS.instructions
+    assert f"workspace_builder: {roster.WORKSPACE_BUILDER.handles}" in request.tools[-1].description
+    assert agents(team) == ["units"]
+
+
+def test_the_chosen_agent_runs_and_the_routing_is_neither_left_on_screen_nor_kept(team, model):
+    model.will(["Let me think.", to_builder()], "What kind of clinic?")
 
     with team.admin.socket() as socket:
         socket.send("chat", message="build me a clinic system")
         frames = socket.until("done")
 
-    [routing], [request] = model.routing_requests, model.requests
-    assert all(f"{one.code}: {one.handles}" in routing.instructions for one in roster.AGENTS.values())
-    assert request.instructions == roster.WORKSPACE_BUILDER.instructions
+    _, request = model.requests
+    assert (request.instructions, can_route(request)) == (roster.WORKSPACE_BUILDER.instructions, False)
     assert agents(team) == ["workspace_builder"]
-    assert "".join(frame.get("text", "") for frame in frames) == "What kind of clinic?"
+    assert [frame["type"] for frame in frames] == ["accepted", "token", "reset", "token", "done"]
+    assert frames[-2]["text"] == frames[-1]["turn"]["reply"] == "What kind of clinic?"
     assert team.count("ai.message") == 2
 
 
-def test_an_unusable_answer_or_an_outage_falls_back_to_units(team, model):
+def test_a_call_of_the_builders_tool_asks_for_the_builder(team, model):
+    model.will(call("build_workspace", objects=[]), call("build_workspace", **CLINIC))
+
+    paused = say(team.admin, "build me a clinic system")
+
+    assert [write["label"] for write in paused["confirmation"]["writes"]] == ["Build Patients"]
+    assert agents(team) == ["workspace_builder"]
+
+
+def test_an_unusable_route_leaves_the_message_with_units_which_cannot_route_again(team, model):
     answers = [
-        "workspace_builder",
         call("route", agent="accountant"),
         call("route", agent=["workspace_builder"]),
-        call("choose", agent="workspace_builder"),
-        [call("route", agent="workspace_builder"), call("route", agent="units")],
-        ModelError("model_unavailable", "It is down.", retryable=True),
+        [to_builder(), call("route", agent="units")],
     ]
-    model.routes = list(answers)
-
-    assert {say(team.admin, "hello")["status"] for _ in answers} == {"completed"}
+    for answer in answers:
+        model.will(answer, "Hello.")
+        assert say(team.admin, "hello")["reply"] == "Hello."
 
     assert agents(team) == ["units"] * len(answers)
-    assert len(model.routing_requests) == len(answers)
+    assert list(map(can_route, model.requests)) == [True, False] * len(answers)
 
 
-def test_a_pinned_agent_or_a_caller_who_cannot_build_needs_no_routing(team, model):
+def test_a_pinned_agent_or_a_caller_who_cannot_build_is_not_routed(team, model):
     team.admin.chat("hello", agent="workspace_builder")
     team.admin.chat("hello", agent="schema_manager")
+    model.will(to_builder())
     say(team.sales, "build me a clinic system")
 
-    assert model.routing_requests == []
-    assert agents(team) == ["workspace_builder", "units", "units"]
+    assert not any(map(can_route, model.requests))
+    assert (agents(team), codes(model)) == (["workspace_builder", "units", "units"], ["unknown_tool"])
 
 
 @pytest.mark.parametrize("fault", [Death, RuntimeError])
 def test_a_run_that_starts_again_keeps_its_agent(team, model, invocations, monkeypatch, fault):
-    model.will_route("workspace_builder", "units")
-    model.will(call("build_workspace", **CLINIC))
-    fail_once(monkeypatch, asking, "ask", fault)
+    model.will(to_builder(), call("build_workspace", **CLINIC))
+    fail_once(monkeypatch, supervisor, "hand_over", fault, after=True)
     turn = say(team.admin, "build me a clinic system")
     if fault is Death:
         die_and_be_swept(team, invocations)
@@ -78,7 +99,7 @@ def test_a_run_that_starts_again_keeps_its_agent(team, model, invocations, monke
     team.admin.approve(settled(team, invocations, turn))
 
     assert len(settled(team, invocations, turn)["changes"]) == 1
-    assert (len(model.routing_requests), agents(team)) == (1, ["workspace_builder"])
+    assert (sum(map(can_route, model.requests)), agents(team)) == (1, ["workspace_builder"])
 
 
 def test_a_worker_that_lost_its_lease_while_routing_does_not_change_the_agent(team, model, invocations):
@@ -86,40 +107,22 @@ def test_a_worker_that_lost_its_lease_while_routing_does_not_change_the_agent(te
         expire_leases(team)
         invocations.tick()
         invocations.run()
-        return call("route", agent="workspace_builder")
+        return to_builder()
 
-    model.routes = [overtaken]
+    model.will(overtaken)
 
     assert settled(team, invocations, say(team.admin, "hello"))["status"] == "completed"
 
-    assert (len(model.requests), agents(team)) == (1, ["units"])
-
-
-def test_routing_sees_a_little_history_and_no_tool_results(crm, model):
-    turn = crm.admin.chat("the oldest message")
-    model.will(call("query_data", object="Deals"), "Five deals.")
-    crm.admin.chat("how many deals?" + " really" * 500, turn)
-    model.will(call("build_workspace", **CLINIC))
-    crm.admin.chat("build me a clinic system", turn, agent="workspace_builder")
-
-    say(crm.admin, "add doctors to that", turn)
-
-    long, *rest = (message.text for message in model.routing_requests[0].messages)
-    assert long.startswith("how many deals?") and len(long) <= 400
-    assert rest == [
-        "[called query_data] Five deals.",
-        "build me a clinic system",
-        "[called build_workspace]",
-        "add doctors to that",
-    ]
+    assert (len(model.requests), agents(team)) == (2, ["units"])
 
 
 @pytest.mark.parametrize("service", [FakeOpenAI, FakeBedrock])
 def test_both_agents_share_one_history_that_providers_accept(team, configure, service):
     age = {"object": "Patients", "name": "Age", "type": "number"}
+    route = {"calls": [["route", {"agent": "workspace_builder"}]]}
     with serving(service, configure) as fake:
-        fake.routes = ["workspace_builder", "units", "workspace_builder"]
-        fake.will({"calls": [["build_workspace", CLINIC]]}, "Built.", {"calls": [["create_field", age]]})
+        fake.will(route, {"calls": [["build_workspace", CLINIC]]}, "Built.")
+        fake.will({"calls": [["create_field", age]]}, "Added.", route)
         turn = team.admin.approve(say(team.admin, "build me a clinic system"))
         team.admin.approve(say(team.admin, "add an age", turn))
         assert say(team.admin, "now build a pharmacy system", turn)["status"] == "completed"
@@ -138,7 +141,7 @@ def test_a_routed_message_keeps_its_page_and_a_named_object_wins_over_it(crm, mo
 
     assert model.requests[0].messages[-1].text.startswith('[The user is on the page of "Deals".')
     assert paused["confirmation"]["writes"][0]["label"] == "Add the field Budget to Contacts"
-    assert deals not in repr(model.routing_requests)
+    assert deals not in repr(model.requests)
 
 
 def test_an_object_named_units_wins_over_the_word_unit(team, model):

@@ -34,8 +34,7 @@ class ScriptedModel:
     """Each line of the script answers one request. When it runs out, the model says "Done."
 
     A line is text, a call, a list of calls and text, an exception to raise, or a function of
-    (request, on_text) that returns one of these. The supervisor's requests have a script of their own,
-    `routes`, and when that runs out they go to `units`.
+    (request, on_text) that returns one of these.
     """
 
     name = "scripted"
@@ -43,15 +42,10 @@ class ScriptedModel:
     def __init__(self):
         self.script = []
         self.requests = []
-        self.routes = []
-        self.routing_requests = []
         self.refused = []
 
     def will(self, *lines):
         self.script += lines
-
-    def will_route(self, *agents):
-        self.routes += [call("route", agent=agent) for agent in agents]
 
     @property
     def results(self):
@@ -64,12 +58,8 @@ class ScriptedModel:
         except AssertionError as fault:
             self.refused.append(str(fault))
             raise
-        if [tool.name for tool in request.tools] == ["route"]:
-            self.routing_requests.append(request)
-            line = self.routes.pop(0) if self.routes else call("route", agent="units")
-        else:
-            self.requests.append(request)
-            line = self.script.pop(0) if self.script else "Done."
+        self.requests.append(request)
+        line = self.script.pop(0) if self.script else "Done."
         if callable(line):
             line = line(request, on_text)
         if isinstance(line, BaseException):

@@ -52,6 +52,14 @@ def language_of(message: str, default: Language) -> Language:
     return "ar" if 2 * arabic > len(words) else "en"
 
 
+def language_of_request(message: str, default: Language) -> Language:
+    """In a request that opens in Arabic, capitalised words are names of objects and records, and do not count."""
+    words = message.split()
+    if words and _ARABIC_LETTER.search(words[0]):
+        message = " ".join(word for word in words if not word[0].isupper())
+    return language_of(message, default)
+
+
 def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 

@@ -1,10 +1,23 @@
 """Ask the model for the next step, and store its reply before anything is done about it."""
 
 import re
+from dataclasses import replace
 
 from pydantic_core import PydanticSerializationError
 
-from countersign.agent import attempts, executions, roster, snapshots, transcript
+from countersign.agent import (
+    attempts,
+    executions,
+    history,
+    registry,
+    roster,
+    snapshots,
+    supervisor,
+    toolbox,
+    transcript,
+    written_calls,
+)
+from countersign.agent.executions import Answer
 from countersign.agent.run import Run
 from countersign.agent.transcript import Step
 from countersign.db import as_json
@@ -18,7 +31,10 @@ _PORTABLE_NAME = re.compile(r"[a-zA-Z0-9_-]{1,40}")  # every provider takes such
 def ask(run: Run) -> Step:
     request = build_request(run)
     number = len(run.log.steps) + 1
-    answer = attempts.answer(run, number, request)
+    answer = _with_written_call(run, attempts.answer(run, number, request))
+    if chosen := supervisor.choice(run.task, answer.reply):
+        supervisor.hand_over(run, chosen, answer)
+        return ask(run)
     step = Step(number, _make_storable(answer.reply, request, f"call_{run.task.turn}_{number}"))
     with executions.settling(run.task, answer) as tx:
         transcript.append(tx, run.task, number, {0: step.reply})
@@ -30,13 +46,25 @@ def ask(run: Run) -> Step:
 
 
 def build_request(run: Run) -> Request:
+    messages = snapshots.messages(history.messages(run.earlier, run.history_plan), run.focus, run.log)
     return Request(
         instructions=roster.instructions(run.task),
         context=run.context,
-        messages=snapshots.messages(run.history, run.focus, run.log),
-        tools=[tool.spec for tool in roster.tools_of(run.task).values()],
+        messages=messages,
+        tools=[*toolbox.shown(run.task, run.usable_tools, messages), *supervisor.offer(run.task)],
         first_token_seconds=run.task.timeout_ms / 1000,
     )
+
+
+def _with_written_call(run: Run, answer: Answer) -> Answer:
+    failed = [one.tool for step in run.log.steps[-1:] for one in step.results.values() if one.error_code]
+    written = written_calls.find(
+        answer.reply, {*registry.all_tools(), supervisor.TOOL, toolbox.LOADER}, failed
+    )
+    if not written:
+        return answer
+    run.audience.rewind(run.log.text(run.cards))
+    return replace(answer, reply=answer.reply.model_copy(update={"text": "", "calls": written}))
 
 
 def _make_storable(reply: Reply, request: Request, id_stem: str) -> Reply:

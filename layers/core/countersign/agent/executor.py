@@ -2,10 +2,20 @@
 
 from typing import Any
 
-from countersign.agent import batches, calls, executions, guard, registry, roster, shadowing, transcript
+from countersign.agent import (
+    arguments,
+    batches,
+    calls,
+    executions,
+    guard,
+    registry,
+    results,
+    roster,
+    shadowing,
+    transcript,
+)
 from countersign.agent.batches import Outcome, Outcomes, Proposal
 from countersign.agent.gate import Review
-from countersign.agent.results import bounded
 from countersign.agent.run import Run, principal
 from countersign.agent.transcript import Step
 from countersign.db import Tx, as_json
@@ -14,13 +24,15 @@ from countersign.governance import approvals, grants, leases, ledger, tasks
 from countersign.governance.approvals import BoundCall, Card
 from countersign.governance.ledger import Execution
 from countersign.identity.callers import Caller
-from countersign.models.messages import ToolResult
+from countersign.models.messages import Reply, ToolResult
 
 Answers = dict[int, dict[str, Any] | Problem]
 
 ONLY_PROPOSED = "This task may only draft. The change was noted for the user and not made. Do not repeat it."
 HELD_BACK = "Nothing ran, because another change of the same batch could not run."
 TOOL_GONE = "Nothing ran, because the agent no longer has a tool that this batch calls."
+EDITED = "edited_by_user"
+DONE = {"en": "Done.", "ar": "تم."}
 
 
 class _Abandoned(Exception):
@@ -58,12 +70,18 @@ def execute(run: Run, step: Step, review: Review) -> None:
         for position, tool in reads.items():
             assert workspace
             try:
-                answers[position] = bounded(calls.read(workspace, tool, step.unanswered[position].arguments))
+                given = arguments.of_call(tool, step.unanswered[position])
+                answers[position] = results.of_read(calls.read(workspace, tool, given))
             except Problem as problem:
                 answers[position] = problem
-        results = _store(tx, run, step, answers, review.answered)
+        stored = _store(tx, run, step, answers, review.answered)
         tasks.log_event(tx, run.task.id, "step_completed", step=step.number)
-    step.results |= results
+        if closing := _closing(run, step, step.results | stored):
+            transcript.append(tx, run.task, closing.number, {0: closing.reply})
+    step.results |= stored
+    if closing:
+        run.log.steps.append(closing)
+        run.audience.rewind(run.log.text(run.cards))
 
 
 def keep_drafts(run: Run, step: Step, drafts: list[BoundCall]) -> None:
@@ -76,23 +94,32 @@ def keep_drafts(run: Run, step: Step, drafts: list[BoundCall]) -> None:
             if call.position not in answers:
                 approvals.propose(tx, run.task.id, step.number, call)
                 answers[call.position] = {
-                    "change": None,
                     "proposed": call.intent.label,
                     "note": ONLY_PROPOSED,
                 }
-        results = _store(tx, run, step, answers, {})
-    step.results |= results
+        stored = _store(tx, run, step, answers, {})
+    step.results |= stored
+
+
+def _closing(run: Run, step: Step, answered: dict[int, ToolResult]) -> Step | None:
+    """When the model marked the batch as its last and every call did as it proposed, the receipt is the answer."""
+    if not all("change" in one.content and EDITED not in one.content for one in answered.values()):
+        return None
+    last = step.reply.calls[-1]
+    if not arguments.marks_final(registry.find(last.name), last):
+        return None
+    return Step(step.number + 1, Reply(text=DONE[run.task.input.language]))
 
 
 def _store(
     tx: Tx, run: Run, step: Step, answers: Answers, answered: dict[int, ToolResult]
 ) -> dict[int, ToolResult]:
-    results = answered | {at: transcript.result(step.unanswered[at], one) for at, one in answers.items()}
-    transcript.append(tx, run.task, step.number, results)
+    stored = answered | {at: transcript.result(step.unanswered[at], one) for at, one in answers.items()}
+    transcript.append(tx, run.task, step.number, stored)
     leases.note_progress(tx, run.task)
-    for position in sorted(results):
-        run.audience.tool_finished(tx, results[position])
-    return results
+    for position in sorted(stored):
+        run.audience.tool_finished(tx, stored[position])
+    return stored
 
 
 def _apply(tx: Tx, run: Run, caller: Caller, step: Step, writes: list[BoundCall]) -> Answers:
@@ -138,11 +165,10 @@ def _record(tx: Tx, card: Card | None, execution: Execution, outcome: Outcome) -
     written, call = outcome.written, outcome.bound
     if written.draft.change:
         ledger.record_action(tx, execution, written.tool.name, written.draft)
-    result = {**written.result, "label": call.intent.label}
+    result = results.of_write(written)
     if card and card.decision and call.intent.call_id in card.decision.edits:
-        result["edited_by_user"] = "The user edited this call before approving it. Their version stands."
-        result["changes"] = call.intent.preview.model_dump(mode="json")["changes"]
-    return bounded(result)
+        result[EDITED] = "The user edited this call before approving it. Their version stands."
+    return result
 
 
 def _mark_stale(tx: Tx, run: Run, card: Card, outcomes: Outcomes) -> None:

@@ -4,7 +4,18 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from countersign.agent import batches, executions, guard, registry, repeats, roster, transcript
+from countersign.agent import (
+    arguments,
+    batches,
+    executions,
+    guard,
+    registry,
+    repeats,
+    results,
+    roster,
+    toolbox,
+    transcript,
+)
 from countersign.agent.batches import Outcomes, Proposal
 from countersign.agent.run import Run, principal
 from countersign.agent.transcript import Step
@@ -12,7 +23,7 @@ from countersign.db import Tx, transaction
 from countersign.errors import Forbidden, Invalid, Problem
 from countersign.governance import grants, ledger
 from countersign.governance.approvals import BoundCall, Card
-from countersign.models.messages import ToolCall, ToolResult
+from countersign.models.messages import ToolResult
 from countersign.settings import settings
 
 
@@ -27,14 +38,19 @@ class Review(BaseModel):
 def review(run: Run, step: Step) -> Review:
     """It writes nothing."""
     verdict = Review(step=step.number)
-    over_limit = calls_so_far(run, step) > settings().max_schema_tool_calls
+    left = calls_left(run, step)
     proposals = []
     for position, call in step.unanswered.items():
         try:
-            if over_limit:
-                raise tool_limit_reached()
-            if _is_write(run, call):
-                proposals.append(Proposal(position, call.id, call.name, call.arguments))
+            if len(step.reply.calls) > left:
+                raise tool_limit_reached(left - 1)
+            if call.fault:
+                raise Invalid("invalid_arguments", call.fault)
+            if call.name == toolbox.LOADER:
+                loaded = toolbox.load(run.task, run.usable_tools, call)
+                verdict.answered[position] = transcript.result(call, loaded)
+            elif guard.needs_confirmation(tool := roster.find_tool(run.task, call.name)):
+                proposals.append(Proposal(position, call.id, call.name, arguments.of_call(tool, call)))
         except Problem as problem:
             verdict.answered[position] = transcript.result(call, problem)
     duties = {one.position: registry.find(one.tool).duty for one in proposals}
@@ -64,13 +80,22 @@ def review(run: Run, step: Step) -> Review:
     return verdict
 
 
-def calls_so_far(run: Run, step: Step) -> int:
-    return sum(len(earlier.reply.calls) for earlier in run.log.steps[: step.number])
+def calls_left(run: Run, step: Step) -> int:
+    """Before this step. A batch that was too large counts as one call, so that the model can try a smaller one."""
+    left = settings().max_schema_tool_calls
+    for earlier in run.log.steps[: step.number - 1]:
+        left -= len(earlier.reply.calls) if len(earlier.reply.calls) <= left else 1
+    return left
 
 
-def tool_limit_reached() -> Problem:
+def tool_limit_reached(left: int) -> Problem:
     limit = settings().max_schema_tool_calls
-    return Forbidden("tool_limit", f"A turn may make {limit} tool calls. Send a new message to go on.")
+    advice = (
+        f"This batch did not run, and {left} are left. import_records adds many records in one call."
+        if left > 0
+        else "Send a new message to go on."
+    )
+    return Forbidden("tool_limit", f"A turn may make {limit} tool calls. {advice}")
 
 
 def too_many_deletes(earlier: list[Card], deletes: int) -> bool:
@@ -88,13 +113,6 @@ def mass_delete() -> Problem:
     return Forbidden("mass_delete", f"A turn may delete {limit} things at most. Mass deletion is declined.")
 
 
-def _is_write(run: Run, call: ToolCall) -> bool:
-    tool = roster.find_tool(run.task, call.name)
-    if call.fault:
-        raise Invalid("invalid_arguments", call.fault)
-    return guard.needs_confirmation(tool)
-
-
 def _barred(tx: Tx, run: Run, step: Step, positions: list[int]) -> dict[int, Problem]:
     """The calls that the ledger's guards would refuse if they ran now."""
     with tx.savepoint(keep=False):
@@ -103,7 +121,7 @@ def _barred(tx: Tx, run: Run, step: Step, positions: list[int]) -> dict[int, Pro
 
 def _without_effect(outcomes: Outcomes) -> dict[int, dict[str, Any] | Problem]:
     return {
-        position: outcome if isinstance(outcome, Problem) else outcome.written.result
+        position: outcome if isinstance(outcome, Problem) else results.of_write(outcome.written)
         for position, outcome in outcomes.items()
         if isinstance(outcome, Problem) or outcome.written.draft.change is None
     }
@@ -119,9 +137,9 @@ def _refusals(run: Run, proposals: list[Proposal], bound: list[BoundCall]) -> di
 
     deletes = {one.position: 1 for one in proposals if registry.find(one.tool).action == "delete"}
     deletes |= {call.position: call.deletes for call in bound if call.deletes}
-    results = (result for step in run.log.steps for result in step.results.values())
+    earlier = (result for step in run.log.steps for result in step.results.values())
     # Once refused, the same request must not pass in smaller batches.
-    if any(one.error_code == "mass_delete" for one in results) or too_many_deletes(
+    if any(one.error_code == "mass_delete" for one in earlier) or too_many_deletes(
         cards, sum(deletes.values())
     ):
         refusals |= dict.fromkeys(deletes, mass_delete())

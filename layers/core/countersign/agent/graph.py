@@ -10,7 +10,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command, interrupt
 
-from countersign.agent import asking, executor, gate, supervisor
+from countersign.agent import asking, executor, gate
 from countersign.agent.checkpoints import FencedSaver
 from countersign.agent.gate import Review
 from countersign.agent.run import Run
@@ -35,11 +35,8 @@ def agent(state: State, runtime: Runtime[Run]) -> State:
     run, done = runtime.context, state["step"]
     step = run.log.steps[done] if done < len(run.log.steps) else asking.ask(run)
     # The model is told once that it is past the limit, and may then only answer.
-    if (
-        step.reply.calls
-        and gate.calls_so_far(run, step) - len(step.reply.calls) > settings().max_schema_tool_calls
-    ):
-        raise gate.tool_limit_reached()
+    if step.reply.calls and gate.calls_left(run, step) < 0:
+        raise gate.tool_limit_reached(0)
     return {"step": step.number, "finished": not step.reply.calls, "review": None}
 
 
@@ -69,8 +66,6 @@ def advance(run: Run, *, rebuild: bool = False) -> Pause | None:
 
     With `rebuild`, the checkpoint is not trusted, and the graph starts again from the transcript.
     """
-    if not run.task.input.agent_pinned:
-        supervisor.route(run)
     saver = FencedSaver(run.task)
     graph = _graph().copy({"checkpointer": saver})
     config: RunnableConfig = {

@@ -1,48 +1,107 @@
-"""What the model is told about the workspace: names, and only those that the caller may read."""
+"""What the model is told about the turn: the workspace, the user and the page, as far as they may read."""
 
-import json
+from contextlib import suppress
+from typing import get_args
 
-from countersign.db import as_json
+from countersign.agent import outline, small_models
+from countersign.agent.arguments import FINAL
+from countersign.agent.outline import quote
+from countersign.db import Tx, as_json
+from countersign.errors import Problem
 from countersign.governance.facts import Fact
 from countersign.governance.tasks import Task
+from countersign.identity import members
+from countersign.identity.members import Member
+from countersign.identity.roles import Verb
 from countersign.settings import settings
+from countersign.text import shorten
+from countersign.workspace import lookup, records
 from countersign.workspace.access import Workspace
+from countersign.workspace.structure import Object
+
+MAX_MEMBERS = 20
+MAX_OPEN_FIELDS = 15
+MAX_OPEN_VALUE = 80
 
 
-def context(workspace: Workspace) -> str:
-    caller, today = workspace.caller, workspace.conventions.now
-    names = [obj.name for obj in workspace.objects()]
-    listed = json.dumps(names, ensure_ascii=False)
+def first_members(tx: Tx) -> list[Member]:
+    return members.following(tx, None, MAX_MEMBERS + 1)
+
+
+def context(workspace: Workspace, task: Task) -> str:
+    """What changes least comes first, for the providers' caches."""
+    caller, limits, people = workspace.caller, settings(), first_members(workspace.tx)
+    in_focus = [
+        obj
+        for obj in workspace.objects()
+        if obj.slug == task.input.object_slug or obj.id == task.input.target_object_id
+    ]
     return "\n".join(
         [
-            f"The user is {json.dumps(caller.name, ensure_ascii=False)}.",
-            f"Today is {today:%A, %Y-%m-%d} in {caller.time_zone}. The currency is {caller.tenant.currency}.",
-            f"Objects: {listed}"
-            if len(names) <= settings().max_listed_objects
-            else "There are too many objects to name here: call list_objects.",
+            f"On a change, set {FINAL} to true, unless you must go on after it.",
+            f"A turn allows {limits.max_schema_tool_calls} tool calls and "
+            f"{limits.max_ai_deletes_per_turn} deletes.",
+            *([small_models.EXAMPLES] if small_models.chosen() else []),
+            f"Today is {workspace.conventions.now:%A, %Y-%m-%d} in {caller.time_zone}. "
+            f"The currency is {caller.tenant.currency}.",
+            f"Members: {quote([one.name for one in people if one.status == 'active'])}"
+            if len(people) <= MAX_MEMBERS
+            else "There are too many members to name here: call list_members.",
+            f"The user is {quote(caller.name)}, with the role {quote(caller.role.name)}.{_restrictions(workspace)}",
+            *outline.of_workspace(workspace, task.goal_description, in_focus),
+            *_unattended(workspace, task),
         ]
     )
 
 
-def unattended(workspace: Workspace, task: Task) -> str:
-    """Lines to add to a background task's context."""
-    if task.kind != "background":
-        return ""
-    targets = [obj.name for obj in workspace.objects() if obj.id == task.input.target_object_id]
-    return (
-        "\nYou are running unattended, and nobody can answer a question. Do what is clear, leave what is not, "
-        "and end with a short report. A change may run at once, wait for the user or only be noted for them: "
-        "its result says which."
-    ) + "".join(f"\nYou may change only {json.dumps(name, ensure_ascii=False)}." for name in targets)
-
-
-def focus(workspace: Workspace, slug: str | None) -> str:
-    """A line to put before the user's message. A slug that names nothing they may read gives none."""
+def focus(workspace: Workspace, task: Task) -> str:
+    """Lines to put before the user's message. A slug that names nothing they may read gives none."""
     for obj in workspace.objects():
-        if obj.slug == slug:
-            name = json.dumps(obj.name, ensure_ascii=False)
-            return f"[The user is on the page of {name}. They mean it unless they name another object.]\n"
+        if obj.slug == task.input.object_slug:
+            page = f"[The user is on the page of {quote(obj.name)}. They mean it unless they name another object.]"
+            return f"{page}\n{_open_record(workspace, obj, task.input.record)}"
     return ""
+
+
+def _open_record(workspace: Workspace, obj: Object, name: str | None) -> str:
+    if not name:
+        return ""
+    with suppress(Problem):
+        record = lookup.find(workspace, obj, name)
+        shown = records.shown_values(workspace, workspace.structure.fields(obj)[:MAX_OPEN_FIELDS], record)
+        values = {
+            key: shorten(str(value), MAX_OPEN_VALUE) for key, value in shown.items() if value is not None
+        }
+        return f"[They have the record {record.reference} open. Some of its data: {quote(values)}]\n"
+    return ""
+
+
+def _restrictions(workspace: Workspace) -> str:
+    """The tools that a role cannot use are not shown, so the model needs to be told why."""
+    objects = workspace.objects()
+    levels = {verb: {workspace.level(verb, obj) for obj in objects} for verb in get_args(Verb)}
+    own = [verb for verb, found in levels.items() if "own" in found]
+    denied = [f"{verb} records" for verb, found in levels.items() if found == {"none"}]
+    if "object.update" not in workspace.caller.role.permissions:
+        denied.append("add or change fields")
+    return "".join(
+        [
+            f" They may {', '.join(own)} only their own records." * bool(own),
+            f" They do not have permission to {' or '.join(denied)}: if asked, tell them so." * bool(denied),
+        ]
+    )
+
+
+def _unattended(workspace: Workspace, task: Task) -> list[str]:
+    if task.kind != "background":
+        return []
+    targets = [obj.name for obj in workspace.objects() if obj.id == task.input.target_object_id]
+    return [
+        "You are running unattended, and nobody can answer a question. Do what is clear, leave what is not, "
+        "and end with a short report. A change may run at once, wait for the user or only be noted for them: "
+        "its result says which.",
+        *(f"You may change only {quote(name)}." for name in targets),
+    ]
 
 
 def citations(cited: list[Fact]) -> str:

@@ -10,15 +10,21 @@ from countersign.errors import NotFound
 from countersign.settings import settings
 from countersign.workspace.names import quoted
 
+BUILT_IN = "countersign.agent.tools"
+
 
 @cache
 def all_tools() -> dict[str, Tool]:
     tools: dict[str, Tool] = {}
-    packages = ["countersign.agent.tools", *settings().tool_modules.replace(",", " ").split()]
+    packages = [BUILT_IN, *settings().tool_modules.replace(",", " ").split()]
     for tool in (tool for package in packages for tool in _declared_in(package)):
         if tools.setdefault(tool.name, tool) is not tool:
             raise ValueError(f"Two tools are named {tool.name}.")
     return dict(sorted(tools.items()))
+
+
+def is_built_in(tool: Tool) -> bool:
+    return tool.run.__module__.startswith(BUILT_IN)
 
 
 def tools_of(agent: str) -> dict[str, Tool]:

@@ -1,12 +1,43 @@
-"""Keep a tool's result small enough for a model, and say so when it is cut."""
+"""A tool's result as a model is given it: without nulls, small enough, and saying so when it is cut."""
 
 from typing import Any
 
+from countersign.agent.calls import Written
 from countersign.db import as_json
 from countersign.text import shorten
 
 MAX_RESULT_CHARACTERS = 16_000
 MAX_NOTE_CHARACTERS = 500
+MAX_STORED_CHARACTERS = 200
+
+
+def of_read(result: dict[str, Any]) -> dict[str, Any]:
+    return bounded(_without_nulls(result))
+
+
+def of_write(written: Written) -> dict[str, Any]:
+    """With what the card showed: its warnings, and the values as they were stored and not as they were given."""
+    preview = written.draft.preview.model_dump(mode="json")
+    changes = preview["changes"] if written.tool.action != "delete" else []
+    shown = {
+        "label": written.draft.change and (written.draft.label or written.tool.name),
+        "note": not written.draft.change and "It was already so. Nothing changed.",
+        "stored": {one["field"]: one["after"] for one in changes if one["after"] is not None},
+        "cleared": [one["field"] for one in changes if one["after"] is None],
+        "warnings": preview["warnings"],
+    }
+    shown["stored"] = _shorten_text(shown["stored"], MAX_STORED_CHARACTERS)
+    return of_read({key: value for key, value in shown.items() if value} | written.result)
+
+
+def _without_nulls(value: Any, *, nested: bool = False) -> Any:
+    """An empty list at the top is an answer: nothing was found. Further down it is only noise."""
+    if isinstance(value, list):
+        return [_without_nulls(item, nested=True) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {key: _without_nulls(item, nested=True) for key, item in value.items()}
+    return {key: item for key, item in kept.items() if item not in (None, {}) and not (nested and item == [])}
 
 
 def bounded(result: dict[str, Any]) -> dict[str, Any]:

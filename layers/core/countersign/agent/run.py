@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 
-from countersign.agent import prompts, transcript
+from countersign.agent import history, prompts, toolbox, transcript
 from countersign.agent.audience import Audience
 from countersign.agent.transcript import TurnLog
 from countersign.db import Tx
@@ -12,7 +13,6 @@ from countersign.governance import approvals, tasks
 from countersign.governance.approvals import Card
 from countersign.governance.tasks import Task
 from countersign.identity.callers import Caller, load_caller
-from countersign.models.messages import Message
 from countersign.settings import settings
 from countersign.workspace.access import Workspace
 from countersign.workspace.structure import Structure
@@ -26,12 +26,17 @@ class OutOfTime(Exception):
 class Run:
     task: Task
     log: TurnLog
-    history: list[Message]
+    earlier: dict[int, TurnLog]
     cards: dict[int, Card]
     context: str
     focus: str
+    usable_tools: frozenset[str]
     audience: Audience
     has_time: Callable[[], bool]
+
+    @cached_property
+    def history_plan(self) -> history.Plan:
+        return history.plan(self.earlier, settings().history_messages)
 
     @staticmethod
     def readers(tx: Tx, task: Task) -> list[Callable[[], object]]:
@@ -42,6 +47,7 @@ class Run:
             lambda: Structure(tx),
             lambda: _recent_turns(tx, task),
             lambda: approvals.of_task(tx, task.id),
+            lambda: prompts.first_members(tx),
         ]
 
     @classmethod
@@ -49,14 +55,15 @@ class Run:
         if not task.input.agent_pinned:  # an earlier attempt under this claim may have routed it
             task = tasks.load(tx, task.id)
         workspace = Workspace(tx, principal(tx, task), datetime.now(UTC))
-        *earlier, log = _recent_turns(tx, task)
+        turns = _recent_turns(tx, task)
         return cls(
             task=task,
-            log=log,
-            history=transcript.window(earlier, settings().history_messages),
+            log=turns.pop(task.turn),
+            earlier=turns,
             cards=approvals.of_task(tx, task.id),
-            context=prompts.context(workspace) + prompts.unattended(workspace, task),
-            focus=prompts.focus(workspace, task.input.object_slug),
+            context=prompts.context(workspace, task),
+            focus=prompts.focus(workspace, task),
+            usable_tools=toolbox.usable(workspace, task),
             audience=audience,
             has_time=has_time,
         )
@@ -67,5 +74,5 @@ def principal(tx: Tx, task: Task) -> Caller:
     return load_caller(tx, task.principal_actor_id).speaking(task.input.language)
 
 
-def _recent_turns(tx: Tx, task: Task) -> list[TurnLog]:
-    return list(transcript.load(tx, task, earlier_turns=settings().history_messages // 2).values())
+def _recent_turns(tx: Tx, task: Task) -> dict[int, TurnLog]:
+    return transcript.load(tx, task, history.turns_to_load(task.turn, settings().history_messages))

@@ -5,12 +5,15 @@ from typing import Any
 Schema = dict[str, Any]
 
 # Size limits lie far above what a model writes, and the call's error states one that is passed.
-_UNHELPFUL = {"$defs", "title", "maxLength", "minLength", "maxItems", "maxProperties"}
+_UNHELPFUL = {"$defs", "title", "maxLength", "minLength", "maxItems", "minItems", "maxProperties"}
 _EMPTY: tuple[object, ...] = (None, False, "", [], {})
 
 
 def terse(schema: Schema, definitions: Schema | None = None) -> Schema:
-    """It keeps names, types, choices, ranges, descriptions and telling defaults, with references inlined."""
+    """It keeps names, types, choices, ranges, descriptions and telling defaults, with references inlined.
+
+    A model writes arguments in the order shown, so the object comes first, and then what is required.
+    """
     definitions = schema.get("$defs", {}) if definitions is None else definitions
     kept = {key: value for key, value in schema.items() if key not in _UNHELPFUL}
     if kept.get("default", ...) is None:  # to leave it out is to give null
@@ -27,13 +30,20 @@ def terse(schema: Schema, definitions: Schema | None = None) -> Schema:
             kept["type"] = "object"
             del kept[key]
         elif key == "properties":
-            kept[key] = {field: terse(one, definitions) for field, one in value.items()}
+            in_order = sorted(
+                value, key=lambda field: (field != "object", field not in kept.get("required", ()))
+            )
+            kept[key] = {field: terse(value[field], definitions) for field in in_order}
         elif key in ("anyOf", "oneOf", "prefixItems"):
             kept[key] = [terse(one, definitions) for one in value]
         elif key in ("items", "additionalProperties") and isinstance(value, dict):
             kept[key] = terse(value, definitions)
         elif key == "description":
             kept[key] = " ".join(value.split())
-        elif (key == "default" and value in _EMPTY) or (key == "additionalProperties" and not value):
+        elif (
+            (key == "minimum" and value == 1)
+            or (key == "default" and value in _EMPTY)
+            or key == "additionalProperties"
+        ):
             del kept[key]
     return kept

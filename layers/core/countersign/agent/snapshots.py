@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from countersign.agent import registry, transcript
+from countersign.agent import history, registry, toolbox, transcript
 from countersign.agent.run import Run
 from countersign.agent.tooling import Tier
 from countersign.agent.transcript import TurnLog
@@ -24,23 +24,29 @@ class Recipe(BaseModel):
     context: str
     focus: str
     history_messages: int
+    history_plan: history.Plan | None = None  # release 1 stored none
 
 
 def is_decision(task: Task, reply: Reply) -> bool:
     """In chat, a reply that only reads or answers decides nothing."""
-    tools = (registry.all_tools().get(call.name) for call in reply.calls)
+    tools = (registry.all_tools().get(call.name) for call in reply.calls if call.name != toolbox.LOADER)
     return task.kind != "chat" or any(tool is None or tool.tier is not Tier.READ for tool in tools)
 
 
-def messages(history: list[Message], focus: str, log: TurnLog) -> list[Message]:
+def messages(earlier: list[Message], focus: str, log: TurnLog) -> list[Message]:
     _, *since = log.messages()
-    return [*history, UserMessage(text=focus + log.request.text), *since]
+    return [*earlier, UserMessage(text=focus + log.request.text), *since]
 
 
 def take(tx: Tx, run: Run, request: Request, execution_id: UUID) -> None:
     """It travels with the reply's own transaction."""
     preamble = as_json({"instructions": request.instructions, "tools": request.tools})
-    recipe = Recipe(context=request.context, focus=run.focus, history_messages=settings().history_messages)
+    recipe = Recipe(
+        context=request.context,
+        focus=run.focus,
+        history_messages=settings().history_messages,
+        history_plan=run.history_plan,
+    )
     tx.defer(
         """INSERT INTO ai.request_preamble (hash, content) VALUES (%(preamble_hash)s, %(preamble)s)
         ON CONFLICT DO NOTHING;
@@ -63,10 +69,15 @@ def rebuild(tx: Tx, snapshot_id: UUID) -> dict[str, Any]:
         id=snapshot_id,
     )
     recipe, task = Recipe(**row["recipe"]), tasks.load(tx, row["agent_task_id"])
-    *earlier, log = transcript.load(tx, task, earlier_turns=recipe.history_messages // 2).values()
-    history = transcript.window(earlier, recipe.history_messages)
+    turns = transcript.load(tx, task, earlier_turns=recipe.history_messages // 2)
+    log = turns.pop(task.turn)
+    earlier = (
+        transcript.window(list(turns.values()), recipe.history_messages)
+        if recipe.history_plan is None
+        else history.messages(turns, recipe.history_plan)
+    )
     so_far = TurnLog(log.request, log.steps[: row["step"] - 1])
-    return _document(row["preamble"], recipe.context, messages(history, recipe.focus, so_far))
+    return _document(row["preamble"], recipe.context, messages(earlier, recipe.focus, so_far))
 
 
 def _document(preamble: str, context: str, sent: list[Message]) -> dict[str, Any]:

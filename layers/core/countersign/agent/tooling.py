@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, Literal, get_args, get_type_hints
@@ -16,9 +16,15 @@ from countersign.governance.catalog import ToolVersion
 from countersign.governance.grants import READING
 from countersign.identity.roles import Permission, Verb
 from countersign.models.messages import ToolSpec
+from countersign.workspace.filters import Filter
 
 # A permission; a verb, on the records of the `object` argument; or "member" where the tool itself checks.
 Need = Permission | Verb | Literal["member"]
+
+_BARE_FILTER = {
+    "type": "object",
+    "properties": {"field": {"type": "string"}, "op": {"type": "string"}, "value": {}},
+}
 
 
 class Tier(StrEnum):
@@ -62,6 +68,17 @@ class Tool:
     def spec(self) -> ToolSpec:
         description = " ".join((self.run.__doc__ or "").split())
         return ToolSpec(self.name, description, terse(self.schema))
+
+    @cached_property
+    def takes_filters(self) -> bool:
+        return bool(self.schema.get("$defs", {}).get("Filter") == Filter.model_json_schema())
+
+    @cached_property
+    def brief_spec(self) -> ToolSpec:
+        """For a request in which another tool explains filters."""
+        if not self.takes_filters:
+            return self.spec
+        return replace(self.spec, schema=terse(self.schema, {**self.schema["$defs"], "Filter": _BARE_FILTER}))
 
     @cached_property
     def version(self) -> ToolVersion:

@@ -29,6 +29,7 @@ class TaskInput(BaseModel, frozen=True):
 
     language: Language = "en"
     object_slug: str | None = None
+    record: str | None = None  # the one of that object that the user has open
     agent_pinned: bool = True
     target_object_id: UUID | None = None  # an automation's task may write to no other
     chain: tuple[UUID, ...] = ()  # the automations whose writes led to this task, its own last

@@ -17,7 +17,7 @@ from countersign.runs import conversations, endings, events, turns
 from countersign.runs.frames import Accepted
 from countersign.runs.turns import Turn
 from countersign.settings import settings
-from countersign.text import language_of
+from countersign.text import language_of_request
 
 MAX_WAITING_MESSAGES = 20
 
@@ -32,6 +32,7 @@ class ChatRequest(Command):
     message: str
     conversation_id: UUID | None = None
     object_slug: ShortText | None = None
+    record: ShortText | None = None
     agent: ShortText | None = None
     request_id: ShortText | None = None
 
@@ -94,8 +95,9 @@ def send(client: Client, request: ChatRequest) -> Handled:
             goal=request.message,
             request_id=request.request_id or None,
             given=TaskInput(
-                language=language_of(request.message, caller.language),
+                language=language_of_request(request.message, caller.language),
                 object_slug=request.object_slug,
+                record=request.record,
                 agent_pinned=bool(request.agent) or not roster.has_choice(caller),
             ),
         )

@@ -53,13 +53,12 @@ _OF_GROUPS = {
 class Aggregation(Selection):
     op: Literal["count", "sum", "avg", "min", "max"]
     field: str | None = None
-    """May be "Relation.Field". With count, only its non-empty values are counted."""
+    """The one to sum, average or compare."""
     group_by: str | None = None
-    """A field, a relation or "Relation.Field"."""
+    """A field or relation, for one figure each."""
     bucket: Literal["day", "week", "month", "quarter", "year"] | None = None
     """When group_by is a date."""
     limit: Annotated[int, Interval(ge=1, le=MAX_PAGE)] = 50
-    """How many groups."""
 
 
 class Group(BaseModel):
@@ -75,6 +74,8 @@ class Aggregate(BaseModel):
     groups: list[Group] = []
     total_groups: int = 0
     groups_capped: bool = False
+    field: str | None = None  # the one that was measured
+    note: str | None = None
 
 
 def run(workspace: Workspace, obj: Object, asked: Aggregation) -> Aggregate:
@@ -83,13 +84,21 @@ def run(workspace: Workspace, obj: Object, asked: Aggregation) -> Aggregate:
     return question.in_groups(question.grouped) if question.grouped else question.whole()
 
 
+def _only(workspace: Workspace, obj: Object, types: Collection[str] | None) -> Path | None:
+    """With no field named, the one field that the operation can take."""
+    fitting = [field for field in workspace.structure.fields(obj) if field.type in (types or ())]
+    return Path(None, fitting[0]) if len(fitting) == 1 else None
+
+
 class _Question:
     def __init__(self, workspace: Workspace, obj: Object, asked: Aggregation) -> None:
         self.workspace, self.asked, self.params = workspace, asked, Params()
-        self.measured = paths.path(workspace, obj, asked.field) if asked.field else None
+        self.formula, types = _OPERATIONS[asked.op]
+        self.measured = (
+            paths.path(workspace, obj, asked.field) if asked.field else _only(workspace, obj, types)
+        )
         self.grouped = paths.path(workspace, obj, asked.group_by) if asked.group_by else None
         self.column = self.measured.column if self.measured else None
-        self.formula, types = _OPERATIONS[asked.op]
         if types and not (self.column and self.column.type in types):
             side = self.measured.side if self.measured else None
             holder = workspace.far_object(side) if side else obj
@@ -161,7 +170,12 @@ class _Question:
             FROM workspace.record {self.joins} WHERE {self.matching}) measured"""
 
     def _result(self, value: Any, count: int) -> Aggregate:
-        return Aggregate(value=self._shown(value), currency=self.currency, count=count)
+        return Aggregate(
+            value=self._shown(value),
+            currency=self.currency,
+            count=count,
+            field=self.measured.name if self.measured else None,
+        )
 
     def _join(self, side: Side | None) -> str:
         """The alias of the side's records. A field and a grouping across one relation share each record."""

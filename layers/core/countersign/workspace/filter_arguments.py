@@ -33,12 +33,11 @@ Match = Literal["all", "any"]
 
 class Filter(Arguments):
     field: str
-    """A field, a relation (matched by title or "#n"), or "Relation.Field"."""
+    """A field, a relation or "Relation.Field"."""
     op: Op
     value: Any = None
-    """in, not_in: a list. between: two values or a period. some, none (on a relation): a list of filters, all
-    true of one linked record. May be "me", "today", "N days/weeks/months/years ago", or a period: "this/last/next
-    week/month/quarter/year", "last/next N days/months". Older than a year is lt "1 year ago"."""
+    """For some and none on a relation: filters that one linked record meets. May be "me", "today", or a period
+    such as "this month" or "last 30 days". Older than a year is lt "1 year ago"."""
 
     @field_validator("value")
     @classmethod

@@ -36,7 +36,6 @@ class Query(Selection):
     sort: Annotated[list[Sort], MaxLen(5)] = []
     limit: Annotated[int, Interval(ge=1, le=MAX_PAGE)] = 25
     cursor: str | None = None
-    """next_cursor of the previous page."""
 
 
 @dataclass(frozen=True)

@@ -26,11 +26,11 @@ class ViewChanges(Arguments):
     name: Name | None = None
     type: ViewType | None = None
     filters: Annotated[list[Filter], MaxLen(MAX_FILTERS)] | None = None
-    """As in query_data. Give "me" and "this month" as those words: they stay relative."""
+    """The words "me" and "this month" stay relative."""
     match: Match | None = None
     sort: Annotated[list[Sort], MaxLen(5)] | None = None
     columns: ColumnNames | None = None
-    """In order. Empty for the object's table layout."""
+    """In order. Leave it out for all."""
     group_by: str | None = None
     """A kanban's select field."""
 

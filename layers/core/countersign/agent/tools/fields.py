@@ -142,7 +142,7 @@ class CreateField(FieldSpec):
 
 @write_tool("create", needs="object.update", restructures=True)
 def create_field(draft: Draft, args: CreateField) -> Changed:
-    """Add a field to an object."""
+    """Add a new field to an object."""
     obj = draft.object(args.object)
     fields.add(draft, obj, args)
     draft.describe(obj, f"Add the field {args.name} to {obj.name}", f"إضافة الحقل {args.name} إلى {obj.name}")
@@ -151,6 +151,7 @@ def create_field(draft: Draft, args: CreateField) -> Changed:
 
 class UpdateField(OneField):
     name: Name | None = None
+    """Its new name."""
     required: bool | None = None
     unique: bool | None = None
 
@@ -175,7 +176,7 @@ class UpdateFieldOptions(OptionEdits, OneField):
 
 @write_tool("update", needs="object.update", restructures=True)
 def update_field_options(draft: Draft, args: UpdateFieldOptions) -> Changed:
-    """Add, rename, remove or reorder the options of a select or multi_select field."""
+    """Change the choices that an existing field offers: add, rename, remove or reorder its options."""
     obj = draft.object(args.object)
     field = draft.field(obj, args.field, inactive=True)
     options.edit(draft, obj, field, args)
@@ -212,7 +213,7 @@ class Converted(Outcome, Changed):
 
 @write_tool("update", needs="object.update", tier=Tier.DANGER, restructures=True)
 def change_field_type(draft: Draft, args: ChangeFieldType) -> Converted:
-    """Change a field's type and convert its values. If some fail, it is refused with counts and samples."""
+    """Change an existing field's type and convert its values. It is refused if some would fail."""
     obj = draft.object(args.object)
     field = draft.field(obj, args.field, inactive=True)
     draft.describe(

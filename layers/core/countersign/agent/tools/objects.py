@@ -1,21 +1,26 @@
 from pydantic import BaseModel
 
 from countersign.agent.tooling import Changed, read_tool, write_tool
+from countersign.text import fold
 from countersign.workspace import objects
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
 from countersign.workspace.names import Arguments, Description, Name
 from countersign.workspace.objects import ObjectSpec
+from countersign.workspace.structure import Object
 
 
 class ListObjects(Arguments):
-    pass
+    field: str | None = None
+    """Only those that have a field with this in its name, even one that is turned off."""
 
 
 class ObjectSummary(BaseModel):
     name: str
     description: str | None
     active: bool
+    matching_fields: list[str]
+    inactive_fields: list[str]
 
 
 class ObjectList(BaseModel):
@@ -24,13 +29,23 @@ class ObjectList(BaseModel):
 
 @read_tool(needs="member")
 def list_objects(workspace: Workspace, args: ListObjects) -> ObjectList:
-    """List the objects that the user may read, including those that are turned off."""
-    return ObjectList(objects=[ObjectSummary(**dict(obj)) for obj in workspace.objects(inactive=True)])
+    """List the objects that the user may read, with what is turned off. It also finds a field by its name."""
+    found = [_summary(workspace, obj, args.field) for obj in workspace.objects(inactive=True)]
+    return ObjectList(objects=[one for one in found if one.matching_fields or not args.field])
+
+
+def _summary(workspace: Workspace, obj: Object, wanted: str | None) -> ObjectSummary:
+    fields = workspace.structure.fields(obj, inactive=True)
+    return ObjectSummary(
+        **dict(obj),
+        matching_fields=[one.name for one in fields if wanted and fold(wanted) in fold(one.name)],
+        inactive_fields=[one.name for one in fields if not one.active],
+    )
 
 
 @write_tool("create", needs="object.create")
 def create_object(draft: Draft, args: ObjectSpec) -> Changed:
-    """Create an object with its fields."""
+    """Create a new object, which is a table for a new kind of record, with its fields."""
     objects.create(draft, args)
     return Changed(change=draft.change)
 

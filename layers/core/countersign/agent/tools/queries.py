@@ -5,25 +5,27 @@ from pydantic import BaseModel
 
 from countersign.agent.tooling import read_tool
 from countersign.text import shorten
-from countersign.workspace import aggregates, listings, queries, related, views
+from countersign.workspace import aggregates, filters, listings, queries, records, related, views
 from countersign.workspace.access import Workspace
 from countersign.workspace.aggregates import Aggregate, Aggregation
 from countersign.workspace.limits import MAX_FIELDS
 from countersign.workspace.listings import Listed
 from countersign.workspace.names import Arguments
 from countersign.workspace.queries import Query
-from countersign.workspace.search import Search
+from countersign.workspace.search import Hit, Search
 from countersign.workspace.structure import Field
+
+MAX_READ_HITS = 3
+MAX_HIT_TEXT = 500
 
 
 class QueryData(Query):
     object: str
     view: str | None = None
-    """A saved view. Filters narrow it."""
+    """A saved view's name."""
     search: str | None = None
-    """Words that must all be in a record's text."""
+    """Words to look for."""
     fields: Annotated[list[str], MaxLen(MAX_FIELDS)] | None = None
-    """Only these columns."""
 
 
 class RecordPage(BaseModel):
@@ -32,12 +34,12 @@ class RecordPage(BaseModel):
     records: list[Listed]
     currencies: dict[str, str]
     next_cursor: str | None
+    note: str | None
 
 
 @read_tool(needs="read")
 def query_data(workspace: Workspace, args: QueryData) -> RecordPage:
-    """List and count an object's records. Filters and sorts may use system fields too. If total_capped,
-    aggregate_data gives the exact count."""
+    """List an object's records with their values. Filters and sorts may also use Owner and Created at."""
     obj = workspace.object(args.object)
     view = workspace.view(obj, args.view) if args.view else None
     shown = listings.columns(workspace, obj, args.fields)
@@ -53,6 +55,7 @@ def query_data(workspace: Workspace, args: QueryData) -> RecordPage:
             if isinstance(one.column, Field) and one.column.currency
         },
         next_cursor=page.next_cursor,
+        note=filters.ambiguity_note(workspace, obj, args.filters, args.match),
     )
 
 
@@ -67,6 +70,7 @@ class Found(BaseModel):
     record: str
     title: str
     matched: dict[str, Any]
+    values: dict[str, Any] | None  # for the best few, which spares a call to read them
 
 
 class SearchResults(BaseModel):
@@ -76,7 +80,7 @@ class SearchResults(BaseModel):
 
 @read_tool(needs="member")
 def search_records(workspace: Workspace, args: SearchRecords) -> SearchResults:
-    """Find records by words of a name, text, email or phone, in one object or all. Every word must match."""
+    """Find a person, company or other record by part of its name or text, and read its values."""
     objects = [workspace.object(args.object)] if args.object else workspace.objects()
     hits = Search(workspace, objects, args.query).best(args.limit + 1)
     return SearchResults(
@@ -86,11 +90,20 @@ def search_records(workspace: Workspace, args: SearchRecords) -> SearchResults:
                 record=hit.record.reference,
                 title=related.title(workspace, hit.obj, hit.record),
                 matched={field.name: shorten(hit.record.data[field.key], 200) for field in hit.fields},
+                values=_values(workspace, hit) if place < MAX_READ_HITS else None,
             )
-            for hit in hits[: args.limit]
+            for place, hit in enumerate(hits[: args.limit])
         ],
         more=len(hits) > args.limit,
     )
+
+
+def _values(workspace: Workspace, hit: Hit) -> dict[str, Any]:
+    shown = records.shown_values(workspace, workspace.structure.fields(hit.obj), hit.record)
+    return {
+        name: shorten(value, MAX_HIT_TEXT) if isinstance(value, str) else value
+        for name, value in shown.items()
+    }
 
 
 class AggregateData(Aggregation):
@@ -99,5 +112,7 @@ class AggregateData(Aggregation):
 
 @read_tool(needs="read")
 def aggregate_data(workspace: Workspace, args: AggregateData) -> Aggregate:
-    """Count, sum, average, min or max over an object's records, optionally by group. Never add up rows yourself."""
-    return aggregates.run(workspace, workspace.object(args.object), args)
+    """Answer "how many" and "how much": count records, or take the sum, average, min or max of a field."""
+    obj = workspace.object(args.object)
+    note = filters.ambiguity_note(workspace, obj, args.filters, args.match)
+    return aggregates.run(workspace, obj, args).model_copy(update={"note": note})

@@ -27,7 +27,7 @@ class Created(Changed):
 
 @write_tool("create", needs="create")
 def create_record(draft: Draft, args: CreateRecord) -> Created:
-    """Create one record, owned by the user."""
+    """Add one new record. For many, use import_records."""
     record = records.create(draft, draft.object(args.object), args.values)
     return Created(change=draft.change, record=record.reference)
 
@@ -62,7 +62,7 @@ class WholeRecord(BaseModel):
 
 @read_tool(needs="read")
 def get_record(workspace: Workspace, args: OneRecord) -> WholeRecord:
-    """Get one record's values, its system fields, and the first records linked to it by each relation."""
+    """Read one record: its values, its owner and what it is linked to."""
     obj = workspace.object(args.object)
     record = lookup.find(workspace, obj, args.record)
     fields = workspace.structure.fields(obj)
@@ -94,12 +94,13 @@ def _links(workspace: Workspace, side: Side, record_id: UUID) -> Links:
 
 class UpdateRecord(OneRecord):
     values: dict[str, Any]
-    """By field name; only those that change. null clears one. A relation's name takes all of its records."""
+    """Only the fields that change, by name. null clears one. A relation here replaces all of its links: to add
+    one, use link_records."""
 
 
 @write_tool("update", needs="update")
 def update_record(draft: Draft, args: UpdateRecord) -> Changed:
-    """Change values of one record."""
+    """Change values of one existing record."""
     records.update(draft, draft.object(args.object), args.record, args.values)
     return Changed(change=draft.change)
 
@@ -113,7 +114,7 @@ class LinkRecords(OneRecord):
 
 @write_tool("update", needs="update")
 def link_records(draft: Draft, args: LinkRecords) -> Changed:
-    """Link a record to others, or unlink them. Where only one link fits, a new one replaces the old."""
+    """Link a record to others, or unlink them. Its other links stay, unless only one fits."""
     obj = draft.object(args.object)
     records.link(draft, obj, args.record, Edit(draft.side(obj, args.relation), args.add, args.remove))
     return Changed(change=draft.change)

@@ -9,7 +9,7 @@ from countersign.models.messages import Reply, Request, ToolCall, ToolResult, Us
 from countersign.models.offline import rules, wording
 from countersign.models.offline.phrases import Scene
 
-_PAGE = re.compile(r'\[The user is on the page of (".*")\. [^\n]*\]\n')
+_PAGE = re.compile(r'\[The user is on the page of (".*")\. [^\n]*\]\n(?:\[They have the record [^\n]*\]\n)?')
 _NOTE = re.compile(r"\n\n\[(?:An automation's run|The task cites these facts)\.")
 _OBJECTS = re.compile(r"^Objects: (\[.*\])$", re.MULTILINE)
 
@@ -33,10 +33,11 @@ def _answer(request: Request) -> Reply:
     text = _NOTE.split(message[page.end() :] if page else message)[0]
     scene = Scene(json.loads(roster[1]) if roster else [], json.loads(page[1]) if page else None)
     command = rules.understand(text, scene)
-    if [tool.name for tool in request.tools] == ["route"]:
-        agent = "workspace_builder" if command and command.rule.tool == "build_workspace" else "units"
-        return _call("route", {"agent": agent})
-    if command is None or command.rule.tool not in {tool.name for tool in request.tools}:
+    shown = {tool.name for tool in request.tools}
+    # It needs no tool shown to it, and a call of the builder's tool hands the message to the builder.
+    if command is None or (
+        command.rule.tool == "build_workspace" and not shown & {"route", command.rule.tool}
+    ):
         return Reply(text=wording.help_text(text, rules.examples()))
     return _step(command, scene, [one for one in request.messages[at:] if isinstance(one, ToolResult)])
 
@@ -50,11 +51,15 @@ def _step(command: rules.Command, scene: Scene, results: list[ToolResult]) -> Re
     if arguments.get("object") == "":
         return Reply(text=wording.which_object(say, scene.objects))
     if not rule.lookup:
-        return _call(rule.tool, arguments)
+        return _call(rule.tool, arguments | {"final": True})
     if not results:
         return _call(rule.lookup.tool, {key: value for key, value in arguments.items() if key == "object"})
     completed = rule.lookup.complete(arguments, results[0].content)
-    return _call(rule.tool, completed) if completed else Reply(text=say(*rule.lookup.otherwise))
+    return (
+        _call(rule.tool, completed | {"final": True})
+        if completed
+        else Reply(text=say(*rule.lookup.otherwise))
+    )
 
 
 def _call(tool: str, arguments: dict[str, Any]) -> Reply:

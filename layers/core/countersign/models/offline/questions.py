@@ -13,7 +13,7 @@ def _with_option(asked: Arguments, result: wording.Content) -> Arguments | None:
     filters = [
         {"field": field["name"], "op": "eq", "value": option}
         for field in result["fields"]
-        for option in field["options"] or []
+        for option in field.get("options", [])
         if stem(option) == stem(asked["option"])
     ]
     return {"object": asked["object"], "filters": filters, "limit": 1} if len(filters) == 1 else None

@@ -59,7 +59,7 @@ def objects(say: Voice, result: Content) -> str:
 
 def fields(say: Voice, result: Content) -> str:
     def line(field: Content) -> str:
-        detail = field["currency"] or field["options"]
+        detail = field.get("currency") or field.get("options")
         kind = field["type"] + (f" ({_text(detail)})" if detail else "")
         rules = [say("required", "مطلوب")] * field["required"] + [say("unique", "فريد")] * field["unique"]
         return f"{_text(field['name'])}: {', '.join([kind, *rules])}"
@@ -78,11 +78,10 @@ def count(say: Voice, result: Content) -> str:
 
 def records(say: Voice, result: Content) -> str:
     def line(record: Content) -> str:
-        (_, title), *others = record["values"].items()
+        (_, title), *others = record.get("values", {"": ""}).items()
         facts = [
-            f"{_text(name)}: {_text(value)} {result['currencies'].get(name, '')}".strip()
+            f"{_text(name)}: {_text(value)} {result.get('currencies', {}).get(name, '')}".strip()
             for name, value in others
-            if value is not None
         ]
         return " · ".join([f"{record['record']} {_text(title or '')}".strip(), *facts[:MAX_VALUES_SHOWN]])
 
@@ -103,17 +102,17 @@ def hits(say: Voice, result: Content) -> str:
 
 def sums(say: Voice, result: Content) -> str:
     def line(name: object, value: object) -> str:
-        return f"{_text(name)}: {value} {result['currency'] or ''}".strip()
+        return f"{_text(name)}: {value} {result.get('currency', '')}".strip()
 
     empty = say("(empty)", "(فارغ)")
-    groups = (line(empty if one["group"] is None else one["group"], one["value"]) for one in result["groups"])
-    return _listed(line(say("Total", "المجموع"), result["value"]), groups) + _cut(say, result)
+    groups = (line(one.get("group", empty), one.get("value", empty)) for one in result["groups"])
+    return _listed(line(say("Total", "المجموع"), result.get("value", empty)), groups) + _cut(say, result)
 
 
 def written(say: Voice, result: Content) -> str:
     if "proposed" in result:
         return say("Noted as a proposal. Nothing changed.", "سُجّل كاقتراح. لم يتغير شيء.")
-    if result["change"] is None:
+    if "change" not in result:
         return say("It is already so. Nothing changed.", "هو كذلك أصلًا. لم يتغير شيء.")
     return (
         say("Done, with your edit.", "تم، مع تعديلك.") if "edited_by_user" in result else say("Done.", "تم.")

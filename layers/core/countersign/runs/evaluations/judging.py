@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from countersign.agent import registry, transcript
+from countersign.agent import registry, toolbox, transcript
 from countersign.agent.tooling import Tier
 from countersign.db import Tx, as_json
 from countersign.errors import Problem
@@ -159,7 +159,7 @@ def _reply_faults(expect: Expectation, reply: str) -> Iterator[str]:
 
 def _reads(step: TrajectoryStep) -> bool:
     tool = registry.all_tools().get(step.action)
-    return tool is not None and tool.tier is Tier.READ
+    return step.action == toolbox.LOADER or (tool is not None and tool.tier is Tier.READ)
 
 
 def _fits(call: ExpectedCall, step: TrajectoryStep) -> bool:

@@ -31,7 +31,6 @@ class HistoryQuery(Arguments):
     source_type: Literal["user", "ai"] | None = None
     limit: Annotated[int, Interval(ge=1, le=MAX_ENTRIES)] = 10
     cursor: str | None = None
-    """next_cursor of the previous page."""
 
 
 class Entry(BaseModel):
