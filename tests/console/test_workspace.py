@@ -1,3 +1,5 @@
+import json
+
 from playwright.sync_api import expect
 
 from tests.support.browser import page_of, press
@@ -110,6 +112,28 @@ def test_a_kanban_card_is_dragged_and_its_history_shows_the_move(console, crm):
     press(proposal, "Store rollout")
     console.dialog.locator("summary").first.click()
     expect(console.dialog.locator("details").first.locator("del, ins")).to_have_text(["Lead", "Proposal"])
+
+
+def test_a_record_that_is_asked_about_goes_with_each_message_until_it_is_dismissed(model, console, crm):
+    sent = []
+    console.page.on(
+        "websocket", lambda socket: socket.on("framesent", lambda text: sent.append(json.loads(text)))
+    )
+    console.open(crm.admin, page := page_of(crm.admin, "Deals"))
+    slug = page.rpartition("/")[2]
+    model.will("First.", "Second.")
+    press(console.main, "Open #3")
+    press(console.dialog, "Ask about this")
+    console.say("Who owns this?")
+    expect(console.chat).to_contain_text("First.")
+    press(console.chat, "Stop asking about this record")
+    console.say("And the rest?")
+    expect(console.chat).to_contain_text("Second.")
+
+    chats = {
+        one["message"]: (one["object_slug"], one.get("record")) for one in sent if one["action"] == "chat"
+    }
+    assert chats == {"Who owns this?": (slug, "#3"), "And the rest?": (slug, None)}
 
 
 def test_an_admin_makes_a_role_and_gives_it_to_a_member(console, crm):

@@ -41,6 +41,7 @@ export function shell(app) {
   const openChat = h("button.primary.open-chat", { onclick: goToChat }, icon("chat"), t("Chat", "المحادثة"));
   const chat = chatPanel(app, () => (show("chat", false), openChat.focus()));
   app.openConversation = (id) => (goToChat(), chat.conversation.open(id));
+  app.askAbout = (record) => ((app.record = record), app.dispatchEvent(new Event("record")), goToChat());
 
   function drawLinks() {
     const link = (href, iconName, ...content) => {
@@ -64,6 +65,7 @@ export function shell(app) {
     leaving.abort();
     const { signal } = (leaving = new AbortController());
     app.object = (name === "objects" && app.objects.find((object) => object.slug === path[0])) || null;
+    app.record = null;
     document.title = [app.object?.name ?? pages.find((page) => page.name === name)?.title, "Countersign"].filter(Boolean).join(" · ");
     app.dispatchEvent(new Event("page"));
     showMenu(false);

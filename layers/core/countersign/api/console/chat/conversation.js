@@ -41,8 +41,8 @@ export class Conversation extends EventTarget {
     return this.refresh({ subscribe: true });
   }
 
-  say(message, objectSlug) {
-    const frame = { action: "chat", message, conversation_id: this.id, object_slug: objectSlug, request_id: crypto.randomUUID() };
+  say(message, objectSlug, record) {
+    const frame = { action: "chat", message, conversation_id: this.id, object_slug: objectSlug, record, request_id: crypto.randomUUID() };
     Object.assign(this, { unsent: { frame, taskId: null }, error: null });
     this.socket.send(frame);
     this.#changed();

@@ -9,10 +9,10 @@ import { Conversation } from "./conversation.js";
 import { suggestions } from "./suggestions.js";
 import { thread } from "./thread.js";
 
-/** `app.object` is the object whose page is open. */
+/** `app.object` is the object whose page is open, and `app.record` the record that the person is asking about. */
 export function chatPanel(app, onClose) {
   const conversation = new Conversation(app.config.ws_url);
-  const say = (message) => message.trim() && !conversation.unsent && conversation.say(message, app.object?.slug);
+  const say = (message) => message.trim() && !conversation.unsent && conversation.say(message, (app.record?.object ?? app.object)?.slug, app.record?.reference);
 
   const submit = (event) => {
     event.preventDefault();
@@ -35,7 +35,15 @@ export function chatPanel(app, onClose) {
   const welcome = h(".welcome");
 
   const drawContext = () => {
-    fill(focus, app.object && [icon("table"), userText(app.object.name)]);
+    const object = app.record?.object ?? app.object;
+    fill(
+      focus,
+      object && [icon("table"), userText(object.name)],
+      app.record && [
+        h("bdi", { dir: "ltr" }, app.record.reference),
+        iconButton("close", t("Stop asking about this record", "إنهاء السؤال عن هذا السجل"), () => app.askAbout(null)),
+      ],
+    );
     fill(
       welcome,
       icon("sign"),
@@ -45,6 +53,7 @@ export function chatPanel(app, onClose) {
     );
   };
   app.addEventListener("page", drawContext);
+  app.addEventListener("record", drawContext);
   conversation.addEventListener("refused", ({ detail }) => (input.value ||= detail));
   conversation.addEventListener("change", () => {
     stop.hidden = !conversation.running;

@@ -60,6 +60,10 @@ export function recordDetails(app, object, reference, firstTitle) {
     tone: "danger",
     onDone: ({ change }) => (element.close(), toastWithUndo(t("Deleted", "تم الحذف"), change)),
   });
+  const ask = () => {
+    document.querySelectorAll("dialog").forEach((open) => open.close()); // each is modal, and linked records stack
+    app.askAbout({ object, reference });
+  };
   const refresh = load(host, async () => {
     const [schema, record, history] = await Promise.all([tool("get_object_fields", { object: object.slug }), tool("get_record", named), historyList(named)]);
     title.textContent = titleOf(schema, record);
@@ -78,6 +82,7 @@ export function recordDetails(app, object, reference, firstTitle) {
         h(
           ".actions",
           null,
+          actionButton("button", [icon("chat"), t("Ask about this", "اسأل عن هذا السجل")], ask),
           object.levels.update !== "none" && actionButton("button", [icon("edit"), t("Edit", "تعديل")], () => recordForm(object, schema, record)),
           object.levels.delete !== "none" && actionButton("button", [icon("trash"), t("Delete", "حذف")], remove),
         ),
