@@ -6,7 +6,7 @@ import pytest
 from tenacity import wait_none
 
 from countersign import models
-from countersign.agent import attempts, transcript
+from countersign.agent import attempts, history, transcript
 from countersign.agent.transcript import Step, TurnLog
 from countersign.models.messages import ModelError, Reply, ToolResult, Usage, UserMessage
 from tests.support.fake_bedrock import FakeBedrock
@@ -131,10 +131,11 @@ def test_a_batch_and_a_blank_reply_are_accepted_in_a_window_of_every_size(fake):
     ]
 
     for size in range(1, 11):
-        ask([*transcript.window(earlier, size), UserMessage(text="latest")])
+        turns = dict(enumerate(earlier, 1))
+        ask([*history.messages(turns, history.plan(turns, size)), UserMessage(text="latest")])
         sent = json.dumps(fake.requests[-1])
         assert "Instructions." in sent and "latest" in sent
-        assert sent.count(f'"{calls[2].id}"') == (2 if size >= 6 else 0)
+        assert sent.count(f'"{calls[2].id}"') == (2 if size >= 8 else 0)
 
 
 def test_a_write_is_proposed_approved_and_run_once(crm, fake):

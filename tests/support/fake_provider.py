@@ -58,14 +58,12 @@ class FakeProvider:
 
     `family` says whose rules a request must keep, and `model` is the name that the client is given for it.
 
-    The supervisor's requests use no line: they get the next agent of `routes`, or else `units`.
-
     Another process adds lines with POST /script (a JSON list) and reads GET /requests.
     """
 
     def __init__(self, port=0, family="plain", model=None):
         self.family, self.model = family, model or self.models[family]
-        self.script, self.routes, self.requests, self.refused = [], [], [], []
+        self.script, self.requests, self.refused = [], [], []
         self.hung_up, self._closing = threading.Event(), threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
         self._server.fake = self
@@ -90,11 +88,8 @@ class FakeProvider:
         except Rejected as fault:
             self.refused.append(str(fault))
             return http.send_json(400, *self.refusal(self.invalid, str(fault)))
-        if tool_names(body) == ["route"]:
-            line = {"calls": [["route", {"agent": self.routes.pop(0) if self.routes else "units"}]]}
-        else:
-            self.requests.append(body)
-            line = self.script.pop(0) if self.script else "Done."
+        self.requests.append(body)
+        line = self.script.pop(0) if self.script else "Done."
         line = {"text": line} if isinstance(line, str) else line
         if "status" in line:
             return http.send_json(

@@ -13,6 +13,7 @@ from tests.support.template import Deployment
 ACTIONS = {
     "lambda:Invoke": "lambda:InvokeFunction",
     "execute-api:PostToConnection": "execute-api:ManageConnections",
+    "bedrock:Converse": "bedrock:InvokeModel",
     "bedrock:ConverseStream": "bedrock:InvokeModelWithResponseStream",
     "s3:HeadObject": "s3:GetObject",
 }

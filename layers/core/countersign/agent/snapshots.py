@@ -72,7 +72,7 @@ def rebuild(tx: Tx, snapshot_id: UUID) -> dict[str, Any]:
     turns = transcript.load(tx, task, earlier_turns=recipe.history_messages // 2)
     log = turns.pop(task.turn)
     earlier = (
-        transcript.window(list(turns.values()), recipe.history_messages)
+        _release_1_window(list(turns.values()), recipe.history_messages)
         if recipe.history_plan is None
         else history.messages(turns, recipe.history_plan)
     )
@@ -82,3 +82,17 @@ def rebuild(tx: Tx, snapshot_id: UUID) -> dict[str, Any]:
 
 def _document(preamble: str, context: str, sent: list[Message]) -> dict[str, Any]:
     return {**json.loads(preamble), "context": context, "messages": json.loads(as_json(sent))}
+
+
+def _release_1_window(earlier: list[TurnLog], most_messages: int) -> list[Message]:
+    """The history that release 1 sent. Its snapshots rebuild to their hashes only while this stays as it is."""
+    kept: list[Message] = []
+    characters = 0
+    for turn in reversed(earlier):
+        messages = list(turn.messages())
+        size = len(as_json(messages))
+        if len(kept) + len(messages) > most_messages or characters + size > 60_000:
+            words = [Reply(text=step.reply.text) for step in turn.steps[-1:] if step.reply.text.strip()]
+            return [turn.request, *words, *kept] if len(kept) + 1 + len(words) <= most_messages else kept
+        kept, characters = messages + kept, characters + size
+    return kept

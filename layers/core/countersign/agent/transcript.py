@@ -13,8 +13,6 @@ from countersign.governance.approvals import Card
 from countersign.governance.tasks import Task
 from countersign.models.messages import Message, Reply, ToolCall, ToolResult, UserMessage
 
-MAX_HISTORY_CHARACTERS = 60_000
-
 _MESSAGE: TypeAdapter[Message] = TypeAdapter(Message)
 
 
@@ -79,21 +77,6 @@ def load(tx: Tx, task: Task, earlier_turns: int = 0) -> dict[int, TurnLog]:
         last=task.turn,
     )
     return {turn: _turn_log(list(own)) for turn, own in itertools.groupby(rows, lambda row: row["turn"])}
-
-
-def window(earlier: list[TurnLog], most_messages: int) -> list[Message]:
-    """The latest turns that fit. Turns are kept whole, so no call is parted from its result."""
-    kept: list[Message] = []
-    characters = 0
-    for turn in reversed(earlier):
-        messages = list(turn.messages())
-        size = len(as_json(messages))
-        if len(kept) + len(messages) > most_messages or characters + size > MAX_HISTORY_CHARACTERS:
-            # The words of a long turn still matter to the next: "yes, the second one".
-            words = [Reply(text=step.reply.text) for step in turn.steps[-1:] if step.reply.text.strip()]
-            return [turn.request, *words, *kept] if len(kept) + 1 + len(words) <= most_messages else kept
-        kept, characters = messages + kept, characters + size
-    return kept
 
 
 def _turn_log(rows: list[Row]) -> TurnLog:
