@@ -17,6 +17,7 @@ from countersign.workspace import history, names
 from countersign.workspace.access import Workspace
 from countersign.workspace.history import Entry, log
 from countersign.workspace.history.log import Change
+from countersign.workspace.rights import reads_everything
 from countersign.workspace.structure import Automation
 
 MAX_DIFFERENCES = 100
@@ -161,7 +162,7 @@ def _oversees(workspace: Workspace, action: Row) -> bool:
     if isinstance(automation, Automation) and automation.object_id:
         objects = [*objects, automation.object_id]
     return "agent.manage" in role.permissions and all(
-        role.level("read", one) == "all" if one else evidence.reads_everything(role) for one in objects
+        role.level("read", one) == "all" if one else reads_everything(role) for one in objects
     )
 
 

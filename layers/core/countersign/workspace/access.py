@@ -5,27 +5,24 @@ from functools import cached_property
 from uuid import UUID
 
 from countersign.db import Tx
-from countersign.errors import Conflict, Forbidden
+from countersign.errors import Conflict
 from countersign.identity import members
 from countersign.identity.callers import Caller
 from countersign.identity.members import Member
-from countersign.identity.roles import Level, Verb
 from countersign.text import fold
 from countersign.workspace import names
+from countersign.workspace.rights import Rights
 from countersign.workspace.structure import Automation, Field, Object, Side, Structure, View
 from countersign.workspace.values import Conventions
 
 ME = frozenset(map(fold, ["me", "myself", "أنا"]))
 
-_ARABIC_VERBS = {"read": "قراءة", "create": "إنشاء", "update": "تعديل", "delete": "حذف"}
 
-
-class Workspace:
+class Workspace(Rights):
     def __init__(self, tx: Tx, caller: Caller, now: datetime, structure: Structure | None = None) -> None:
+        super().__init__(caller, structure or Structure(tx))
         self.tx = tx
-        self.caller = caller
         self.now = now
-        self.structure = structure or Structure(tx)
 
     def say(self, english: str, arabic: str) -> str:
         return arabic if self.caller.language == "ar" else english
@@ -34,27 +31,8 @@ class Workspace:
     def conventions(self) -> Conventions:
         return Conventions(self.caller.tenant.region, self.now.astimezone(self.caller.zone))
 
-    def level(self, verb: Verb, obj: Object) -> Level:
-        return self.caller.role.level(verb, obj.id)
-
-    def require(self, verb: Verb, obj: Object, owner_id: UUID | None = None) -> None:
-        """With an owner, the right is needed over that person's record."""
-        level = self.level(verb, obj)
-        if level == "none":
-            raise Forbidden("forbidden", f"Your role may not {verb} records of {obj.name}.").in_arabic(
-                f"لا يسمح دورك ب{_ARABIC_VERBS[verb]} سجلات {obj.name}."
-            )
-        if level == "own" and owner_id not in (None, self.caller.id):
-            raise Forbidden(
-                "forbidden", f"Your role may {verb} only your own records of {obj.name}."
-            ).in_arabic(f"يسمح دورك ب{_ARABIC_VERBS[verb]} سجلاتك فقط في {obj.name}.")
-
-    def only_owner(self, obj: Object, verb: Verb = "read") -> UUID | None:
-        """The owner to whose records the caller is confined, if any."""
-        return None if self.level(verb, obj) == "all" else self.caller.id
-
     def objects(self, *, inactive: bool = False) -> list[Object]:
-        readable = (obj for obj in self.structure.live(Object) if self.level("read", obj) != "none")
+        readable = (obj for obj in self.structure.live(Object) if self.may_see(obj))
         return [obj for obj in readable if obj.active or inactive]
 
     def object(self, name: str, *, inactive: bool = False) -> Object:
@@ -99,11 +77,7 @@ class Workspace:
 
     def automations(self) -> list[Automation]:
         """For those who manage them, and may read every object that they use."""
-        if "automation.manage" not in self.caller.role.permissions:
-            return []
-        objects = (one for one in self.structure.by_id.values() if isinstance(one, Object))
-        hidden = {obj.id for obj in objects if self.level("read", obj) == "none"}
-        return [one for one in self.structure.automations() if hidden.isdisjoint(one.uses)]
+        return [one for one in self.structure.automations() if self.may_see(one)]
 
     @cached_property
     def members(self) -> dict[UUID, Member]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from countersign.workspace import names
 from countersign.workspace.drafts import Draft
 from countersign.workspace.structure import Field, Ref, SavedFilter, Structure, View, every_filter
 
@@ -20,9 +19,7 @@ def views_using_option(structure: Structure, field: Field, option_id: str) -> li
 
 
 def listed(draft: Draft, views: list[View]) -> str:
-    """A view of an object that the caller may not read is counted, not named."""
-    readable = {obj.id for obj in draft.objects(inactive=True)}
-    return names.listing([view.name if view.object_id in readable else "…" for view in views])
+    return draft.listing(views)
 
 
 def forget(draft: Draft, refs: Collection[Ref], *, keep_shown: bool = False) -> None:

@@ -5,7 +5,6 @@ from typing import Any
 from uuid import UUID
 
 from countersign.errors import Conflict, Forbidden, Invalid
-from countersign.identity.roles import Verb
 from countersign.workspace import links, lookup, names, related, storage
 from countersign.workspace.drafts import Draft
 from countersign.workspace.limits import MAX_BULK_RECORDS, check_limit
@@ -81,7 +80,7 @@ def _take_over(draft: Draft, obj: Object, side: Side, added: list[Record]) -> in
     moves = []
     for moved in (one for one in added if one.id in holder_ids):
         holder = holders[holder_ids[moved.id]]
-        if not all(_may(draft, verb, obj, holder) for verb in ("read", "update")):
+        if not all(draft.may(verb, obj, holder.owner_id) for verb in ("read", "update")):
             raise _held_elsewhere(draft, far, moved)
         moves.append((related.mention(draft, far, moved), related.mention(draft, obj, holder)))
     for what, whose in moves[:MAX_SHOWN]:
@@ -90,11 +89,6 @@ def _take_over(draft: Draft, obj: Object, side: Side, added: list[Record]) -> in
         draft.warn(f"{more:,} more are unlinked likewise.", f"روابط أخرى تُلغى كذلك: {more:,}.")
     links.remove(draft, opposite(side), pairs)
     return len(holders)
-
-
-def _may(draft: Draft, verb: Verb, obj: Object, record: Record) -> bool:
-    level = draft.level(verb, obj)
-    return level == "all" or (level == "own" and record.owner_id == draft.caller.id)
 
 
 def _held_elsewhere(draft: Draft, obj: Object, record: Record) -> Forbidden:

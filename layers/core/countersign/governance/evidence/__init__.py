@@ -10,7 +10,7 @@ from countersign.db import Tx
 from countersign.errors import Forbidden, NotFound
 from countersign.governance.tasks import Autonomy
 from countersign.identity.callers import Caller
-from countersign.identity.roles import Role
+from countersign.workspace.rights import reads_everything
 
 Status = Literal["pending", "verified", "hash_mismatch", "unreachable", "deleted"]
 
@@ -79,10 +79,6 @@ def find(tx: Tx, caller: Caller, evidence_id: UUID) -> Evidence:
 
 def may_see(caller: Caller, owner_id: UUID) -> bool:
     return caller.id == owner_id or "agent.manage" in caller.role.permissions
-
-
-def reads_everything(role: Role) -> bool:
-    return all(levels.read == "all" for levels in [role.levels, *role.object_levels.values()])
 
 
 def require_reader(tx: Tx, caller: Caller, found: Evidence) -> None:

@@ -10,7 +10,6 @@ from countersign.text import shorten
 from countersign.workspace import related, storage, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Difference, Item
-from countersign.workspace.history.sight import may, may_see
 from countersign.workspace.storage import Record
 from countersign.workspace.structure import ID, Entity, Field, Object, Relation
 
@@ -60,7 +59,7 @@ class Comparison:
 
     def _entity(self, item: Item) -> Iterator[tuple[str, Any, Any]]:
         entity = self.after[item.entity_id]
-        if not may_see(self.workspace, entity):
+        if not self.workspace.may_see(entity):
             return
         if item.adds or item.removes:
             what = entity.type if isinstance(entity, Field) else entity.kind
@@ -92,7 +91,7 @@ class Comparison:
     def _names(self) -> dict[str, str]:
         names = {str(member.id): member.name for member in self.workspace.members.values()}
         for entity in [*self.before.values(), *self.after.values()]:
-            seen = may_see(self.workspace, entity)
+            seen = self.workspace.may_see(entity)
             own = {str(entity.id): entity.name}
             if isinstance(entity, Field):
                 own |= {option.id: option.name for option in entity.options}
@@ -111,9 +110,7 @@ class Comparison:
             for end in ("source", "target")
         ]
         found = storage.locate(self.workspace, ids).items()
-        return {
-            key: (obj, one) for key, (obj, one) in found if may(self.workspace, "read", obj, one.owner_id)
-        }
+        return {key: (obj, one) for key, (obj, one) in found if self.workspace.may("read", obj, one.owner_id)}
 
 
 def _bounded(value: Any) -> Any:

@@ -8,7 +8,6 @@ from countersign.errors import Conflict, Forbidden
 from countersign.workspace import links, storage
 from countersign.workspace.drafts import Item
 from countersign.workspace.history import log
-from countersign.workspace.history.sight import may
 from countersign.workspace.links import Pair
 from countersign.workspace.structure import Relation, Side
 from countersign.workspace.undo.reversal import Reversal
@@ -134,6 +133,6 @@ def _check_allowed(undo: Reversal, side: Side, pairs: set[Pair]) -> None:
     for pair in by_hand:
         ends = [(obj, record.owner_id) for obj, record in (found[end] for end in pair)]
         if not (
-            all(may(draft, "read", *end) for end in ends) and any(may(draft, "update", *end) for end in ends)
+            all(draft.may("read", *end) for end in ends) and any(draft.may("update", *end) for end in ends)
         ):
             raise Forbidden("forbidden", "Your role may not change the links of these records.")

@@ -9,7 +9,6 @@ from countersign.identity.roles import Verb
 from countersign.workspace import keys, names, progress, related, storage, values
 from countersign.workspace.drafts import Draft, Item, State
 from countersign.workspace.history import log
-from countersign.workspace.history.sight import may
 from countersign.workspace.storage import DuplicateValue, Record
 from countersign.workspace.structure import CHOICE, Field, Object
 from countersign.workspace.undo import links
@@ -149,6 +148,6 @@ class _Step:
         return fits(self.draft, field, stored) and (field.type in CHOICE or not was_choice)
 
     def _name(self, obj: Object, record: Record) -> str:
-        if not may(self.draft, "read", obj, record.owner_id):
+        if not self.draft.may("read", obj, record.owner_id):
             return "a record"
         return record.reference if obj.deleted else names.quoted(related.title(self.draft, obj, record))

@@ -8,7 +8,6 @@ from countersign.workspace import names
 from countersign.workspace.drafts import Draft, Item, State
 from countersign.workspace.history import log
 from countersign.workspace.history.log import Change
-from countersign.workspace.history.sight import may_see
 from countersign.workspace.structure import KINDS, Entity
 
 KEYED_BY = ("type", "unique", "deleted")  # where one of these changes back, a field's keys are rebuilt
@@ -51,7 +50,7 @@ class Reversal:
         return item is not None and not item.inverse.keys().isdisjoint(keys)
 
     def name(self, entity: Entity) -> str:
-        seen = may_see(self.draft, entity)
+        seen = self.draft.may_see(entity)
         return f"the {entity.kind} {names.quoted(entity.name)}" if seen else f"a hidden {entity.kind}"
 
     def clash(self, what: str, culprit: UUID, key: str | None = None) -> Clash:
