@@ -39,6 +39,7 @@ def test_give_all_of_one_owners_open_deals_to_another(crm, model):
     assert rows(write["preview"]) == [
         ("#1 Fleet tracking: Owner", "admin", "sales"),
         ("#2 Clinic renewal: Owner", "admin", "sales"),
+        ("Records where", None, "Owner = admin and Stage in Lead, Proposal, Negotiation"),
     ]
     crm.admin.tool("create_record", object="Deals", values={"Name": "Late", "Stage": "Lead"})
     edit(crm, "#1", Amount=1)
@@ -108,7 +109,10 @@ def test_a_bulk_change_is_capped_and_its_card_shows_samples(team):
     preview = team.admin.preview(
         "bulk_update_records", **args, filters=[{"field": "Size", "op": "gt", "value": 0}]
     )
-    assert (preview["affected_records"], len(preview["changes"])) == (1000, 5)
+    assert (preview["affected_records"], len(preview["changes"])) == (
+        1000,
+        5 + 1,
+    )  # the samples and the filter
     assert rows(preview)[0] == ("#2 Row 1: Size", "1", "-1")
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import chain, count
 
 from pydantic_core import PydanticSerializationError
 
@@ -72,8 +73,8 @@ def _make_storable(reply: Reply, request: Request, id_stem: str) -> Reply:
     used = {call.id for message in request.messages if isinstance(message, Reply) for call in message.calls}
     calls = []
     for position, call in enumerate(reply.calls, 1):
-        usable = _PORTABLE_NAME.fullmatch(call.id) and call.id not in used
-        call_id = call.id if usable else f"{id_stem}_{position}"
+        choices = chain([call.id], (f"{id_stem}_{number}" for number in count(position)))
+        call_id = next(one for one in choices if _PORTABLE_NAME.fullmatch(one) and one not in used)
         name = re.sub(r"[^a-zA-Z0-9_-]", "_", call.name)[:64] or "unnamed"
         calls.append(_with_valid_text(call.model_copy(update={"id": call_id, "name": name})))
         used.add(call_id)

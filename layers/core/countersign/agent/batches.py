@@ -12,6 +12,8 @@ from countersign.errors import Problem
 from countersign.governance.approvals import BoundCall
 from countersign.governance.tasks import Task
 from countersign.identity.callers import Caller
+from countersign.text import digest
+from countersign.workspace import previews
 from countersign.workspace.access import Workspace
 
 
@@ -70,10 +72,17 @@ def rehearse(tx: Tx, caller: Caller, task: Task, step: int, proposals: list[Prop
 
 
 def unchanged(call: BoundCall, outcome: Outcome | Problem) -> bool:
-    return isinstance(outcome, Outcome) and (outcome.bound.effect, outcome.bound.basis) == (
-        call.effect,
-        call.basis,
+    """Whether the call would do now just what its card showed."""
+    if not isinstance(outcome, Outcome):
+        return False
+    now, old, new = outcome.bound, call.intent.preview, outcome.bound.intent.preview
+    # Release 1 worded its changes differently, so only its counts and warnings can be compared.
+    as_shown = (
+        now.shown == call.shown
+        if call.shown
+        else (old.affected_records, old.warnings) == (new.affected_records, previews.own_warnings(new))
     )
+    return as_shown and (now.effect, now.basis) == (call.effect, call.basis)
 
 
 def _bind(proposal: Proposal, written: Written) -> BoundCall:
@@ -85,6 +94,7 @@ def _bind(proposal: Proposal, written: Written) -> BoundCall:
         pins=draft.pins,
         effect=draft.effect,
         basis=draft.basis,
+        shown=digest([draft.label, draft.preview.model_dump(mode="json")]),
         deletes=max(draft.deleted_records, int(written.tool.action == "delete")),
         automates=written.tool.duty == "automation.manage" or "automation" in draft.samples,
     )

@@ -15,6 +15,7 @@ from countersign.errors import Conflict
 from countersign.governance import rollbacks
 from countersign.governance.approvals import WriteIntent
 from countersign.identity.callers import Caller
+from countersign.workspace import previews
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
 from countersign.workspace.structure import lock_structure
@@ -71,6 +72,7 @@ def write(
     try:
         with workspace.tx.savepoint():
             result = tool.run(draft, args)
+            previews.finish(draft, tool.shows)
             if target_id:
                 confinement.check(draft, target_id)
             if draft.undoes and draft.change:

@@ -19,12 +19,14 @@ from countersign.agent import (
 from countersign.agent.batches import Outcomes, Proposal
 from countersign.agent.run import Run, principal
 from countersign.agent.transcript import Step
-from countersign.db import Tx, transaction
-from countersign.errors import Forbidden, Invalid, Problem
+from countersign.db import Tx, as_json, transaction
+from countersign.errors import Forbidden, Invalid, Problem, TooLarge
 from countersign.governance import grants, ledger
 from countersign.governance.approvals import BoundCall, Card
 from countersign.models.messages import ToolResult
 from countersign.settings import settings
+
+MAX_BATCH_BYTES = 2_000_000  # a card carries them, and must fit a reply
 
 
 class Review(BaseModel):
@@ -39,11 +41,16 @@ def review(run: Run, step: Step) -> Review:
     """It writes nothing."""
     verdict = Review(step=step.number)
     left = calls_left(run, step)
+    oversized = len(as_json(step.reply.calls).encode()) > MAX_BATCH_BYTES
     proposals = []
     for position, call in step.unanswered.items():
         try:
             if len(step.reply.calls) > left:
                 raise tool_limit_reached(left - 1)
+            if oversized:
+                raise TooLarge(
+                    "limit_exceeded", f"A batch's arguments may be {MAX_BATCH_BYTES:,} bytes at most."
+                )
             if call.fault:
                 raise Invalid("invalid_arguments", call.fault)
             if call.name == toolbox.LOADER:

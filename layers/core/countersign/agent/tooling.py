@@ -47,6 +47,7 @@ class Tool:
     action: Action | None
     restructures: bool
     agents: tuple[str, ...]
+    shows: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -128,9 +129,12 @@ def write_tool(
     tier: Literal[Tier.WRITE, Tier.DANGER] = Tier.WRITE,
     restructures: bool = False,
     agents: tuple[str, ...] = ("units",),
+    shows: tuple[str, ...] = (),
 ) -> Declare:
     """For `(draft: Draft, args) -> Changed`. It also runs for previews, so it may act only through the draft.
 
     `restructures` is for a tool that changes existing structure: it then runs with no other writer.
+    `shows` names the kinds of thing (record, link, field, view…) whose changes the tool puts in its preview itself.
+    Whatever else it alters is added to the preview from the history.
     """
-    return lambda run: Tool(run, tier, needs, action, restructures, agents)
+    return lambda run: Tool(run, tier, needs, action, restructures, agents, shows)

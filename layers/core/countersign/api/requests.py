@@ -7,19 +7,23 @@ from typing import Annotated, Any, Generic, TypeVar
 from urllib.parse import unquote
 from uuid import UUID
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response, params
+from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel
 
 from countersign.db import Tx, transaction
-from countersign.errors import ErrorBody, Malformed, Unauthenticated, Unsupported
+from countersign.errors import ErrorBody, Invalid, Malformed, TooLarge, Unauthenticated, Unsupported
 from countersign.identity import tokens
 from countersign.identity.callers import Caller, Session, open_session, require_operator
 from countersign.identity.roles import Permission
 from countersign.text import check_text, load_json
+from countersign.workspace.names import quoted
 
 T = TypeVar("T")
+
+MAX_REPLY_BYTES = 6_200_000
 
 
 class ErrorResponse(BaseModel):
@@ -43,16 +47,31 @@ class _StrictRequest(Request):
 class _StrictRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        known = [
+            one.alias for one in get_flat_params(self.dependant) if isinstance(one.field_info, params.Query)
+        ]
 
         async def checked(request: Request) -> Response:
             strict = _StrictRequest(request.scope, request.receive)
             _check_address_and_headers(request)
+            if request.method != "GET":
+                _refuse_unknown_parameters(request, known)
             if self.body_field and await strict.body():
                 _require_json(request)
                 await strict.json()  # here, because FastAPI would replace our error with its own
-            return await handle(strict)
+            return _within_reply_limit(await handle(strict))
 
         return checked
+
+
+def _within_reply_limit(response: Response) -> Response:
+    """Lambda would turn it into a bare 500. Pages have budgets of their own, so this is the last resort."""
+    body = bytes(response.body) if response.media_type == "application/json" else b""
+    if (
+        len(body) + body.count(b'"') + body.count(b"\\") > MAX_REPLY_BYTES
+    ):  # a reply's JSON escapes these again
+        raise TooLarge("reply_too_large", "The answer would be over 6 MB. Ask for fewer items or fields.")
+    return response
 
 
 def _check_address_and_headers(request: Request) -> None:
@@ -63,6 +82,18 @@ def _check_address_and_headers(request: Request) -> None:
     except UnicodeDecodeError:
         raise Malformed("invalid_text", "The path or the query is not valid UTF-8.") from None
     check_text("".join(request.headers.values()))
+
+
+def _refuse_unknown_parameters(request: Request, known: list[str]) -> None:
+    """A misspelt or repeated `dry_run` must not turn a preview into a write."""
+    given = [name for name, _ in request.query_params.multi_items()]
+    for name in given:
+        if name not in known or given.count(name) > 1:
+            fault = "is given twice" if name in known else "is not known"
+            takes = ", ".join(known) or "none"
+            raise Invalid(
+                "invalid_request", f"The query parameter {quoted(name)} {fault}. This route takes: {takes}."
+            )
 
 
 def _require_json(request: Request) -> None:

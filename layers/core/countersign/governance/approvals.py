@@ -43,7 +43,8 @@ class Confirmation(BaseModel):
 
 
 class BoundCall(BaseModel):
-    """A write as it was rehearsed. It may run only if it would have the same effect on the same basis."""
+    """A write as it was rehearsed. It may run only if it would have the same effect on the same basis, and
+    would be shown just as it was."""
 
     intent: WriteIntent
     position: int
@@ -51,6 +52,7 @@ class BoundCall(BaseModel):
     pins: dict[str, Any]
     effect: str
     basis: str
+    shown: str | None = None  # the digest of its label and preview; a card of release 1 has none
     deletes: int
     automates: bool = False  # it creates or changes an automation
 

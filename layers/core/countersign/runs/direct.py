@@ -15,7 +15,8 @@ def call(tx: Tx, caller: Caller, tool: Tool, args: dict[str, Any]) -> dict[str, 
         return calls.read(calls.open_workspace(tx, caller, [tool]), tool, args)
     written = calls.write(calls.open_workspace(tx, caller, [tool]), tool, args, uuid4(), {})
     written.draft.close(tool.name, "user", None)
-    return written.result
+    # With no card to read, this is how the caller learns which record a name meant.
+    return {"label": written.draft.label, "warnings": written.draft.preview.warnings} | written.result
 
 
 def preview(tx: Tx, caller: Caller, tool: Tool, args: dict[str, Any]) -> dict[str, Any]:

@@ -1,13 +1,17 @@
 """Change many records at once. Which ones is settled when the change is proposed."""
 
-from dataclasses import replace
+import dataclasses
+from collections import Counter
+from dataclasses import dataclass
 from typing import Annotated, Any
+from uuid import UUID
 
 from annotated_types import MaxLen
 
+from countersign.db import as_json
 from countersign.errors import Conflict, Forbidden, Invalid
-from countersign.workspace import filters, lookup, progress, records, related, storage
-from countersign.workspace.drafts import Draft
+from countersign.workspace import filters, lookup, progress, records, related, saved_filters, sizes, storage
+from countersign.workspace.drafts import Draft, State
 from countersign.workspace.filters import Filter, Match, Params
 from countersign.workspace.limits import MAX_BULK_RECORDS, MAX_FILTERS, check_limit
 from countersign.workspace.names import Arguments
@@ -26,23 +30,34 @@ class Selection(Arguments):
     match: Match = "all"
 
 
+@dataclass
+class _Tally:
+    """What a bulk change did, without its records, which together may not fit in memory."""
+
+    count: int = 0
+    samples: list[Write] = dataclasses.field(default_factory=list)
+    held: Counter[str] = dataclasses.field(default_factory=Counter)  # how many had a value, by field key
+
+    def __str__(self) -> str:
+        return "1 record" if self.count == 1 else f"{self.count:,} records"
+
+
 def assign(draft: Draft, obj: Object, selection: Selection, owner_name: str) -> int:
     """Returns how many records changed hands."""
     owner = draft.member(owner_name)
     if owner.status != "active":
         raise Conflict("inactive", f"{owner.name} is suspended, and cannot be given records.")
-    writes = _store(
-        draft, obj, [(one, replace(one, owner_id=owner.id)) for one in _select(draft, obj, selection)]
-    )
-    for old, _ in writes[:MAX_SAMPLES]:
+    done = _store(draft, obj, selection, {"owner": str(owner.id)})
+    for old, _ in done.samples:
         heading = f"{related.mention(draft, obj, old)}: {draft.say('Owner', 'المالك')}"
         draft.show(heading, draft.members[old.owner_id].name, owner.name)
+    _show_filters(draft, obj, selection)
     draft.describe(
         obj,
-        f"Assign {_counted(writes)} of {obj.name} to {owner.name}",
-        f"إسناد سجلات من {obj.name} إلى {owner.name} (العدد: {len(writes):,})",
+        f"Assign {done} of {obj.name} to {owner.name}",
+        f"إسناد سجلات من {obj.name} إلى {owner.name} (العدد: {done.count:,})",
     )
-    return len(writes)
+    return done.count
 
 
 def update(draft: Draft, obj: Object, selection: Selection, given: dict[str, Any]) -> int:
@@ -54,34 +69,52 @@ def update(draft: Draft, obj: Object, selection: Selection, given: dict[str, Any
     fields = [field for field in draft.structure.fields(obj) if field.key in parsed]
     cleared = [field for field in fields if parsed[field.key] is None]
     _refuse_wiping(draft, obj, fields, cleared)
-    writes = _store(draft, obj, [(one, one.with_state(parsed)) for one in _select(draft, obj, selection)])
+    done = _store(draft, obj, selection, parsed)
     for field in cleared:
-        _count_as_deletion(draft, field, writes)
-    for old, new in writes[:MAX_SAMPLES]:
+        _count_as_deletion(draft, field, done.held[field.key])
+    for old, new in done.samples:
         before, after = (records.shown_values(draft, fields, one) for one in (old, new))
-        for name in before:
-            draft.show(f"{related.mention(draft, obj, old)}: {name}", before[name], after[name])
-    draft.describe(
-        obj, f"Update {_counted(writes)} of {obj.name}", f"تحديث سجلات في {obj.name} (العدد: {len(writes):,})"
-    )
-    return len(writes)
+        for field in fields:
+            heading = f"{related.mention(draft, obj, old)}: {field.name}"
+            draft.show(heading, before[field.name], after[field.name], field.currency)
+    _show_filters(draft, obj, selection)
+    draft.describe(obj, f"Update {done} of {obj.name}", f"تحديث سجلات في {obj.name} (العدد: {done.count:,})")
+    return done.count
 
 
-def _select(draft: Draft, obj: Object, selection: Selection) -> list[Record]:
-    """Locked. The card depends on the values that change and on the filters, not on the records' versions."""
+def _show_filters(draft: Draft, obj: Object, selection: Selection) -> None:
+    """Five samples cannot tell a reader which other records are meant."""
+    joint = draft.say(" and ", " و ") if selection.match == "all" else draft.say(" or ", " أو ")
+    if not draft.change:
+        return
+    saved = (saved_filters.save(draft, obj, one) for one in selection.filters)
+    words = joint.join(saved_filters.in_words(draft, obj, one) for one in saved)
+    draft.show(draft.say("Records where", "السجلات التي فيها"), None, words or None)
+
+
+def _select(draft: Draft, obj: Object, selection: Selection) -> dict[UUID, int]:
+    """The records, locked, with their sizes.
+
+    The card depends on the values that change and on the filters, not on the records' versions.
+    """
     if bool(selection.records) == bool(selection.filters):
         raise Invalid("invalid_selection", "Say which records with either records or filters.")
     if selection.records:
-        named = lookup.hold(draft, obj, selection.records)
+        named = lookup.hold(draft, obj, selection.records, brief=True)
         for record in named:
             draft.require("update", obj, record.owner_id)
-        return named
+        return sizes.of_records(draft.tx, [record.id for record in named])
     params = Params()
     matching = filters.where(draft, obj, selection.filters, selection.match, params)
     owner = draft.only_owner(obj, "update")
     allowed = f"record.owner_id = {params.add(owner)}" if owner else "true"
     ids = draft.pin("selection", lambda: _matching_ids(draft, obj, matching, allowed, params))
-    locked = storage.load(draft.tx, obj, ids, lock=True)
+    if others := draft.pins.get("left_out"):
+        draft.warn(
+            f"Matching records left out, as your role may not update them: {others:,}.",
+            f"سجلات مطابقة لن تتغير لأن دورك لا يسمح بتحديثها: {others:,}.",
+        )
+    locked = sizes.of_records(draft.tx, ids, lock=True)
     pinned = f"record.id = ANY ({params.add(ids)}::uuid[])"
     still = draft.tx.value(
         f"SELECT count(*) FROM workspace.record WHERE {pinned} AND {matching} AND {allowed}", **params
@@ -106,26 +139,31 @@ def _matching_ids(draft: Draft, obj: Object, matching: str, allowed: str, params
         raise Invalid(
             "invalid_selection", f"No record of {obj.name} that you may update matches the filters."
         )
-    if others := counts["seen"] - counts["allowed"]:
-        draft.warn(
-            f"Matching records left out, as your role may not update them: {others:,}.",
-            f"سجلات مطابقة لن تتغير لأن دورك لا يسمح بتحديثها: {others:,}.",
-        )
+    # Pinned with the choice, because it tells of the records as they were chosen.
+    draft.pin("left_out", lambda: counts["seen"] - counts["allowed"])
     return [str(row["id"]) for row in rows]
 
 
-def _store(draft: Draft, obj: Object, writes: list[Write]) -> list[Write]:
-    """Returns those that differed. The cap keeps them within one batch."""
-    differing = [(old, new) for old, new in writes if old != new]
-    progress.report(0, len(differing))
-    storage.edit(draft, obj, differing)
-    progress.report(len(differing), len(differing))
-    if len(differing) > MAX_SAMPLES:
+def _store(draft: Draft, obj: Object, selection: Selection, changes: State) -> _Tally:
+    """Only the records that differ are written and counted."""
+    chosen, added = _select(draft, obj, selection), len(as_json(changes).encode())
+    tally, done = _Tally(), 0
+    progress.report(done, len(chosen))
+    for ids in sizes.in_batches(chosen, lambda one: chosen[one] + added):
+        writes = ((old, old.with_state(changes)) for old in storage.load(draft.tx, obj, ids))
+        differing = [(old, new) for old, new in writes if old != new]
+        storage.edit(draft, obj, differing)
+        tally.count += len(differing)
+        tally.samples += differing[: MAX_SAMPLES - len(tally.samples)]
+        tally.held.update(key for old, _ in differing for key in old.data)
+        done += len(ids)
+        progress.report(done, len(chosen))
+    if tally.count > MAX_SAMPLES:
         draft.warn(
-            f"Shown here: {MAX_SAMPLES} of the {len(differing):,} records that change.",
-            f"المعروض هنا {MAX_SAMPLES} من السجلات التي ستتغير، وعددها {len(differing):,}.",
+            f"Shown here: {MAX_SAMPLES} of the {tally.count:,} records that change.",
+            f"المعروض هنا {MAX_SAMPLES} من السجلات التي ستتغير، وعددها {tally.count:,}.",
         )
-    return differing
+    return tally
 
 
 def _refuse_wiping(draft: Draft, obj: Object, fields: list[Field], cleared: list[Field]) -> None:
@@ -138,15 +176,11 @@ def _refuse_wiping(draft: Draft, obj: Object, fields: list[Field], cleared: list
     records.check_required(cleared, {})
 
 
-def _count_as_deletion(draft: Draft, field: Field, writes: list[Write]) -> None:
+def _count_as_deletion(draft: Draft, field: Field, lost: int) -> None:
     """As deleting the field would count, so that a turn cannot empty records a field at a time."""
-    if lost := sum(field.key in old.data for old, _ in writes):
+    if lost:
         draft.deleted_records += 1
         draft.warn(
             f"Values of {field.name} that are erased: {lost:,}.",
             f"عدد قيم {field.name} التي ستُمسح: {lost:,}.",
         )
-
-
-def _counted(writes: list[Write]) -> str:
-    return "1 record" if len(writes) == 1 else f"{len(writes):,} records"

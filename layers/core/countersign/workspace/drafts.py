@@ -5,12 +5,13 @@ approved: `effect` covers what is written, and `basis` what was there before.
 """
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 from uuid import UUID, uuid5
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from countersign.db import as_json
 from countersign.text import digest
@@ -28,6 +29,7 @@ class Difference(BaseModel):
     field: str
     before: Any = None
     after: Any = None
+    currency: str | None = Field(default=None, exclude_if=lambda code: code is None)  # of both amounts
 
 
 class Preview(BaseModel):
@@ -77,6 +79,7 @@ class Draft(Workspace):
         self.deleted_records = 0
         self.item_count = 0
         self.samples: dict[str, list[Item]] = {}
+        self.counts: Counter[str] = Counter()  # of items, by kind
         self.undoes: UUID | None = None
         self.events: list[State] = []  # for the outbox
         self._effect = hashlib.sha256()
@@ -113,9 +116,11 @@ class Draft(Workspace):
     def describe(self, subject: Object | None, english: str, arabic: str) -> None:
         self.subject, self.label = subject, self.say(english, arabic)
 
-    def show(self, field: str, before: Any, after: Any) -> None:
+    def show(self, field: str, before: Any, after: Any, currency: str | None = None) -> None:
         if before != after:
-            self.preview.changes.append(Difference(field=field, before=before, after=after))
+            self.preview.changes.append(
+                Difference(field=field, before=before, after=after, currency=currency)
+            )
 
     def warn(self, english: str, arabic: str) -> None:
         self.preview.warnings.append(self.say(english, arabic))
@@ -160,6 +165,7 @@ class Draft(Workspace):
             items=as_json(items),
         )
         self.item_count += len(items)
+        self.counts[items[0].kind] += len(items)
         sample = self.samples.setdefault(items[0].kind, [])
         sample += items[: SAMPLE - len(sample)]
 

@@ -76,8 +76,9 @@ def _query(workspace: Workspace, view: View | None, request: Export) -> Query:
 
 def _cells(workspace: Workspace, column: Field | Side | SystemField, records: list[Record]) -> list[str]:
     if isinstance(column, Side):
-        linked = related.linked(workspace, column, [record.id for record in records], MAX_ROWS)
         title = workspace.structure.title_field(workspace.far_object(column))
+        ids = [record.id for record in records]
+        linked = related.linked(workspace, column, ids, MAX_ROWS, whole=title.type == "long_text")
         return [
             formulas.guard(
                 "; ".join(_shown(workspace, title, far) or far.reference for far in linked[record.id])

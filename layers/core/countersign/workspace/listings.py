@@ -7,11 +7,13 @@ from pydantic import BaseModel
 from countersign.errors import Invalid
 from countersign.workspace import paths, related, values
 from countersign.workspace.access import Workspace
+from countersign.workspace.limits import MAX_LONG_TEXT, MAX_TEXT
 from countersign.workspace.paths import Column, Path
 from countersign.workspace.storage import Record
 from countersign.workspace.structure import Field, Object
 
 MAX_LINKS = 5
+BYTES_OF_A_LINK = 200
 
 
 class Link(BaseModel):
@@ -40,10 +42,24 @@ def columns(workspace: Workspace, obj: Object, names: list[str] | None) -> list[
     return chosen
 
 
+def bytes_besides_values(shown: list[Path]) -> int:
+    """The most that a row takes for its columns' names, and for what it shows of other records."""
+    return sum(len(path.name.encode()) + _bytes_from_afar(path) + 10 for path in shown)
+
+
+def _bytes_from_afar(path: Path) -> int:
+    if not path.side:
+        return 0
+    if not path.column:
+        return (MAX_LINKS if path.side.many else 1) * BYTES_OF_A_LINK
+    return 2 * (MAX_LONG_TEXT if path.column.type == "long_text" else MAX_TEXT)
+
+
 def show(workspace: Workspace, shown: list[Path], page: list[Record]) -> list[Listed]:
     ids = [record.id for record in page]
     sides = {one.side for one in shown if one.side and page}
-    linked = {side: related.linked(workspace, side, ids, MAX_LINKS + 1) for side in sides}
+    long = {one.side for one in shown if one.column and one.column.type == "long_text"}
+    linked = {side: related.linked(workspace, side, ids, MAX_LINKS + 1, whole=side in long) for side in sides}
     rows = [
         Listed(record=one.reference, owner=workspace.members[one.owner_id].name, values={}) for one in page
     ]

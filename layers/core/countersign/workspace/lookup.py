@@ -37,10 +37,10 @@ def pinned(draft: Draft, obj: Object, name: str) -> UUID:
     return UUID(draft.pin(f"record:{obj.id}:{name}", lambda: str(find(draft, obj, name).id)))
 
 
-def hold(draft: Draft, obj: Object, given: Sequence[str]) -> list[Record]:
-    """Find records and lock them, each once, in order of number."""
+def hold(draft: Draft, obj: Object, given: Sequence[str], *, brief: bool = False) -> list[Record]:
+    """Find records and lock them, each once, in order of number. `brief` is for those that will not be stored."""
     wanted = {pinned(draft, obj, name): name for name in given}
-    loaded = storage.load(draft.tx, obj, list(wanted), lock=True) if wanted else []
+    loaded = storage.load(draft.tx, obj, list(wanted), lock=True, brief=brief) if wanted else []
     held = {
         one.id: one for one in loaded if not one.deleted and draft.only_owner(obj) in (None, one.owner_id)
     }

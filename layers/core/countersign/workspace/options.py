@@ -59,6 +59,10 @@ def edit(draft: Draft, obj: Object, old: Field, edits: OptionEdits) -> None:
         _refuse_if_used(draft, obj, old, option)
     new = old.changed(options=list(dict.fromkeys([*map(kept, edits.order), *options])))
     draft.show(old.name, [one.name for one in old.options], [one.name for one in new.options])
+    for option in (option for option in old.options if option.id in renamed):
+        draft.show(
+            draft.say(f"{old.name} (renamed)", f"{old.name} (إعادة تسمية)"), option.name, renamed[option.id]
+        )
     draft.save(new)
     if heirs:
         _replace(draft, obj, new, heirs)

@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 
 from countersign.db.transactions import Row
 from countersign.errors import Invalid
-from countersign.workspace import filters, paths
+from countersign.workspace import filters, paths, sizes
 from countersign.workspace.access import Workspace
 from countersign.workspace.filters import Params
 from countersign.workspace.names import Arguments
 from countersign.workspace.paths import Column, Path
-from countersign.workspace.storage import COLUMNS
+from countersign.workspace.storage import BRIEF_COLUMNS
 from countersign.workspace.structure import Field, Object
 
 MAX_WALKED_OPTIONS = 30  # each costs a query
@@ -60,7 +60,7 @@ class Ordering:
         self._index = self._index_of(found[0]) if found else None
 
     def first(self, count: int, after: Position | None) -> list[Row]:
-        """Each row is a record's columns and its `sort_keys`."""
+        """Each row is a record's brief columns, whether it `is_small` and so whole, and its `sort_keys`."""
         if not self._index:
             return self._sorted("true", 0, after, count)
         rows: list[Row] = []
@@ -112,7 +112,7 @@ class Ordering:
         return self._rows(self._select("", condition, self._order(start, "record.number"), count))
 
     def _select(self, join: str, condition: str, order: str, count: int) -> str:
-        return f"""SELECT {COLUMNS}, sort_keys FROM workspace.record {join},
+        return f"""SELECT {BRIEF_COLUMNS}, {sizes.IS_SMALL} AS is_small, sort_keys FROM workspace.record {join},
             LATERAL (SELECT ARRAY[{", ".join(self._keys)}]::bytea[] AS sort_keys) sorting
             WHERE {self._matching} AND {condition} ORDER BY {order} LIMIT {count}"""
 

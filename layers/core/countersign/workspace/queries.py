@@ -6,13 +6,14 @@ from typing import Annotated
 
 from annotated_types import Interval, MaxLen
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 
-from countersign.db import as_json
+from countersign.db import Row, as_json
 from countersign.text import digest
-from countersign.workspace import filters
+from countersign.workspace import filters, sizes, storage
 from countersign.workspace.access import Workspace
 from countersign.workspace.filters import Filter, Match, Params
-from countersign.workspace.limits import MAX_FILTERS, MAX_PAGE
+from countersign.workspace.limits import MAX_FILTERS, MAX_PAGE, MAX_PAGE_BYTES
 from countersign.workspace.names import Arguments
 from countersign.workspace.ordering import Ordering, Position, Sort, foreign_cursor
 from countersign.workspace.search import Search
@@ -47,9 +48,18 @@ class Page:
 
 
 def run(
-    workspace: Workspace, obj: Object, query: Query, *, within: Query | None = None, search: str | None = None
+    workspace: Workspace,
+    obj: Object,
+    query: Query,
+    *,
+    within: Query | None = None,
+    search: str | None = None,
+    row_bytes: int = 0,
 ) -> Page:
-    """The query narrows `within`, a view's own, and keeps its sort unless it has one."""
+    """The query narrows `within`, a view's own, and keeps its sort unless it has one.
+
+    A page ends early where its records, with `row_bytes` more for each, would pass `MAX_PAGE_BYTES`.
+    """
     params = Params()
     selections = [query, within] if within else [query]
     words = "true" if search is None else Search(workspace, [obj], search).condition(obj, params)
@@ -68,8 +78,8 @@ def run(
 
     rows = Ordering(workspace, obj, sorts, matching, params).first(query.limit + 1, after)
     positions = [Position(row.pop("sort_keys"), row["number"]) for row in rows]
-    records = [Record(**row) for row in rows[: query.limit]]
-    cursor = _write_cursor(identity, positions[-2]) if len(rows) > query.limit else None
+    records = _within_budget(workspace, obj, rows[: query.limit], row_bytes)
+    cursor = _write_cursor(identity, positions[len(records) - 1]) if len(rows) > len(records) else None
     if not (after or cursor):
         return Page(len(records), False, records, None)
     if not (search or workspace.only_owner(obj) or any(one.filters for one in selections)):
@@ -79,6 +89,21 @@ def run(
         f"SELECT count(*) FROM (SELECT {source} LIMIT {MAX_COUNTED + 1}) found", **params
     )
     return Page(min(counted, MAX_COUNTED), counted > MAX_COUNTED, records, cursor)
+
+
+def _within_budget(workspace: Workspace, obj: Object, rows: list[Row], row_bytes: int) -> list[Record]:
+    """The first records that fit a page, whole."""
+    large = [row["id"] for row in rows if not row.pop("is_small")]
+    measured = sizes.of_records(workspace.tx, large) if large else {}
+    brief = [Record(**row) for row in rows]
+
+    def size(record: Record) -> int:
+        return row_bytes + (measured.get(record.id) or len(to_json(record.data)))
+
+    page: list[Record] = next(sizes.in_batches(brief, size, MAX_PAGE_BYTES), [])
+    cut = [record.id for record in page if record.id in measured]
+    whole = {record.id: record for record in storage.load(workspace.tx, obj, cut)} if cut else {}
+    return [whole.get(record.id, record) for record in page]
 
 
 def _keyed(

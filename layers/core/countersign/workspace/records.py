@@ -140,4 +140,4 @@ def _show_difference(draft: Draft, obj: Object, old: Record | None, new: Record 
     fields = draft.structure.fields(obj)
     before, after = (shown_values(draft, fields, record) if record else {} for record in (old, new))
     for field in fields:
-        draft.show(field.name, before.get(field.name), after.get(field.name))
+        draft.show(field.name, before.get(field.name), after.get(field.name), field.currency)

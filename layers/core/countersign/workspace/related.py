@@ -6,7 +6,7 @@ from uuid import UUID
 from countersign.text import shorten
 from countersign.workspace import values
 from countersign.workspace.access import Workspace
-from countersign.workspace.storage import COLUMNS, Record
+from countersign.workspace.storage import BRIEF_COLUMNS, COLUMNS, Record
 from countersign.workspace.structure import Object, Side
 
 
@@ -18,17 +18,19 @@ def title(workspace: Workspace, obj: Object, record: Record) -> str:
 
 def mention(workspace: Workspace, obj: Object, record: Record) -> str:
     """`#42 Acme`: a title alone may belong to several records."""
-    return " ".join(dict.fromkeys([record.reference, title(workspace, obj, record)]))
+    named = title(workspace, obj, record)
+    return named if record.is_new else " ".join(dict.fromkeys([record.reference, named]))
 
 
 def linked(
-    workspace: Workspace, side: Side, near_ids: Collection[UUID], most: int
+    workspace: Workspace, side: Side, near_ids: Collection[UUID], most: int, *, whole: bool = False
 ) -> dict[UUID, list[Record]]:
-    """Up to `most` for each near record, oldest first."""
+    """Up to `most` for each near record, oldest first. Their long values are cut, unless they are wanted `whole`."""
     near, far = side.link_columns
     rows = workspace.tx.rows(
         f"""SELECT near_id, far.* FROM unnest(%(ids)s::uuid[]) near_id, LATERAL (
-            SELECT {COLUMNS} FROM workspace.link JOIN workspace.record ON record.id = link.{far}
+            SELECT {COLUMNS if whole else BRIEF_COLUMNS}
+            FROM workspace.link JOIN workspace.record ON record.id = link.{far}
             WHERE link.{near} = near_id AND relation_id = %(relation)s
                 AND (%(owner)s::uuid IS NULL OR owner_id = %(owner)s)
             ORDER BY number LIMIT %(most)s) far""",

@@ -134,7 +134,9 @@ def _refuse_crowding(draft: Draft, side: Side) -> None:
     if crowded := links.crowded(draft.tx, side):
         obj = draft.structure.get(Object, side.near_id)
         owner = draft.only_owner(obj)
-        seen = [one for one in storage.load(draft.tx, obj, crowded) if owner in (None, one.owner_id)]
+        seen = [
+            one for one in storage.load(draft.tx, obj, crowded, brief=True) if owner in (None, one.owner_id)
+        ]
         which = names.listing([related.mention(draft, obj, one) for one in seen], MAX_NAMED)
         raise Conflict(
             "cardinality",

@@ -5,11 +5,11 @@ from uuid import UUID
 
 from countersign.errors import Invalid
 from countersign.text import fold
-from countersign.workspace import filters, keys
+from countersign.workspace import filters, keys, storage
 from countersign.workspace.access import Workspace
 from countersign.workspace.filters import Params
 from countersign.workspace.limits import MAX_PAGE, MAX_TEXT, check_limit
-from countersign.workspace.storage import COLUMNS, Record
+from countersign.workspace.storage import BRIEF_COLUMNS, Record
 from countersign.workspace.structure import TEXTUAL, Field, Object
 
 MAX_WORDS = 12
@@ -60,17 +60,26 @@ class Search:
     def best(self, count: int) -> list[Hit]:
         """Whole titles first, then titles that hold every word, then the rest."""
         hits = [
-            Hit(obj, record, [one for one in self._fields[obj.id] if self._words_in(one, record)])
+            Hit(obj, record, [])
             for obj in self._objects
             if self._candidates is None or self._candidates[obj.id]
             for record in self._matches(obj)
         ]
-        return sorted(hits, key=self._rank)[:count]
+        return [self._whole(hit) for hit in sorted(hits, key=self._rank)[:count]]
+
+    def _whole(self, hit: Hit) -> Hit:
+        """A word may lie beyond where a long value was cut. The whole record is read for that, and not kept."""
+        record = hit.record
+        if any(isinstance(value, str) and len(value) >= MAX_TEXT for value in record.data.values()):
+            [record] = storage.load(self._workspace.tx, hit.obj, [record.id])
+        return Hit(
+            hit.obj, hit.record, [one for one in self._fields[hit.obj.id] if self._words_in(one, record)]
+        )
 
     def _matches(self, obj: Object) -> list[Record]:
         """The oldest ones, and besides them those with this very title."""
         params = Params()
-        matching = f"""SELECT {COLUMNS} FROM workspace.record
+        matching = f"""SELECT {BRIEF_COLUMNS} FROM workspace.record
             WHERE {filters.where(self._workspace, obj, [], "all", params)} AND {self.condition(obj, params)}"""
         titled = f"""number IN (SELECT number FROM workspace.record_key
             WHERE field_id = {params.add(self._workspace.structure.title_field(obj).id)}
@@ -81,7 +90,7 @@ class Search:
 
     def _rank(self, hit: Hit) -> int:
         title = self._workspace.structure.title_field(hit.obj)
-        if title not in hit.fields or self._words_in(title, hit.record) < len(self._words):
+        if title not in self._fields[hit.obj.id] or self._words_in(title, hit.record) < len(self._words):
             return 2
         return int(fold(hit.record.data[title.key]) != self._text)
 

@@ -6,16 +6,29 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from pydantic_core import to_json
+
 from countersign.db import Tx, as_json
 from countersign.errors import Conflict
-from countersign.workspace import keys, links, names, values
+from countersign.workspace import keys, links, names, sizes, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft, Item, State
+from countersign.workspace.limits import MAX_NAME, MAX_RECORD_BYTES, MAX_TEXT, check_limit
 from countersign.workspace.structure import Field, Object
 
 BATCH = 2000
 COLUMNS = """record.id, record.data, record.owner_id, record.deleted, record.number, record.version,
-    record.created_by, record.updated_by, record.created_at, record.updated_at"""
+    record.created_by, record.updated_by, record.created_at, record.updated_at,
+    record.created_at = now() AS is_new"""
+
+# For records that are only named, linked or counted: every value that could be long is cut. Never store one.
+BRIEF_COLUMNS = COLUMNS.replace(
+    "record.data",
+    f"""CASE WHEN {sizes.IS_SMALL} THEN record.data ELSE (
+        SELECT jsonb_object_agg(key, CASE jsonb_typeof(value)
+            WHEN 'string' THEN to_jsonb(left(value #>> '{{}}', {MAX_TEXT})) ELSE value END)
+        FROM jsonb_each(record.data)) END AS data""",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +43,7 @@ class Record:
     updated_by: UUID | None = None
     created_at: datetime | None = field(default=None, repr=False)
     updated_at: datetime | None = field(default=None, repr=False)
+    is_new: bool = field(default=False, repr=False)  # made in this transaction, so its number may yet change
 
     @property
     def reference(self) -> str:
@@ -54,10 +68,12 @@ class DuplicateValue(Conflict):
         self.index = index  # of the write that was refused
 
 
-def load(tx: Tx, obj: Object, ids: Sequence[UUID | str], *, lock: bool = False) -> list[Record]:
+def load(
+    tx: Tx, obj: Object, ids: Sequence[UUID | str], *, lock: bool = False, brief: bool = False
+) -> list[Record]:
     """Deleted ones too, in order of number. No permission is checked."""
     rows = tx.rows(
-        f"""SELECT {COLUMNS} FROM workspace.record
+        f"""SELECT {BRIEF_COLUMNS if brief else COLUMNS} FROM workspace.record
         WHERE id = ANY (%(ids)s::uuid[]) AND object_id = %(object)s
         ORDER BY number {"FOR NO KEY UPDATE" if lock else ""}""",
         ids=list(map(str, ids)),
@@ -66,10 +82,14 @@ def load(tx: Tx, obj: Object, ids: Sequence[UUID | str], *, lock: bool = False) 
     return [Record(**row) for row in rows]
 
 
-def locate(workspace: Workspace, ids: Collection[UUID]) -> dict[UUID, tuple[Object, Record]]:
+def locate(
+    workspace: Workspace, ids: Collection[UUID], *, brief: bool = False
+) -> dict[UUID, tuple[Object, Record]]:
     """Records of any object, deleted ones too. No permission is checked."""
     rows = workspace.tx.rows(
-        f"SELECT object_id, {COLUMNS} FROM workspace.record WHERE id = ANY (%(ids)s::uuid[])", ids=list(ids)
+        f"""SELECT object_id, {BRIEF_COLUMNS if brief else COLUMNS} FROM workspace.record
+        WHERE id = ANY (%(ids)s::uuid[])""",
+        ids=list(ids),
     )
     return {row["id"]: (workspace.structure.get(Object, row.pop("object_id")), Record(**row)) for row in rows}
 
@@ -78,7 +98,7 @@ def scan(tx: Tx, obj: Object, *, deleted: bool = False) -> Iterator[list[Record]
     """All of an object's records, a batch at a time. No permission is checked."""
     after = 0
     while rows := tx.rows(
-        f"""SELECT {COLUMNS} FROM workspace.record
+        f"""SELECT id, number, {sizes.OF_RECORD} AS size FROM workspace.record
         WHERE object_id = %(object)s AND number > %(after)s AND (%(deleted)s OR NOT deleted)
         ORDER BY number LIMIT {BATCH}""",
         object=obj.id,
@@ -86,7 +106,8 @@ def scan(tx: Tx, obj: Object, *, deleted: bool = False) -> Iterator[list[Record]
         deleted=deleted,
     ):
         after = rows[-1]["number"]
-        yield [Record(**row) for row in rows]
+        for batch in sizes.in_batches(rows, lambda row: row["size"]):
+            yield load(tx, obj, [row["id"] for row in batch])
 
 
 def store(
@@ -99,6 +120,7 @@ def store(
     items = [Item.between("record", new.id, old.state if old else None, new.state) for old, new in writes]
     fields = [one for one in draft.structure.fields(obj, inactive=True) if one.id not in unkeyed]
     _check_unique(draft, fields, writes)
+    _check_sizes(writes)
     numbers = _reserve_numbers(draft.tx, obj, sum(old is None for old, _ in writes))
     changed = [
         (old, new if old else replace(new, number=next(numbers)))
@@ -131,6 +153,7 @@ def edit(draft: Draft, obj: Object, writes: Sequence[tuple[Record | None, Record
     """As `store`, for writes that triggers hear of: not an import, an undo or a change of structure."""
     stored = store(draft, obj, writes)
     triggers = [one for one in draft.structure.automations() if one.active and one.object_id == obj.id]
+    needed = {draft.structure.title_field(obj).key, *(str(used) for one in triggers for used in one.uses)}
     before = {old.id: old for old, _ in writes if old}
     for new in stored if triggers else ():
         old = before.get(new.id)
@@ -139,9 +162,8 @@ def edit(draft: Draft, obj: Object, writes: Sequence[tuple[Record | None, Record
         if listeners := [one.id for one in triggers if one.event in heard_as]:
             after = replace(new, updated_at=draft.now, updated_by=draft.caller.id)
             after = after if old else replace(after, created_at=draft.now, created_by=draft.caller.id)
-            draft.events.append(
-                {"object_id": obj.id, "type": kind, "triggers": listeners, "before": old, "after": after}
-            )
+            event = {"before": old and _narrowed(old, needed), "after": _narrowed(after, needed)}
+            draft.events.append({"object_id": obj.id, "type": kind, "triggers": listeners, **event})
     return stored
 
 
@@ -153,6 +175,12 @@ def rebuild_keys(tx: Tx, obj: Object, *fields: Field) -> None:
             keys.insert(
                 tx, [(one, each.number, each.data[one.key]) for each in batch if one.key in each.data]
             )
+
+
+def _narrowed(record: Record, wanted: Collection[str]) -> Record:
+    """Without the long values that no trigger reads, since a bulk change holds all of its events at once."""
+    kept = {key: value for key, value in record.data.items() if key in wanted or len(str(value)) <= MAX_NAME}
+    return replace(record, data=kept)
 
 
 def _keyed_value(record: Record | None, field: Field) -> Any:
@@ -167,6 +195,15 @@ def _write_keys(tx: Tx, fields: list[Field], changed: list[tuple[Record | None, 
             keys.delete(tx, one, outdated)
         entries += [(one, number, new) for number, old, new in moves if new not in (None, old)]
     keys.insert(tx, entries)
+
+
+def _check_sizes(writes: Sequence[tuple[Record | None, Record]]) -> None:
+    """A record that was stored before there was a limit may stay as large as it is."""
+    for old, new in writes:
+        if (size := len(to_json(new.data))) > MAX_RECORD_BYTES and not (
+            old and len(to_json(old.data)) >= size
+        ):
+            check_limit(size, MAX_RECORD_BYTES, "bytes in a record")
 
 
 def _check_unique(draft: Draft, fields: list[Field], writes: Sequence[tuple[Record | None, Record]]) -> None:

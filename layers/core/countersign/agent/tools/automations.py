@@ -24,7 +24,7 @@ def list_automations(workspace: Workspace, args: ListAutomations) -> AutomationL
     return AutomationList(automations=[summaries.summary(workspace, one) for one in found])
 
 
-@write_tool("create", needs="automation.manage", restructures=True)
+@write_tool("create", needs="automation.manage", restructures=True, shows=("automation",))
 def create_automation(draft: Draft, args: AutomationSpec) -> Changed:
     """Have a goal carried out in the background, on a schedule or when a record changes."""
     editing.create(draft, args)
@@ -35,7 +35,7 @@ class UpdateAutomation(AutomationChanges):
     automation: str
 
 
-@write_tool("update", needs="automation.manage", restructures=True)
+@write_tool("update", needs="automation.manage", restructures=True, shows=("automation",))
 def update_automation(draft: Draft, args: UpdateAutomation) -> Changed:
     """Change an automation, or turn it on or off. Give only what changes."""
     editing.update(draft, args.automation, args)
@@ -46,7 +46,7 @@ class DeleteAutomation(Arguments):
     automation: str
 
 
-@write_tool("delete", needs="automation.manage", tier=Tier.DANGER, restructures=True)
+@write_tool("delete", needs="automation.manage", tier=Tier.DANGER, restructures=True, shows=("automation",))
 def delete_automation(draft: Draft, args: DeleteAutomation) -> Changed:
     """Delete an automation. Runs that have begun go on."""
     editing.delete(draft, args.automation)

@@ -5,7 +5,13 @@ from countersign.workspace.blueprints import Blueprint
 from countersign.workspace.drafts import Draft
 
 
-@write_tool("create", needs="object.create", restructures=True, agents=(WORKSPACE_BUILDER.code,))
+@write_tool(
+    "create",
+    needs="object.create",
+    restructures=True,
+    agents=(WORKSPACE_BUILDER.code,),
+    shows=("object", "field", "relation", "view"),
+)
 def build_workspace(draft: Draft, args: Blueprint) -> Changed:
     """Create objects, then relations, then views, as one change: all of it or nothing."""
     blueprints.build(draft, args)

@@ -16,7 +16,7 @@ class BulkAssignRecords(Selection):
     """The new owner: a member's name or email, or "me"."""
 
 
-@write_tool("update", needs="update")
+@write_tool("update", needs="update", shows=("record",))
 def bulk_assign_records(draft: Draft, args: BulkAssignRecords) -> BulkChanged:
     """Give one record or many to another owner."""
     updated = bulk.assign(draft, draft.object(args.object), args, args.owner)
@@ -29,7 +29,7 @@ class BulkUpdateRecords(Selection):
     """By field name, never the title. null clears a field, one at most."""
 
 
-@write_tool("update", needs="update", tier=Tier.DANGER)
+@write_tool("update", needs="update", tier=Tier.DANGER, shows=("record",))
 def bulk_update_records(draft: Draft, args: BulkUpdateRecords) -> BulkChanged:
     """Set the same values on many records. Never use it to empty records in place of deleting them."""
     updated = bulk.update(draft, draft.object(args.object), args, args.values)

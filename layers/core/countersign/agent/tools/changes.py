@@ -21,7 +21,13 @@ class Undone(Changed):
     kept: int  # an import's records that were edited or linked since, and so stay
 
 
-@write_tool("update", needs="member", tier=Tier.DANGER, restructures=True)
+@write_tool(
+    "update",
+    needs="member",
+    tier=Tier.DANGER,
+    restructures=True,
+    shows=("object", "field", "relation", "view", "automation", "record", "link"),
+)
 def undo_change(draft: Draft, args: UndoChange) -> Undone:
     """Undo one change; undo an undo to redo. Take several newest first. Refused if later work would be lost."""
     kept = undo.run(draft, args.change)

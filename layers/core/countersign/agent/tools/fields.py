@@ -140,7 +140,7 @@ class CreateField(FieldSpec):
     object: str
 
 
-@write_tool("create", needs="object.update", restructures=True)
+@write_tool("create", needs="object.update", restructures=True, shows=("field",))
 def create_field(draft: Draft, args: CreateField) -> Changed:
     """Add a new field to an object."""
     obj = draft.object(args.object)
@@ -156,7 +156,7 @@ class UpdateField(OneField):
     unique: bool | None = None
 
 
-@write_tool("update", needs="object.update", restructures=True)
+@write_tool("update", needs="object.update", restructures=True, shows=("field",))
 def update_field(draft: Draft, args: UpdateField) -> Changed:
     """Rename a field, or make it required or unique, or not."""
     obj = draft.object(args.object)
@@ -174,7 +174,7 @@ class UpdateFieldOptions(OptionEdits, OneField):
     pass
 
 
-@write_tool("update", needs="object.update", restructures=True)
+@write_tool("update", needs="object.update", restructures=True, shows=("field", "record", "view"))
 def update_field_options(draft: Draft, args: UpdateFieldOptions) -> Changed:
     """Change the choices that an existing field offers: add, rename, remove or reorder its options."""
     obj = draft.object(args.object)
@@ -190,7 +190,7 @@ class ToggleFieldStatus(OneField):
     active: bool
 
 
-@write_tool("update", needs="object.update", restructures=True)
+@write_tool("update", needs="object.update", restructures=True, shows=("field",))
 def toggle_field_status(draft: Draft, args: ToggleFieldStatus) -> Changed:
     """Turn a field off, or bring back one that is off. Its values are kept."""
     obj = draft.object(args.object)
@@ -211,7 +211,9 @@ class Converted(Outcome, Changed):
     pass
 
 
-@write_tool("update", needs="object.update", tier=Tier.DANGER, restructures=True)
+@write_tool(
+    "update", needs="object.update", tier=Tier.DANGER, restructures=True, shows=("field", "record", "view")
+)
 def change_field_type(draft: Draft, args: ChangeFieldType) -> Converted:
     """Change an existing field's type and convert its values. It is refused if some would fail."""
     obj = draft.object(args.object)
@@ -225,7 +227,7 @@ def change_field_type(draft: Draft, args: ChangeFieldType) -> Converted:
     return Converted(change=draft.change, **dict(Outcome.model_validate(tally)))
 
 
-@write_tool("delete", needs="object.update", tier=Tier.DANGER, restructures=True)
+@write_tool("delete", needs="object.update", tier=Tier.DANGER, restructures=True, shows=("field", "view"))
 def delete_field(draft: Draft, args: OneField) -> Changed:
     """Delete a field with its values. To only hide it, use toggle_field_status."""
     obj = draft.object(args.object)

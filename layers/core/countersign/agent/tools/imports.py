@@ -10,7 +10,7 @@ class Imported(Changed):
     warnings: list[str]
 
 
-@write_tool("create", needs="member")
+@write_tool("create", needs="member", shows=("object", "field", "record"))
 def import_records(draft: Draft, args: Import) -> Imported:
     """Create many records in one call, from rows in text or from an uploaded file. Leave date_order,
     decimal_mark, sheet, header_row and encoding out until an error asks for one; then ask the user."""

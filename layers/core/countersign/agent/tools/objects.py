@@ -43,7 +43,7 @@ def _summary(workspace: Workspace, obj: Object, wanted: str | None) -> ObjectSum
     )
 
 
-@write_tool("create", needs="object.create")
+@write_tool("create", needs="object.create", shows=("object", "field"))
 def create_object(draft: Draft, args: ObjectSpec) -> Changed:
     """Create a new object, which is a table for a new kind of record, with its fields."""
     objects.create(draft, args)
@@ -57,7 +57,7 @@ class UpdateObject(Arguments):
     """Empty text removes it."""
 
 
-@write_tool("update", needs="object.update", restructures=True)
+@write_tool("update", needs="object.update", restructures=True, shows=("object",))
 def update_object(draft: Draft, args: UpdateObject) -> Changed:
     """Rename an object or change its description."""
     obj = draft.object(args.object, inactive=True)
@@ -72,7 +72,7 @@ class ToggleObjectStatus(Arguments):
     active: bool
 
 
-@write_tool("update", needs="object.activate", restructures=True)
+@write_tool("update", needs="object.activate", restructures=True, shows=("object",))
 def toggle_object_status(draft: Draft, args: ToggleObjectStatus) -> Changed:
     """Turn an object off or on again. Its records are kept. Objects cannot be deleted."""
     obj = draft.object(args.object, inactive=True)

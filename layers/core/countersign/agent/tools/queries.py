@@ -44,7 +44,14 @@ def query_data(workspace: Workspace, args: QueryData) -> RecordPage:
     view = workspace.view(obj, args.view) if args.view else None
     shown = listings.columns(workspace, obj, args.fields)
     within = views.as_query(workspace, view) if view else None
-    page = queries.run(workspace, obj, args, within=within, search=args.search or None)
+    page = queries.run(
+        workspace,
+        obj,
+        args,
+        within=within,
+        search=args.search or None,
+        row_bytes=listings.bytes_besides_values(shown),
+    )
     return RecordPage(
         total=page.total,
         total_capped=page.total_capped,

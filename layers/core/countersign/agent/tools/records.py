@@ -25,7 +25,7 @@ class Created(Changed):
     record: str
 
 
-@write_tool("create", needs="create")
+@write_tool("create", needs="create", shows=("record", "link"))
 def create_record(draft: Draft, args: CreateRecord) -> Created:
     """Add one new record. For many, use import_records."""
     record = records.create(draft, draft.object(args.object), args.values)
@@ -98,7 +98,7 @@ class UpdateRecord(OneRecord):
     one, use link_records."""
 
 
-@write_tool("update", needs="update")
+@write_tool("update", needs="update", shows=("record", "link"))
 def update_record(draft: Draft, args: UpdateRecord) -> Changed:
     """Change values of one existing record."""
     records.update(draft, draft.object(args.object), args.record, args.values)
@@ -112,7 +112,7 @@ class LinkRecords(OneRecord):
     remove: list[str] = []
 
 
-@write_tool("update", needs="update")
+@write_tool("update", needs="update", shows=("link",))
 def link_records(draft: Draft, args: LinkRecords) -> Changed:
     """Link a record to others, or unlink them. Its other links stay, unless only one fits."""
     obj = draft.object(args.object)
@@ -120,7 +120,7 @@ def link_records(draft: Draft, args: LinkRecords) -> Changed:
     return Changed(change=draft.change)
 
 
-@write_tool("delete", needs="delete", tier=Tier.DANGER)
+@write_tool("delete", needs="delete", tier=Tier.DANGER, shows=("record", "link"))
 def delete_record(draft: Draft, args: OneRecord) -> Changed:
     """Delete one record. Never use it to delete many."""
     records.delete(draft, draft.object(args.object), args.record)

@@ -47,7 +47,7 @@ def list_relations(workspace: Workspace, args: ListRelations) -> Relations:
     )
 
 
-@write_tool("create", needs="relation.update", restructures=True)
+@write_tool("create", needs="relation.update", restructures=True, shows=("relation",))
 def create_relation(draft: Draft, args: RelationSpec) -> Changed:
     """Relate two objects, or one to itself, so that their records can be linked."""
     relations.create(draft, args)
@@ -67,7 +67,7 @@ class UpdateRelation(OneRelation):
     """From `object` to the other. many_to_one: each record of `object` has one."""
 
 
-@write_tool("update", needs="relation.update", restructures=True)
+@write_tool("update", needs="relation.update", restructures=True, shows=("relation", "view"))
 def update_relation(draft: Draft, args: UpdateRelation) -> Changed:
     """Rename a relation or change its cardinality. Its links are kept."""
     relations.update(draft, _side(draft, args), args.name, args.inverse_name, args.cardinality)
@@ -78,14 +78,16 @@ class ToggleRelationStatus(OneRelation):
     active: bool
 
 
-@write_tool("update", needs="relation.update", restructures=True)
+@write_tool("update", needs="relation.update", restructures=True, shows=("relation",))
 def toggle_relation_status(draft: Draft, args: ToggleRelationStatus) -> Changed:
     """Turn a relation off or back on. Its links are kept."""
     relations.set_active(draft, _side(draft, args), active=args.active)
     return Changed(change=draft.change)
 
 
-@write_tool("delete", needs="relation.update", tier=Tier.DANGER, restructures=True)
+@write_tool(
+    "delete", needs="relation.update", tier=Tier.DANGER, restructures=True, shows=("relation", "link", "view")
+)
 def delete_relation(draft: Draft, args: OneRelation) -> Changed:
     """Delete a relation and its links. No record is deleted."""
     relations.delete(draft, _side(draft, args))

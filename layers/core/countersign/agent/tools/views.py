@@ -38,7 +38,7 @@ def list_views(workspace: Workspace, args: ListViews) -> ViewList:
     return ViewList(views=[views.summary(workspace, view) for view in saved], table=table or None)
 
 
-@write_tool("create", needs="update", restructures=True)
+@write_tool("create", needs="update", restructures=True, shows=("view",))
 def create_view(draft: Draft, args: ViewSpec) -> Changed:
     """Save a table (the default) or kanban view of an object, for everyone who reads it."""
     views.create(draft, args)
@@ -49,7 +49,7 @@ class UpdateView(ViewChanges):
     view: str
 
 
-@write_tool("update", needs="update", restructures=True)
+@write_tool("update", needs="update", restructures=True, shows=("view",))
 def update_view(draft: Draft, args: UpdateView) -> Changed:
     """Change a view. Give only what changes; a list replaces the old one whole."""
     views.update(draft, args.view, args)
@@ -61,7 +61,7 @@ class DeleteView(Arguments):
     view: str
 
 
-@write_tool("delete", needs="update", tier=Tier.DANGER, restructures=True)
+@write_tool("delete", needs="update", tier=Tier.DANGER, restructures=True, shows=("view",))
 def delete_view(draft: Draft, args: DeleteView) -> Changed:
     """Delete a view. Its records stay."""
     views.delete(draft, draft.object(args.object, inactive=True), args.view)
@@ -72,7 +72,7 @@ class UpdateTableConfig(LayoutChanges):
     object: str
 
 
-@write_tool("update", needs="update", restructures=True)
+@write_tool("update", needs="update", restructures=True, shows=("object",))
 def update_table_config(draft: Draft, args: UpdateTableConfig) -> Changed:
     """Reorder, resize, hide or show columns of an object's table: fields, relations and system fields."""
     layouts.configure(draft, draft.object(args.object), args)

@@ -35,7 +35,9 @@ def show_preview(preview: dict[str, Any], margin: str) -> None:
     for change in preview["changes"]:
         before = click.style(_value(change["before"]), fg="red")
         after = click.style(_value(change["after"]), fg="green")
-        click.echo(f"{margin}{line(change['field'])}: {before} → {after}")
+        click.echo(
+            f"{margin}{line(change['field'])}: {before} → {after} {line(change.get('currency', ''))}".rstrip()
+        )
     if preview["affected_records"]:
         click.echo(f"{margin}Records affected: {preview['affected_records']:,}")
     for warning in preview["warnings"]:

@@ -29,11 +29,14 @@ class Comparison:
     def differences(self) -> Iterator[Difference]:
         for item in sorted(self.items, key=lambda item: (item.kind == "link", item.kind == "record")):
             describe = {"record": self._record, "link": self._link}.get(item.kind, self._entity)
-            for name, before, after in describe(item):
+            for name, before, after, *currency in describe(item):
                 if before != after:
-                    yield Difference(field=name, before=_bounded(before), after=_bounded(after))
+                    code = next(iter(currency), None)
+                    yield Difference(
+                        field=name, before=_bounded(before), after=_bounded(after), currency=code
+                    )
 
-    def _record(self, item: Item) -> Iterator[tuple[str, Any, Any]]:
+    def _record(self, item: Item) -> Iterator[tuple[Any, ...]]:
         if item.entity_id not in self._records:
             return
         obj, record = self._records[item.entity_id]
@@ -46,7 +49,7 @@ class Comparison:
         for field in self.after.values():
             if isinstance(field, Field) and field.key in item.after:
                 old = self._value(self.before.get(field.id, field), before.get(field.key))
-                yield prefix + field.name, old, self._value(field, item.after[field.key])
+                yield prefix + field.name, old, self._value(field, item.after[field.key]), field.currency
         if "owner" in before:
             owner = self.workspace.say("Owner", "المالك")
             yield prefix + owner, self._named(before["owner"]), self._named(item.after["owner"])
@@ -109,7 +112,7 @@ class Comparison:
             if item.kind == "link"
             for end in ("source", "target")
         ]
-        found = storage.locate(self.workspace, ids).items()
+        found = storage.locate(self.workspace, ids, brief=True).items()
         return {key: (obj, one) for key, (obj, one) in found if self.workspace.may("read", obj, one.owner_id)}
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from uuid import UUID, uuid4
 
 from countersign.db import Tx
+from countersign.workspace import sizes
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Item, State
 from countersign.workspace.storage import BATCH
@@ -71,6 +72,13 @@ def select(workspace: Workspace, condition: str, limit: int = 1, **params: Any) 
 def items(tx: Tx, change: Change, kinds: Collection[str]) -> Iterator[list[Item]]:
     """A batch at a time, with one item for each thing, however often the change wrote it."""
     cursor = f"items_{uuid4().hex}"
+    largest = tx.value(
+        """SELECT max(octet_length(concat(before, after))) FROM workspace.change_item
+        WHERE change_id = %(change)s AND kind = ANY (%(kinds)s)""",
+        change=change.id,
+        kinds=list(kinds),
+    )
+    count = min(sizes.BATCH_BYTES // (largest or 1) + 1, BATCH)
     tx.defer(
         f"""DECLARE {cursor} NO SCROLL CURSOR FOR
         SELECT kind, entity_id, json_agg(before ORDER BY position) AS befores,
@@ -80,7 +88,7 @@ def items(tx: Tx, change: Change, kinds: Collection[str]) -> Iterator[list[Item]
         change=change.id,
         kinds=list(kinds),
     )
-    while rows := tx.rows(f"FETCH {BATCH} FROM {cursor}"):
+    while rows := tx.rows(f"FETCH {count} FROM {cursor}"):
         yield [item for row in rows if (item := _net(**row)).before != item.after]
     tx.defer(f"CLOSE {cursor}")
 

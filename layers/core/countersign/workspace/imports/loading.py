@@ -5,7 +5,7 @@ from uuid import UUID
 
 from countersign.errors import Invalid
 from countersign.text import shorten
-from countersign.workspace import keys, names, records, storage
+from countersign.workspace import keys, names, records, sizes, storage
 from countersign.workspace.drafts import Draft
 from countersign.workspace.imports import linking, lookups
 from countersign.workspace.imports.columns import Columns
@@ -35,13 +35,21 @@ class Loader:
     def store(self, batch: list[Row]) -> None:
         parsed = {row: self._state(row, cells) for row, cells in batch}
         matches = self._matches(self._key, parsed) if self._key else {}
-        writes = [self._write(row, state, matches.get(row)) for row, state in parsed.items()]
         self._matched |= {row: record.id for row, record in matches.items()}
         self._draft.depend_on([(record.id, record.version) for record in matches.values()])
+        measured = sizes.of_records(self._draft.tx, [one.id for one in matches.values()]) if matches else {}
+        for rows in sizes.in_batches(parsed, lambda row: measured[matches[row].id] if row in matches else 0):
+            self._store({row: parsed[row] for row in rows})
+
+    def _store(self, parsed: dict[int, dict[str, Any]]) -> None:
+        rows = {self._matched[row]: row for row in parsed if row in self._matched}
+        loaded = storage.load(self._draft.tx, self._obj, list(rows)) if rows else []
+        matches = {rows[record.id]: record for record in loaded}
+        writes = [self._write(row, state, matches.get(row)) for row, state in parsed.items()]
         try:
             changed = {record.id for record in storage.store(self._draft, self._obj, writes)}
         except DuplicateValue as duplicate:
-            raise bad_row(batch[duplicate.index][0], duplicate.message, duplicate.code) from None
+            raise bad_row(list(parsed)[duplicate.index], duplicate.message, duplicate.code) from None
         self.created += len(writes) - len(matches)
         self.updated |= changed & {record.id for record in matches.values()}
         for row, (old, new) in zip(parsed, writes, strict=True):
@@ -118,7 +126,10 @@ class Loader:
         shown = records.shown_values(self._draft, differing[:SAMPLE_FIELDS], record)
         if record.owner_id != (other.owner_id if other else self._draft.caller.id):
             shown[self._draft.say("Owner", "المالك")] = self._draft.members[record.owner_id].name
-        facts = [f"{name}: {_brief(value)}" for name, value in shown.items()]
+        currencies = {
+            one.name: f" {one.currency}" for one in fields if one.currency and one.key in record.data
+        }
+        facts = [f"{name}: {_brief(value)}{currencies.get(name, '')}" for name, value in shown.items()]
         return "; ".join([record.reference] * bool(other) + facts)
 
 

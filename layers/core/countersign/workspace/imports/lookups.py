@@ -9,19 +9,19 @@ from typing import Any
 from countersign.text import caseless, plain
 from countersign.workspace import keys, values
 from countersign.workspace.drafts import Draft
-from countersign.workspace.storage import COLUMNS, Record
+from countersign.workspace.storage import BRIEF_COLUMNS, COLUMNS, Record
 from countersign.workspace.structure import Field, Object
 
 
 def by_value(draft: Draft, obj: Object, field: Field, stored: Collection[Any]) -> dict[bytes, list[Record]]:
-    """Under each value's key, which folds text."""
+    """Under each value's key, which folds text. The records' other long values are cut."""
     rows = draft.tx.rows(
         "SELECT number FROM workspace.record_key WHERE field_id = %(field)s AND key = ANY (%(keys)s::bytea[])",
         field=field.id,
         keys=[keys.key(field, one) for one in stored],
     )
     found = defaultdict(list)
-    for record in _by_number(draft, obj, [row["number"] for row in rows]):
+    for record in _by_number(draft, obj, [row["number"] for row in rows], whole=field.type == "long_text"):
         if field.key in record.data:
             found[keys.key(field, record.data[field.key])].append(record)
     return found
@@ -51,9 +51,9 @@ def spelled_so(field: Field, stored: Any, alike: list[Record]) -> list[Record]:
     return [record for record in alike if caseless(str(record.data[field.key])) == caseless(str(stored))]
 
 
-def _by_number(draft: Draft, obj: Object, numbers: list[int]) -> list[Record]:
+def _by_number(draft: Draft, obj: Object, numbers: list[int], *, whole: bool = False) -> list[Record]:
     rows = draft.tx.rows(
-        f"""SELECT {COLUMNS} FROM workspace.record
+        f"""SELECT {COLUMNS if whole else BRIEF_COLUMNS} FROM workspace.record
         WHERE object_id = %(object)s AND number = ANY (%(numbers)s::bigint[]) AND NOT deleted
             AND (%(owner)s::uuid IS NULL OR owner_id = %(owner)s)
         ORDER BY number FOR NO KEY UPDATE""",

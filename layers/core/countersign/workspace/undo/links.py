@@ -78,7 +78,7 @@ def add_removed(undo: Reversal) -> None:
     for side, pairs in _batches(undo, linked=False):
         _check_allowed(undo, side, pairs)
         name, ends = undo.name(side.relation), sorted({end for pair in pairs for end in pair})
-        found = storage.locate(draft, ends)
+        found = storage.locate(draft, ends, brief=True)
         if gone := [end for end in ends if found[end][1].deleted]:
             raise undo.clash(f"a record that {name} linked has been deleted", gone[0], "deleted")
         try:
@@ -129,7 +129,7 @@ def _check_allowed(undo: Reversal, side: Side, pairs: set[Pair]) -> None:
     )
     if by_hand and side.relation.deleted:
         raise undo.clash(f"{undo.name(side.relation)} has been deleted", side.relation.id, "deleted")
-    found = storage.locate(draft, {end for pair in by_hand for end in pair})
+    found = storage.locate(draft, {end for pair in by_hand for end in pair}, brief=True)
     for pair in by_hand:
         ends = [(obj, record.owner_id) for obj, record in (found[end] for end in pair)]
         if not (

@@ -1,12 +1,13 @@
 """Put back the records that a change wrote, a batch at a time."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
 
 from countersign.errors import Conflict
 from countersign.identity.roles import Verb
-from countersign.workspace import keys, names, progress, related, storage, values
+from countersign.workspace import keys, names, progress, related, sizes, storage, values
 from countersign.workspace.drafts import Draft, Item, State
 from countersign.workspace.history import log
 from countersign.workspace.storage import DuplicateValue, Record
@@ -28,7 +29,7 @@ def restore(undo: Reversal) -> None:
         return
     progress.report(0, total)
     step = _Step(undo)
-    for batch in log.items(draft.tx, undo.change, ["record"]):
+    for batch in _batches(undo):
         found = storage.locate(draft, [item.entity_id for item in batch])
         as_left = undo.as_left([item.entity_id for item in batch if item.adds or item.removes])
         writes: dict[UUID, Writes] = defaultdict(list)
@@ -41,6 +42,14 @@ def restore(undo: Reversal) -> None:
         done += len(batch)
         progress.report(done, total)
     draft.deleted_records += step.blanked > 1  # as clearing a field in bulk counts
+
+
+def _batches(undo: Reversal) -> Iterator[list[Item]]:
+    """A small change may be to a large record, so the records' own sizes count too."""
+    for items in log.items(undo.draft.tx, undo.change, ["record"]):
+        by_id = {item.entity_id: item for item in items}
+        measured = sizes.of_records(undo.draft.tx, by_id)
+        yield from ([by_id[key] for key in batch] for batch in sizes.in_batches(by_id, measured.__getitem__))
 
 
 def fits(draft: Draft, field: Field, stored: Any) -> bool:

@@ -117,7 +117,9 @@ def _phone(text: str, region: str) -> str:
     except phonenumbers.NumberParseException:
         raise BadValue("is not a phone number") from None
     reason = phonenumbers.is_possible_number_with_reason(number)
-    if reason != phonenumbers.ValidationResult.IS_POSSIBLE or re.search(r"[^\W\d]", text):
+    # A number that is too short keeps the 0 that is dialled at home, and then has a possible length.
+    stray_zero = number.italian_leading_zero and not phonenumbers.is_valid_number(number)
+    if reason != phonenumbers.ValidationResult.IS_POSSIBLE or stray_zero or re.search(r"[^\W\d]", text):
         raise BadValue(f"is not a whole phone number in {region}, nor one with a country code")
     if number.extension or re.search(r"/ *\d{7}", plain(text)):
         raise BadValue("holds more than one number, or an extension")

@@ -19,14 +19,14 @@ export function differences(changes, format = () => null) {
   const [before, after] = ["before", "after"].map((side) => changes.some((change) => change[side] != null));
   const heading = (text) => h("th", { scope: "col" }, text);
   const head = [h("td"), before && heading(t("Before", "قبل")), after && heading(t("After", "بعد"))];
-  const cell = (field, value, mark) =>
-    h("td", null, value == null ? h("span.muted", null, "—") : h(mark, null, format(field, value) ?? plain(value)));
+  const cell = (field, value, mark, currency) =>
+    h("td", null, value == null ? h("span.muted", null, "—") : h(mark, null, format(field, value) ?? plain(currency ? `${value} ${currency}` : value)));
   let prefix;
   const row = ({ field, ...change }) => {
     const isPart = prefix && field.startsWith(prefix);
     if (!isPart) prefix = `${field}: `;
     const name = h("th", { scope: "row" }, userText(isPart ? field.slice(prefix.length) : field));
-    return h(isPart ? "tr.part" : "tr", null, name, before && cell(field, change.before, "del"), after && cell(field, change.after, "ins"));
+    return h(isPart ? "tr.part" : "tr", null, name, before && cell(field, change.before, "del", change.currency), after && cell(field, change.after, "ins", change.currency));
   };
   return h(
     "table.differences",

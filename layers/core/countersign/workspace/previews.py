@@ -1,0 +1,70 @@
+"""Finish a draft's preview, so that it shows all that the write does and still fits on a card."""
+
+from collections.abc import Collection
+from typing import Any
+
+from countersign.db import as_json
+from countersign.workspace.drafts import Difference, Draft, Preview
+from countersign.workspace.history.differences import Comparison
+
+MAX_BYTES = 64_000
+MAX_ADDED_LINES = 6  # for each kind of thing
+EXCERPT_LENGTHS = (2000, 500, 120, 40)
+
+_SHORTENED = (
+    "Long values are shortened here, around where they first differ. They are written in full.",
+    "القيم الطويلة مختصرة هنا حول موضع أول اختلاف، وتُكتب كاملة.",
+)
+
+
+def finish(draft: Draft, shown_kinds: Collection[str]) -> None:
+    """`shown_kinds` are those that the tool describes in its own words. The rest are read from the history."""
+    for kind in (kind for kind in draft.samples if kind not in shown_kinds):
+        _add_lines(draft, kind)
+    _fit(draft)
+
+
+def own_warnings(preview: Preview) -> list[str]:
+    """Those about the write, without the one about how it is shown."""
+    return [warning for warning in preview.warnings if warning not in _SHORTENED]
+
+
+def _add_lines(draft: Draft, kind: str) -> None:
+    items, now = draft.samples[kind], draft.structure.by_id
+    listed = [(one.before, one.after) for one in draft.preview.changes]
+    lines = Comparison(draft, items, now, now).differences()
+    missing = [one for one in lines if (one.before, one.after) not in listed]
+    draft.preview.changes += missing[:MAX_ADDED_LINES]
+    if len(missing) > MAX_ADDED_LINES or (missing and draft.counts[kind] > len(items)):
+        total = draft.counts[kind]
+        draft.warn(
+            f"Only the first are shown. In all, it makes {total:,} changes of this kind.",
+            f"المعروض هو الأول فقط. مجموع التغييرات من هذا النوع: {total:,}.",
+        )
+
+
+def _fit(draft: Draft) -> None:
+    whole = draft.preview.changes
+    for length in EXCERPT_LENGTHS:
+        draft.preview.changes = [_excerpted(one, length) for one in whole]
+        if len(as_json(draft.preview.changes).encode()) <= MAX_BYTES:
+            break
+    if draft.preview.changes != whole:
+        draft.warn(*_SHORTENED)
+
+
+def _excerpted(change: Difference, length: int) -> Difference:
+    before, after = change.before, change.after
+    start = 0
+    if isinstance(before, str) and isinstance(after, str) and max(len(before), len(after)) > length:
+        differing = (at for at, (old, new) in enumerate(zip(before, after, strict=False)) if old != new)
+        start = max(next(differing, min(len(before), len(after))) - length // 4, 0)
+    return change.model_copy(
+        update={"before": _excerpt(before, start, length), "after": _excerpt(after, start, length)}
+    )
+
+
+def _excerpt(value: Any, start: int, length: int) -> Any:
+    if not isinstance(value, str):
+        return value
+    return "…" * bool(start) + value[start : start + length] + "…" * (len(value) > start + length)
