@@ -4,6 +4,9 @@ from typing import Any
 
 Schema = dict[str, Any]
 
+# This keyword marks an argument that is published for programs, but that a model has no use for.
+NOT_FOR_MODELS = "x-not-for-models"
+
 # Size limits lie far above what a model writes, and the call's error states one that is passed.
 _UNHELPFUL = {"$defs", "title", "maxLength", "minLength", "maxItems", "minItems", "maxProperties"}
 _EMPTY: tuple[object, ...] = (None, False, "", [], {})
@@ -30,8 +33,9 @@ def terse(schema: Schema, definitions: Schema | None = None) -> Schema:
             kept["type"] = "object"
             del kept[key]
         elif key == "properties":
+            shown = (field for field in value if not value[field].get(NOT_FOR_MODELS))
             in_order = sorted(
-                value, key=lambda field: (field != "object", field not in kept.get("required", ()))
+                shown, key=lambda field: (field != "object", field not in kept.get("required", ()))
             )
             kept[key] = {field: terse(value[field], definitions) for field in in_order}
         elif key in ("anyOf", "oneOf", "prefixItems"):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from countersign.errors import Invalid
-from countersign.workspace import linking, lookup, names, related, storage, values
+from countersign.workspace import edit_conflicts, linking, lookup, names, related, storage, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
 from countersign.workspace.linking import Edit
@@ -69,9 +69,13 @@ def create(draft: Draft, obj: Object, given: dict[str, Any]) -> Record:
     return stored
 
 
-def update(draft: Draft, obj: Object, name: str, given: dict[str, Any]) -> None:
+def update(
+    draft: Draft, obj: Object, name: str, given: dict[str, Any], expected: dict[str, Any] | None = None
+) -> None:
     own, edits = split(draft, obj, given)
+    seen = [(_column(draft, obj, column), value) for column, value in (expected or {}).items()]
     record = _to_update(draft, obj, name, edits)
+    edit_conflicts.check(draft, record, seen)
     label = lookup.label(draft, obj, record)
     new = record.with_state(parse_values(draft, obj, own))
     # Only what this edit clears: an old record may lack a value that became required later.

@@ -2,8 +2,9 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from countersign.agent.schemas import NOT_FOR_MODELS
 from countersign.agent.tooling import Changed, Tier, read_tool, write_tool
 from countersign.workspace import lookup, records, related
 from countersign.workspace.access import Workspace
@@ -96,12 +97,15 @@ class UpdateRecord(OneRecord):
     values: dict[str, Any]
     """Only the fields that change, by name. null clears one. A relation here replaces all of its links: to add
     one, use link_records."""
+    expected: dict[str, Any] | None = Field(None, json_schema_extra={NOT_FOR_MODELS: True})
+    """Fields and relations as you last saw them. If one differs now, nothing is saved: the answer is
+    edit_conflict, with the current values."""
 
 
 @write_tool("update", needs="update", shows=("record", "link"))
 def update_record(draft: Draft, args: UpdateRecord) -> Changed:
     """Change values of one existing record."""
-    records.update(draft, draft.object(args.object), args.record, args.values)
+    records.update(draft, draft.object(args.object), args.record, args.values, args.expected)
     return Changed(change=draft.change)
 
 

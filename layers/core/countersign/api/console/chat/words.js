@@ -21,6 +21,7 @@ const READS = {
 const ARGUMENTS = {
   object: t("Object", "الوحدة"),
   record: t("Record", "السجل"),
+  expected: t("Values as last seen", "القيم عند آخر اطلاع"),
   automation: t("Automation", "الأتمتة"),
   field: t("Field", "الحقل"),
   relation: t("Relation", "العلاقة"),
