@@ -1,15 +1,16 @@
 """A role: permissions over the workspace, and a level for each verb on each object's records."""
 
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 
 from countersign.db import Tx, as_json
 from countersign.errors import Conflict, Invalid
 
 Verb = Literal["read", "create", "update", "delete"]
 Level = Literal["none", "own", "all"]
+ObjectLevel = Literal[Level, "default"]
 Permission = Literal[
     "object.create",
     "object.update",
@@ -31,11 +32,64 @@ class Levels(BaseModel):
     delete: Level = "none"
 
 
+class ObjectLevels(BaseModel, extra="forbid", frozen=True):
+    """A role's levels on one object. A verb on `default` follows the role's own level for that verb."""
+
+    read: ObjectLevel = "none"
+    create: ObjectLevel = "none"
+    update: ObjectLevel = "none"
+    delete: ObjectLevel = "none"
+
+
+ALL_DEFAULT = ObjectLevels(read="default", create="default", update="default", delete="default")
+
+
+class Definition(BaseModel, frozen=True):
+    """A role as an admin wrote it, and as it is stored."""
+
+    name: str
+    permissions: tuple[Permission, ...]
+    levels: Levels
+    object_levels: dict[UUID, ObjectLevels]
+
+    def changed(
+        self,
+        permissions: dict[Permission, bool],
+        levels: dict[Verb, Level],
+        object_levels: dict[UUID, dict[Verb, ObjectLevel]],
+    ) -> "Definition":
+        """What is not named stays as it is. An object that is left wholly on default is no longer listed."""
+        held = dict.fromkeys(self.permissions, True) | permissions
+        by_object = self.object_levels | {
+            key: ObjectLevels.model_validate(dict(self.object_levels.get(key, ALL_DEFAULT)) | verbs)
+            for key, verbs in object_levels.items()
+        }
+        return Definition(
+            name=self.name,
+            permissions=tuple(permission for permission, granted in held.items() if granted),
+            levels=Levels.model_validate(dict(self.levels) | levels),
+            object_levels={key: verbs for key, verbs in by_object.items() if verbs != ALL_DEFAULT},
+        )
+
+
 class Role(BaseModel, frozen=True):
+    """A role as it is enforced. Each `default` is resolved as it is read, so no check can mistake one."""
+
     name: str
     permissions: tuple[Permission, ...] = ()
     levels: Levels = Levels()
     object_levels: dict[UUID, Levels] = {}
+
+    @field_validator("object_levels", mode="before")
+    @classmethod
+    def _resolve_defaults(cls, stored: dict[Any, Any], info: ValidationInfo) -> dict[Any, Any]:
+        defaults = dict(info.data["levels"])
+        return {
+            key: {
+                verb: defaults[verb] if level == "default" else level for verb, level in dict(verbs).items()
+            }
+            for key, verbs in stored.items()
+        }
 
     def level(self, verb: Verb, object_id: UUID) -> Level:
         level: Level = getattr(self.object_levels.get(object_id, self.levels), verb)
@@ -53,7 +107,7 @@ BUILT_IN = (
 )
 
 
-def save(tx: Tx, role: Role) -> None:
+def save(tx: Tx, role: Role | Definition) -> None:
     tx.defer(
         """INSERT INTO identity.role (name, permissions, levels, object_levels)
         VALUES (%(name)s, %(permissions)s, %(levels)s, %(object_levels)s)
@@ -74,8 +128,12 @@ def id_of(tx: Tx, name: str) -> UUID:
     return ids[name]
 
 
-def everything(tx: Tx) -> list[Role]:
-    return [Role(**row) for row in tx.rows("SELECT * FROM identity.role ORDER BY name")]
+def definitions(tx: Tx) -> list[Definition]:
+    return [Definition(**row) for row in tx.rows("SELECT * FROM identity.role ORDER BY name")]
+
+
+def definition(tx: Tx, name: str) -> Definition:
+    return Definition(**tx.one("SELECT * FROM identity.role WHERE id = %(id)s", id=id_of(tx, name)))
 
 
 def delete(tx: Tx, name: str) -> None:

@@ -1,6 +1,6 @@
 """An admin's view of the workspace's members and roles."""
 
-from typing import Annotated
+from typing import Annotated, TypeVar
 from uuid import UUID
 
 from fastapi import Path
@@ -11,7 +11,7 @@ from countersign.db import Tx
 from countersign.errors import NotFound
 from countersign.identity import members, roles
 from countersign.identity.members import Member, MemberChanges
-from countersign.identity.roles import Levels, Permission, Role
+from countersign.identity.roles import Definition, Level, Levels, ObjectLevel, ObjectLevels, Permission, Verb
 from countersign.workspace.limits import check_limit
 from countersign.workspace.structure import Object, Structure
 
@@ -19,17 +19,27 @@ router = new_router("identity")
 
 MAX_ROLES = 200
 
+T = TypeVar("T")
+
 Key = Annotated[str, Path(max_length=255, pattern=r"^\S(.*\S)?$")]  # one line, with no space around it
 
 
 class Rights(BaseModel, extra="forbid"):
     permissions: list[Permission] = []
     levels: Levels = Levels()
-    object_levels: dict[str, Levels] = {}  # by object slug
+    object_levels: dict[str, ObjectLevels] = {}  # by object slug
 
 
 class NamedRights(Rights):
     name: str
+
+
+class RightsChanges(BaseModel, extra="forbid"):
+    """Each permission and level that is left out stays as it is."""
+
+    permissions: dict[Permission, bool] = {}
+    levels: dict[Verb, Level] = {}
+    object_levels: dict[str, dict[Verb, ObjectLevel]] = {}  # by object slug
 
 
 @router.get("/members")
@@ -50,40 +60,55 @@ def put_member(session: SignedIn, user: Key, changes: MemberChanges) -> Member:
 @router.get("/roles")
 def list_roles(session: SignedIn) -> Page[NamedRights]:
     with acting(session, "member.manage") as (tx, _):
-        slugs = {obj.id: obj.slug for obj in _objects(tx)}
-        return Page(
-            items=[
-                NamedRights(
-                    name=role.name,
-                    permissions=list(role.permissions),
-                    levels=role.levels,
-                    object_levels={slugs[key]: levels for key, levels in role.object_levels.items()},
-                )
-                for role in roles.everything(tx)
-            ]
-        )
+        objects = _objects(tx)
+        return Page(items=[_shown(role, objects) for role in roles.definitions(tx)])
 
 
 @router.put("/roles/{name:path}")
 def put_role(session: SignedIn, name: Key, rights: Rights) -> NamedRights:
     """Create the role, or replace all of its rights."""
     with acting(session, "member.manage") as (tx, _), members.keeping_a_manager(tx):
-        ids = {obj.slug: obj.id for obj in _objects(tx)}
-        if unknown := rights.object_levels.keys() - ids.keys():
-            raise NotFound("not_found", f"No object has the slug {', '.join(sorted(unknown))}.")
-        by_id = {ids[slug]: levels for slug, levels in rights.object_levels.items()}
+        by_id = _by_id(rights.object_levels, _objects(tx))
+        permissions = tuple(rights.permissions)
         roles.save(
-            tx,
-            Role(name=name, permissions=tuple(rights.permissions), levels=rights.levels, object_levels=by_id),
+            tx, Definition(name=name, permissions=permissions, levels=rights.levels, object_levels=by_id)
         )
-        check_limit(len(roles.everything(tx)), MAX_ROLES, "roles")
+        check_limit(len(roles.definitions(tx)), MAX_ROLES, "roles")
     return NamedRights(name=name, **dict(rights))
+
+
+@router.patch("/roles/{name:path}")
+def patch_role(session: SignedIn, name: Key, changes: RightsChanges) -> NamedRights:
+    """Change only the rights that are named, so that another admin's changes to the rest are kept."""
+    with acting(session, "member.manage") as (tx, _), members.keeping_a_manager(tx):
+        objects = _objects(tx)
+        by_id = _by_id(changes.object_levels, objects)
+        role = roles.definition(tx, name).changed(changes.permissions, changes.levels, by_id)
+        roles.save(tx, role)
+    return _shown(role, objects)
 
 
 @router.delete("/roles/{name:path}", status_code=204)
 def delete_role(session: SignedIn, name: Key) -> None:
     with acting(session, "member.manage") as (tx, _), members.keeping_a_manager(tx):
         roles.delete(tx, name)
+
+
+def _shown(role: Definition, objects: list[Object]) -> NamedRights:
+    slugs = {obj.id: obj.slug for obj in objects}
+    return NamedRights(
+        name=role.name,
+        permissions=list(role.permissions),
+        levels=role.levels,
+        object_levels={slugs[key]: levels for key, levels in role.object_levels.items()},
+    )
+
+
+def _by_id(by_slug: dict[str, T], objects: list[Object]) -> dict[UUID, T]:
+    ids = {obj.slug: obj.id for obj in objects}
+    if unknown := by_slug.keys() - ids.keys():
+        raise NotFound("not_found", f"No object has the slug {', '.join(sorted(unknown))}.")
+    return {ids[slug]: levels for slug, levels in by_slug.items()}
 
 
 def _objects(tx: Tx) -> list[Object]:
