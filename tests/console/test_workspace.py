@@ -94,7 +94,7 @@ def test_typed_values_are_edited_in_place_and_shown_on_a_card_as_in_the_table(mo
         console.page.keyboard.press("Enter")
         expect(cell).to_have_text(shown)
     tags_cell.get_by_role("button").click()
-    tags_cell.get_by_role("option", name="Blue").click()
+    tags_cell.get_by_role("checkbox", name="Blue").click()
     console.page.keyboard.press("Enter")
     expect(tags_cell.locator(".badge")).to_have_text(["Red", "Blue"])
     assert console.page.locator(".toast").count() <= 1

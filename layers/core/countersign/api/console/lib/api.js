@@ -64,14 +64,32 @@ export async function resultOf(response, onProgress) {
   if (response.status !== 202) return answer;
   const job = await settled(answer.id, onProgress);
   if (job.status === "completed") return job.result;
-  throw new ApiError(job.error ?? { message: t("It was canceled.", "تم الإلغاء.") });
+  throw Object.assign(new ApiError(job.error ?? { message: t("It was canceled.", "تم الإلغاء.") }), { jobEnded: true });
 }
 
-/** Call a tool directly, as the signed-in person. */
-export async function tool(name, args = {}, onProgress) {
-  const result = await resultOf(await send("POST", `/tools/${name}`, { query: { language }, body: args }), onProgress);
-  if (result.change) announce("changed");
-  return result;
+const ALREADY_SAVED = t(
+  "Your earlier save went through after all, without what you have changed since. Close this to see it and edit it.",
+  "نجح حفظك السابق، من دون ما غيّرته بعده. أغلق هذه النافذة لتراه وتعدّله.",
+);
+
+const keys = new WeakMap();
+export const forgetKey = (save) => keys.delete(save);
+
+/** Call a tool directly, as the signed-in person. Calls that share one `save` object are tries of the same write.
+ * They share an idempotency key until one succeeds, so a try whose answer was lost is not made twice. */
+export async function tool(name, args = {}, onProgress, save = args) {
+  if (!keys.has(save)) keys.set(save, crypto.randomUUID());
+  const headers = { "Idempotency-Key": keys.get(save) };
+  try {
+    const result = await resultOf(await send("POST", `/tools/${name}`, { query: { language }, body: args, headers }), onProgress);
+    forgetKey(save);
+    if (result.change) announce("changed");
+    return result;
+  } catch (error) {
+    if (error.jobEnded) forgetKey(save); // The key would only ever find the same failed job.
+    if (error.code === "idempotency_key_reused") (announce("changed"), (error.message = ALREADY_SAVED));
+    throw error;
+  }
 }
 
 export async function preview(name, args, onProgress) {

@@ -2,14 +2,17 @@
 
 const PROPERTIES = new Set(["value", "checked", "selected"]);
 
+/** Attributes come before the children and properties after them: a select drops all but one choice until it is
+ * `multiple`, and takes a value only once it has its options. */
 function build(element, attributes, children) {
-  fill(element, children);
-  for (const [name, value] of Object.entries(attributes ?? {})) {
+  const entries = Object.entries(attributes ?? {});
+  for (const [name, value] of entries.filter(([name]) => !PROPERTIES.has(name))) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (PROPERTIES.has(name)) element[name] = value ?? "";
     else if (name.startsWith("aria-") && value != null) element.setAttribute(name, value);
     else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
   }
+  fill(element, children);
+  for (const [name, value] of entries.filter(([name]) => PROPERTIES.has(name))) element[name] = value ?? "";
   return element;
 }
 

@@ -15,8 +15,8 @@ export const useTimeZone = (zone) => (timeZone = zone);
 
 export const formatCount = (count) => new Intl.NumberFormat(locale).format(count);
 
-export const formatMoment = (iso, timeStyle = "short") =>
-  new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeStyle, timeZone }).format(new Date(iso));
+export const formatMoment = (iso, timeStyle = "short", zone = timeZone) =>
+  new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeStyle, timeZone: zone }).format(new Date(iso));
 
 const UNITS = { day: 86400, hour: 3600, minute: 60 };
 

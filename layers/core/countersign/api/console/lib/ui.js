@@ -22,7 +22,13 @@ export const badge = (text, tone) => h(tone ? `span.badge.${tone}` : "span.badge
 export const when = (iso) => h("time", { datetime: iso, title: formatMoment(iso) }, formatRelative(iso));
 
 export const labelled = (text, control, hint) =>
-  h("label.field", null, h("span", null, text), control, hint && h("small", null, hint));
+  h(control.role === "group" ? ".field" : "label.field", null, h("span", null, text), control, hint && h("small", null, hint));
+
+/** `read` gives a form's values by name. The function that this returns gives those that differ from now. */
+export function changesIn(read) {
+  const initial = read();
+  return () => Object.fromEntries(Object.entries(read()).filter(([name, value]) => value !== initial[name]));
+}
 
 export const pageHeader = (title, ...actions) =>
   h("header.page-header", null, h("h1", null, title), h(".actions", null, actions));
@@ -108,8 +114,9 @@ export function toast(content, tone = "plain") {
   setTimeout(() => element.remove(), 8000);
 }
 
-/** A modal dialog. With `submit`, it is a form that closes when that succeeds and shows its failure. */
-export function dialog(title, body, { submit, submitLabel = t("Save", "حفظ"), tone = "primary", kind } = {}) {
+/** A modal dialog. With `submit`, it is a form that closes when that succeeds and shows its failure.
+ * `alternative` is a further button for its footer. */
+export function dialog(title, body, { submit, submitLabel = t("Save", "حفظ"), tone = "primary", kind, alternative } = {}) {
   const failure = h(".dialog-failure");
   const close = () => element.close();
   const attempt = async () => {
@@ -117,14 +124,15 @@ export function dialog(title, body, { submit, submitLabel = t("Save", "حفظ"),
     await submit();
     close();
   };
-  const confirm = submit && actionButton(`button.${tone}`, submitLabel, attempt, (error) => fill(failure, errorNote(error)));
+  const report = (error) => (element.open ? fill(failure, errorNote(error)) : toast(error.message, "danger"));
+  const confirm = submit && actionButton(`button.${tone}`, submitLabel, attempt, report);
   const form = h(
     "form",
     { onsubmit: (event) => event.preventDefault() },
     h("header", null, h("h2", null, title), iconButton("close", t("Close", "إغلاق"), close)),
     h(".dialog-body", null, body),
     failure,
-    confirm && h("footer", null, h("button", { type: "button", onclick: close }, t("Cancel", "إلغاء")), confirm),
+    confirm && h("footer", null, h("button", { type: "button", onclick: close }, t("Cancel", "إلغاء")), alternative, confirm),
   );
   if (confirm) confirm.type = "submit";
   const element = h(kind ? `dialog.${kind}` : "dialog", { onclose: () => element.remove() }, form);

@@ -27,7 +27,7 @@ async function loadContext(app, viewName) {
 
 export function page({ app, path: [slug, section, viewName], signal }) {
   const { object } = app;
-  const state = { search: "", sort: null, cursors: [] };
+  const state = { search: "", sort: null, cursors: [], editors: new Map() };
   const [tabBar, content] = [h("div"), h(".records")];
   let context;
 

@@ -2,7 +2,8 @@ import { get, request, send } from "../lib/api.js";
 import { h, userText } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
-import { actionButton, badge, dialog, iconButton, labelled, listTable, load, pageHeader } from "../lib/ui.js";
+import { actionButton, badge, changesIn, dialog, iconButton, labelled, listTable, load, pageHeader } from "../lib/ui.js";
+import { settleSettings } from "../workspace/saving.js";
 
 const PERMISSIONS = {
   "object.create": t("Create objects", "إنشاء الوحدات"),
@@ -21,21 +22,32 @@ const NAME = t("Name", "الاسم");
 const select = (options, value, attributes) =>
   h("select", { ...attributes, value }, Object.entries(options).map(([key, text]) => h("option", { value: key }, text)));
 
+// The page's own lists may be stale, so a form reads what it saves afresh.
+const currentMember = async (user) => (await allOf("/members")).find((one) => one.external_id === user);
+const currentRole = async (name) => (await allOf("/roles")).find((one) => one.name === name);
+
 /** A PUT would replace what has that name, which is not what "new" means. */
 function refuseTaken(name, taken) {
-  if (taken.includes(name)) throw new Error(t(`${name} already exists.`, `${name} موجود من قبل.`));
+  if (taken) throw new Error(t(`${name} already exists.`, `${name} موجود من قبل.`));
 }
 
-function memberForm(member, { members, roles }, done) {
+const isEmpty = (changes) => Object.keys(changes).length === 0;
+
+function memberForm(member, { roles }, done) {
   const user = h("input", { required: true, dir: "ltr", value: member?.external_id, disabled: Boolean(member) });
   const name = h("input", { required: true, dir: "auto", value: member?.name });
   const email = h("input", { type: "email", dir: "ltr", value: member?.email });
   const role = select(Object.fromEntries(roles.map((one) => [one.name, one.name])), member?.role ?? roles.at(-1).name);
   const active = h("input", { type: "checkbox", checked: member?.status !== "suspended" });
+  const read = () => ({ name: name.value, email: email.value || null, role: role.value, status: active.checked ? "active" : "suspended" });
+  const changes = changesIn(read);
   const submit = async () => {
-    if (!member) refuseTaken(user.value.trim(), members.map((one) => one.external_id));
-    const body = { name: name.value, email: email.value || null, role: role.value, status: active.checked ? "active" : "suspended" };
-    await request("PUT", `/members/${encodeURIComponent(user.value.trim())}`, { body });
+    const now = await currentMember(user.value.trim());
+    const setting = ([key, control]) => ({ name: control.labels[0].firstChild.textContent, control, seen: member[key] ?? "", now: now[key] ?? "" });
+    if (member) await settleSettings(Object.entries({ name, email, role }).map(setting));
+    else refuseTaken(user.value.trim(), now);
+    const body = member ? changes() : read();
+    if (!isEmpty(body)) await request("PUT", `/members/${encodeURIComponent(user.value.trim())}`, { body });
     done();
   };
   dialog(
@@ -51,25 +63,41 @@ function memberForm(member, { members, roles }, done) {
   );
 }
 
-function roleForm(role, { roles, objects }, done) {
+function roleForm(role, { objects }, done) {
   const name = h("input", { required: true, dir: "auto", value: role?.name, disabled: Boolean(role) });
   const boxes = Object.keys(PERMISSIONS).map((value) => h("input", { type: "checkbox", value, checked: role?.permissions.includes(value) }));
   const levelSelects = (title, levels, options) =>
     Object.keys(VERBS).map((verb) => select(options, levels?.[verb] ?? Object.keys(options)[0], { name: verb, "aria-label": `${title}: ${VERBS[verb]}` }));
   const fallback = t("Default", "الافتراضي");
   const defaults = levelSelects(fallback, role?.levels, LEVELS);
-  const inherit = { "": fallback, ...LEVELS };
+  const inherit = { default: fallback, ...LEVELS };
   const overrides = objects.map((object) => [object, levelSelects(object.name, role?.object_levels[object.slug], inherit)]);
+  const chosen = (selects) => Object.fromEntries(selects.map((one) => [one.name, one.value]));
+  const permissionChanges = changesIn(() => Object.fromEntries(boxes.map((box) => [box.value, box.checked])));
+  const levelChanges = changesIn(() => chosen(defaults));
+  const objectChanges = overrides.map(([{ slug }, selects]) => ({ slug, selects, changes: changesIn(() => chosen(selects)) }));
+  const levelSettings = (now) => {
+    const settings = (selects, levelsOf) =>
+      selects.map((control) => {
+        const level = (one) => levelsOf(one)?.[control.name] ?? "default";
+        return { name: control.ariaLabel, control, seen: level(role), now: level(now) };
+      });
+    return [...settings(defaults, (one) => one.levels), ...overrides.flatMap(([{ slug }, selects]) => settings(selects, (one) => one.object_levels[slug]))];
+  };
   const submit = async () => {
-    if (!role) refuseTaken(name.value.trim(), roles.map((one) => one.name));
-    const levels = Object.fromEntries(defaults.map((one) => [one.name, one.value]));
-    const byObject = { ...role?.object_levels }; // with those of objects that are not shown here
-    for (const [{ slug }, selects] of overrides) {
-      if (selects.some((one) => one.value)) byObject[slug] = Object.fromEntries(selects.map((one) => [one.name, one.value || levels[one.name]]));
-      else delete byObject[slug];
+    const roleName = role?.name ?? name.value.trim();
+    const [path, now] = [`/roles/${encodeURIComponent(roleName)}`, await currentRole(roleName)];
+    if (!role) refuseTaken(roleName, now);
+    else if (now) await settleSettings(levelSettings(now));
+    const touched = objectChanges.filter(({ changes }) => !isEmpty(changes()));
+    const byObject = Object.fromEntries(touched.map(({ slug, selects, changes }) => [slug, role ? changes() : chosen(selects)]));
+    if (role) {
+      const body = { permissions: permissionChanges(), levels: levelChanges(), object_levels: byObject };
+      if (!Object.values(body).every(isEmpty)) await request("PATCH", path, { body });
+    } else {
+      const permissions = boxes.filter((box) => box.checked).map((box) => box.value);
+      await request("PUT", path, { body: { permissions, levels: chosen(defaults), object_levels: byObject } });
     }
-    const body = { permissions: boxes.filter((box) => box.checked).map((box) => box.value), levels, object_levels: byObject };
-    await request("PUT", `/roles/${encodeURIComponent(name.value.trim())}`, { body });
     done();
   };
   const rows = [[h("strong", null, fallback), ...defaults], ...overrides.map(([object, selects]) => [userText(object.name), ...selects])];
@@ -93,7 +121,7 @@ export function page({ app }) {
   const content = h(".stack");
   const refresh = load(content, async () => {
     const [members, roles] = await Promise.all([allOf("/members"), allOf("/roles")]);
-    const known = { members, roles, objects: app.objects };
+    const known = { roles, objects: app.objects };
     const edit = (name, open) => iconButton("edit", t(`Edit ${name}`, `تعديل ${name}`), open);
     const memberRow = (member) => [
       h("strong", null, userText(member.name)),

@@ -5,7 +5,8 @@ import { confirmThenCall, toastWithUndo } from "../lib/changes.js";
 import { h, userText } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
-import { actionButton, badge, dialog, iconButton, labelled, listTable } from "../lib/ui.js";
+import { actionButton, badge, changesIn, dialog, iconButton, labelled, listTable } from "../lib/ui.js";
+import { settleSettings } from "./saving.js";
 import { optionBadge, TYPE_NAMES } from "./values.js";
 
 const REQUIRED = t("Required", "مطلوب");
@@ -23,12 +24,19 @@ function fieldForm(object, field) {
   );
   optionsField.hidden = true;
   const [required, unique] = ["required", "unique"].map((rule) => h("input", { type: "checkbox", checked: field?.[rule] }));
+  const rules = () => ({ name: name.value, required: required.checked, unique: unique.checked });
+  const changes = changesIn(rules);
   const submit = async () => {
-    const rules = { object: object.slug, name: name.value, required: required.checked, unique: unique.checked };
+    if (field && changes().name) {
+      const { fields: active, inactive_fields: inactive } = await tool("get_object_fields", { object: object.slug });
+      const now = [...active, ...inactive].find(({ slug }) => slug === field.slug) ?? field;
+      await settleSettings([{ name: t("Name", "الاسم"), control: name, seen: field.name, now: now.name }]);
+    }
+    if (field && !Object.keys(changes()).length) return;
     const listed = optionsField.hidden ? null : options.value.split("\n").filter((line) => line.trim());
     const { change } = await (field
-      ? tool("update_field", { ...rules, field: field.name })
-      : tool("create_field", { ...rules, type: type.value, options: listed }));
+      ? tool("update_field", { object: object.slug, field: field.slug, ...changes() }, null, submit)
+      : tool("create_field", { object: object.slug, ...rules(), type: type.value, options: listed }, null, submit));
     toastWithUndo(t("Saved", "تم الحفظ"), change);
   };
   dialog(

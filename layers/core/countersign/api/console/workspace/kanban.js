@@ -4,7 +4,8 @@ import { tool } from "../lib/api.js";
 import { h, userText } from "../lib/dom.js";
 import { formatCount, t } from "../lib/i18n.js";
 import { badge, onPicked, paged, toast } from "../lib/ui.js";
-import { recordDetails, titleOf, updateRecord } from "./record.js";
+import { recordDetails, titleOf } from "./record.js";
+import { updateRecord } from "./saving.js";
 import { optionBadge, showValue, valueControl } from "./values.js";
 
 const PAGE = 25;
@@ -15,20 +16,25 @@ export async function kanban({ app, object, schema, view, columns }, state) {
   if (!group) throw new Error(t("This board's field is turned off.", "حقل هذه اللوحة متوقف."));
   const facts = columns.filter((column) => schema.fields.slice(1).includes(column) && column !== group).slice(0, 3);
   const movable = object.levels.update !== "none";
-  const move = (record, option) => updateRecord(object, record, { [group.name]: option }).catch((error) => toast(error.message, "danger"));
   let dragged;
 
-  function card(record) {
-    const [select, read] = valueControl(group, record.values[group.name]);
-    const putBack = () => (select.value = record.values[group.name] ?? "");
+  async function move({ record, from }, option) {
+    if (option === from) return;
+    await updateRecord(object, record, [{ field: group, value: option, seen: from }], record).catch((error) => toast(error.message, "danger"));
+  }
+
+  /** `from` is the option of the card's lane, since the view's columns may leave that field out. */
+  function card(record, from) {
+    const [select, read] = valueControl(group, from);
+    const putBack = () => (select.value = from ?? "");
     Object.assign(select, { onblur: putBack, ariaLabel: t("Move to", "نقل إلى") });
-    onPicked(select, () => move(record, read()));
+    onPicked(select, () => move({ record, from }, read()));
     select.dataset.key = `move ${record.record}`;
     const shown = facts.filter((field) => record.values[field.name] != null);
     const title = titleOf(schema, record);
     return h(
       "li.panel",
-      { draggable: String(movable), ondragstart: () => (dragged = record), ondragend: () => (dragged = null) },
+      { draggable: String(movable), ondragstart: () => (dragged = { record, from }), ondragend: () => (dragged = null) },
       h("button.cell", { onclick: () => recordDetails(app, object, record.record, title) }, h("strong", null, userText(title))),
       shown.map((field) => h("small.muted", { title: field.name }, showValue(field, record.values[field.name]))),
       movable && select,
@@ -42,7 +48,7 @@ export async function kanban({ app, object, schema, view, columns }, state) {
       const query = { object: object.slug, view: view.name, filters: [filter], search: state.search || null, limit: PAGE, cursor };
       const page = await tool("query_data", query);
       total = formatCount(page.total) + (page.total_capped ? "+" : "");
-      return { items: page.records.map(card), next_cursor: page.next_cursor };
+      return { items: page.records.map((record) => card(record, option)), next_cursor: page.next_cursor };
     }, "li");
     if (option == null && !cards.length) return null;
     const element = h(

@@ -7,30 +7,26 @@ import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { actionButton, badge, dialog, labelled, load, when } from "../lib/ui.js";
 import { historyList } from "./history.js";
+import { updateRecord } from "./saving.js";
 import { showValue, SYSTEM_NAMES, valueControl } from "./values.js";
 
 export const titleOf = (schema, record) => String(record.values[schema.fields[0].name] ?? record.record);
-
-export async function updateRecord(object, record, values) {
-  const { change } = await tool("update_record", { object: object.slug, record: record.record, values });
-  toastWithUndo(t("Saved", "تم الحفظ"), change);
-  return change;
-}
 
 /** With no record, it creates one. Only what the person touched is sent. */
 export function recordForm(object, schema, record) {
   const toOne = schema.relations.filter((relation) => !relation.many).map(({ name }) => ({ name, type: "text", linked: true }));
   const controls = [...schema.fields, ...toOne].map((field) => {
-    const value = field.linked ? record?.links[field.name]?.records[0]?.title : record?.values[field.name];
-    const [control, read] = valueControl(field, value);
+    const links = field.linked && (record?.links[field.name]?.records ?? []);
+    const value = links ? links[0]?.title : record?.values[field.name];
+    const [control, read, isTouched] = valueControl(field, value);
     control.required = Boolean(field.required && !record);
-    return { field, control, read, initial: JSON.stringify(read()) };
+    return { field, control, read, isTouched, seen: links ? links.map((link) => link.record) : value };
   });
   const submit = async () => {
-    const touched = controls.filter(({ read, initial }) => JSON.stringify(read()) !== initial);
-    const values = Object.fromEntries(touched.map(({ field, read }) => [field.name, read()]));
-    if (record) return touched.length && updateRecord(object, record, values);
-    toastWithUndo(t("Created", "تم الإنشاء"), (await tool("create_record", { object: object.slug, values })).change);
+    const edits = controls.filter(({ isTouched }) => isTouched()).map(({ field, read, seen }) => ({ field, value: read(), seen }));
+    if (record) return edits.length && updateRecord(object, record, edits, controls);
+    const values = Object.fromEntries(edits.map(({ field, value }) => [field.name, value]));
+    toastWithUndo(t("Created", "تم الإنشاء"), (await tool("create_record", { object: object.slug, values }, null, controls)).change);
   };
   const linkHint = t("The linked record's title, or its #number", "عنوان السجل المرتبط أو رقمه");
   dialog(

@@ -4,60 +4,78 @@ import { tool } from "../lib/api.js";
 import { fill, h, userText } from "../lib/dom.js";
 import { formatCount, t } from "../lib/i18n.js";
 import { empty, iconButton, onPicked, toast } from "../lib/ui.js";
-import { linkButton, recordDetails, titleOf, updateRecord } from "./record.js";
+import { linkButton, recordDetails, titleOf } from "./record.js";
+import { updateRecord } from "./saving.js";
 import { isNumeric, showValue, SYSTEM_NAMES, valueControl } from "./values.js";
 
 const PAGE = 50;
 
-function editableCell(object, record, field) {
+/** `onClosed` is told whether to take the focus back, and whether the cell's old value may no longer be true. */
+function cellEditor(object, record, field, onClosed) {
+  const seen = record.values[field.name];
+  const [control, read, isTouched] = valueControl(field, seen);
+  const failure = h("small", { role: "alert", dir: "auto" });
+  const element = h(".editor", null, control, failure);
+  let state = "editing";
+  const close = (how) => ((state = "closed"), onClosed(how));
+  const save = async (how) => {
+    if (state !== "editing") return;
+    try {
+      if (!isTouched()) return close(how);
+      state = "saving";
+      control.readOnly = true;
+      await updateRecord(object, record, [{ field, value: read(), seen }], element);
+      close({ ...how, outdated: true });
+    } catch (error) {
+      state = "editing"; // what was typed stays, to be put right
+      Object.assign(control, { ariaInvalid: "true", readOnly: false });
+      fill(failure, error.message);
+      if (!element.contains(document.activeElement)) toast(error.message, "danger"); // The cell may be out of sight.
+    }
+  };
+  element.addEventListener("focusout", ({ relatedTarget }) => element.contains(relatedTarget) || save({ refocus: false }));
+  element.onkeydown = (event) => {
+    if (event.isComposing) return;
+    if (event.key === "Escape" && state === "editing") close({ refocus: true });
+    if (event.key === "Enter" && !event.shiftKey) (event.preventDefault(), save({ refocus: true }));
+  };
+  if (control.type === "select-one") onPicked(control, () => save({ refocus: true }));
+  return element;
+}
+
+/** `editors` has the open editors by cell. They outlive a reload of the table, so a refused edit keeps its text. */
+function editableCell(object, record, field, editors) {
   const value = record.values[field.name];
-  const cell = h("td");
-  const button = h("button.cell", { "data-key": `${record.record} ${field.slug}`, onclick: edit }, showValue(field, value));
+  const key = `${record.record} ${field.slug}`;
+  const button = h("button.cell", { "data-key": key, onclick: edit }, showValue(field, value));
   if (value == null) button.ariaLabel = t(`Set ${field.name}`, `تعيين ${field.name}`);
 
   function edit() {
-    const [control, read] = valueControl(field, value);
-    const initial = JSON.stringify(read());
-    let state = "editing";
-    const close = ({ refocus }) => {
-      state = "closed";
-      fill(cell, button);
-      if (refocus) button.focus();
-    };
-    const save = async (how) => {
-      if (state !== "editing") return;
-      if (JSON.stringify(read()) === initial) return close(how);
-      state = "saving";
-      try {
-        const change = await updateRecord(object, record, { [field.name]: read() });
-        if (change) fill(button, h(".spinner")); // its old value is no longer true, and the new one is on its way
-        close(how);
-      } catch (error) {
-        state = "editing"; // what was typed stays, to be put right
-        control.ariaInvalid = "true";
-        toast(error.message, "danger");
-      }
-    };
-    control.onblur = () => save({ refocus: false });
-    control.onkeydown = (event) => {
-      if (event.key === "Escape") close({ refocus: true });
-      if (event.key === "Enter" && !event.shiftKey) (event.preventDefault(), save({ refocus: true }));
-    };
-    if (control.type === "select-one") onPicked(control, () => save({ refocus: true }));
-    fill(cell, control);
-    control.focus();
-    control.scrollIntoView({ block: "nearest", inline: "nearest" });
+    if (button.ariaBusy) return;
+    const element = cellEditor(object, record, field, ({ refocus, outdated }) => {
+      const { button: latest } = editors.get(key);
+      editors.delete(key);
+      if (outdated) fill(latest, h(".spinner")).ariaBusy = "true"; // The new value is on its way.
+      element.replaceWith(latest);
+      if (refocus) latest.focus();
+    });
+    editors.set(key, { element, button });
+    button.replaceWith(element);
+    (element.querySelector("input, select, textarea") ?? element.firstChild).focus();
+    element.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
-  return fill(cell, button);
+  const open = editors.get(key);
+  if (open) open.button = button;
+  return h("td", null, open?.element ?? button);
 }
 
-function cellOf({ app, object, schema }, record, column) {
+function cellOf({ app, object, schema }, record, column, editors) {
   if (column.relation) {
     const titles = (record.links[column.name] ?? []).map((link) => linkButton(app, column, link));
     return h("td", null, h(".cell", null, titles, record.more_links.includes(column.name) && "…"));
   }
   const editable = schema.fields.includes(column) && object.levels.update !== "none";
-  const cell = editable ? editableCell(object, record, column) : h("td", null, h(".cell", null, showValue(column, record.values[column.name])));
+  const cell = editable ? editableCell(object, record, column, editors) : h("td", null, h(".cell", null, showValue(column, record.values[column.name])));
   cell.classList.toggle("numeric", isNumeric(column));
   return cell;
 }
@@ -89,10 +107,10 @@ function moveByArrows(event) {
 
 /** Saving one cell reloads the table, which must not take away what is being typed in the next. */
 async function typingEnds() {
-  while (document.activeElement.matches(".grid :is(input, select, textarea)")) await new Promise((resolve) => setTimeout(resolve, 100));
+  while (document.activeElement.closest(".grid .editor")) await new Promise((resolve) => setTimeout(resolve, 100));
 }
 
-/** `state` holds the search, the sort and the cursors that lead to this page. */
+/** `state` holds the search, the sort, the cursors that lead to this page and the open editors. */
 export async function table(context, state, refresh) {
   const { app, object, schema, view, columns } = context;
   const page = await tool("query_data", {
@@ -114,7 +132,7 @@ export async function table(context, state, refresh) {
     const label = t(`Open ${record.record}`, `فتح ${record.record}`);
     const open = { "aria-label": label, "data-key": record.record, onclick: () => recordDetails(app, object, record.record, titleOf(schema, record)) };
     const reference = h("th.reference", { scope: "row" }, h("button.cell", open, h("bdi", { dir: "ltr" }, record.record)));
-    return h("tr", null, reference, columns.map((column) => cellOf(context, record, column)));
+    return h("tr", null, reference, columns.map((column) => cellOf(context, record, column, state.editors)));
   };
   const turn = (name, label, enabled, move) => {
     const button = Object.assign(iconButton(name, label, () => (move(), refresh())), { disabled: !enabled });

@@ -78,7 +78,7 @@ export function importDialog(file, objectName, onImported) {
     }
   }
   const submit = async () => {
-    const { change, created, updated } = await tool("import_records", previewed, showProgress);
+    const { change, created, updated } = await tool("import_records", previewed, showProgress, uploaded);
     const [added, changed] = [created, updated].map(formatCount);
     toastWithUndo(t(`${added} added, ${changed} updated`, `أُضيف ${added} وحُدّث ${changed}`), change);
     await onImported?.(previewed.object);

@@ -32,6 +32,11 @@ export const isNumeric = (field) => ["number", "currency", "percent"].includes(f
 export const optionBadge = (field, name) =>
   h(`span.badge.${TONES[Math.max(field.options.indexOf(name), 0) % TONES.length]}`, null, userText(name));
 
+const DECIMAL = /^-?\d+(\.\d+)?$/;
+const OFFSET = /(Z|[+-]\d\d:\d\d(:\d\d)?)$/;
+const BAD_DATE = t("Enter a whole, real date with a four-digit year.", "أدخل تاريخًا صحيحًا وكاملًا بسنة من أربعة أرقام.");
+const BAD_MOMENT = t("Enter a whole, real date and time with a four-digit year.", "أدخل تاريخًا ووقتًا صحيحين وكاملين بسنة من أربعة أرقام.");
+
 /** Grouped by hand, as a Number would round a long decimal. */
 function money(value, currency) {
   const [whole, fraction] = value.split(".");
@@ -41,6 +46,7 @@ function money(value, currency) {
 export function showValue(field, value) {
   if (value == null) return null;
   const ltr = (...content) => h("bdi", { dir: "ltr" }, content);
+  if (isNumeric(field) && !DECIMAL.test(value)) return userText(value); // It is as it was typed, and not yet read.
   switch (field.type) {
     case "select":
     case "multi_select":
@@ -53,8 +59,10 @@ export function showValue(field, value) {
       return ltr(`${value}%`);
     case "date":
       return userText(new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeZone: "UTC" }).format(new Date(value)));
-    case "datetime":
-      return userText(formatMoment(value, value.slice(17, 19) === "00" ? "short" : "medium"));
+    case "datetime": {
+      const style = value.slice(17, 19) === "00" ? "short" : "medium";
+      return userText(OFFSET.test(value) ? formatMoment(value, style) : formatMoment(`${value}Z`, style, "UTC"));
+    }
     case "number":
     case "phone":
     case "email":
@@ -65,34 +73,73 @@ export function showValue(field, value) {
   }
 }
 
-/** A control for the field, and a function that reads it. */
-export function valueControl(field, value) {
-  const option = (text, own = text) => h("option", { value: own, selected: [value].flat().map(String).includes(own) }, text);
-  const none = h("option", { value: "" }, "—");
-  const label = { "aria-label": field.name };
-  if (field.type === "multi_select") {
-    // A plain click would drop every other choice.
-    const toggle = (event) => {
-      if (!event.target.matches("option")) return;
-      event.preventDefault();
-      const { scrollTop } = list;
-      event.target.selected = !event.target.selected;
-      list.focus();
-      requestAnimationFrame(() => (list.scrollTop = scrollTop));
-    };
-    const size = Math.min(field.options.length, 6);
-    const list = h("select", { ...label, multiple: true, size, onmousedown: toggle }, field.options.map((name) => option(name)));
-    return [list, () => [...list.selectedOptions].map((chosen) => chosen.value)];
+/** A colleague may have added an option since the field was loaded, and the value must not lose it. */
+const optionsWith = (field, value) => [...new Set([...field.options, ...[value ?? []].flat()])];
+
+/** `choices` is [[value, text]]. */
+function oneOf(choices, value) {
+  const options = choices.map(([own, text]) => h("option", { value: String(own), selected: own === value }, text));
+  const select = h("select", null, h("option", { value: "" }, "—"), options);
+  return [select, () => choices[select.selectedIndex - 1]?.[0] ?? null];
+}
+
+/** Tick boxes, because one plain click or arrow key in a list box drops every other choice. */
+function severalOf(names, value) {
+  const boxes = names.map((name) => h("input", { type: "checkbox", value: name, checked: value?.includes(name) }));
+  const group = h(".choices", { role: "group", tabindex: -1 }, boxes.map((box) => h("label.check", null, box, userText(box.value))));
+  const ticked = () => boxes.filter((box) => box.checked).map((box) => box.value);
+  return [group, () => (ticked().length ? ticked() : null)];
+}
+
+/** The browser gives an impossible or unfinished date as empty, and takes the year 27 at its word. */
+function dateInput(attributes, complaint) {
+  const input = h("input", { ...attributes, oninput: check, onkeyup: check, onblur: check });
+  const initial = input.value;
+  function check() {
+    const bad = input.validity.badInput || (input.value !== initial && !/^([1-9]\d{3}-|$)/.test(input.value));
+    input.setCustomValidity(bad ? complaint : "");
+    return !bad;
   }
-  const text = field.type === "datetime" ? value?.slice(0, 19) : value; // the server gives the user's own time
-  const controls = {
-    select: () => h("select", label, none, field.options.map((name) => option(name))),
-    boolean: () => h("select", label, none, option(t("Yes", "نعم"), "true"), option(t("No", "لا"), "false")),
-    long_text: () => h("textarea", { ...label, value: text, rows: 4, dir: "auto" }),
-    date: () => h("input", { ...label, type: "date", value: text }),
-    datetime: () => h("input", { ...label, type: "datetime-local", step: 1, value: text }),
+  const read = () => {
+    if (!check()) throw new Error(complaint);
+    return input.value || null;
   };
-  const multiline = typeof value === "string" && value.includes("\n"); // an input would drop the line breaks
-  const control = controls[multiline ? "long_text" : field.type]?.() ?? h("input", { ...label, value: text, dir: "auto" });
-  return [control, () => control.value || null];
+  return [input, read];
+}
+
+/** The server gives the user's own time. An hour that the clocks repeat is told apart only by its offset, so an
+ * edit within the hour keeps that. */
+function momentInput(value) {
+  const [input, read] = dateInput({ type: "datetime-local", step: 1, value: value?.slice(0, 19) }, BAD_MOMENT);
+  const offset = value?.match(/[+-]\d\d:\d\d$/)?.[0];
+  return [input, () => (offset && read()?.startsWith(value.slice(0, 13)) ? read() + offset : read())];
+}
+
+function controlOf(field, value) {
+  switch (field.type) {
+    case "select":
+      return oneOf(optionsWith(field, value).map((name) => [name, name]), value);
+    case "multi_select":
+      return severalOf(optionsWith(field, value), value);
+    case "boolean":
+      return oneOf([true, false].map((truth) => [truth, showValue(field, truth)]), value);
+    case "date":
+      return dateInput({ type: "date", value }, BAD_DATE);
+    case "datetime":
+      return momentInput(value);
+    default: {
+      const multiline = field.type === "long_text" || /[\r\n]/.test(value); // an input would drop the line breaks
+      const control = h(multiline ? "textarea" : "input", { value, rows: multiline && 4, dir: "auto" });
+      return [control, () => control.value || null];
+    }
+  }
+}
+
+/** A control for the field, a function that reads it, and one that says whether the person has changed it. Both
+ * throw if what is typed is no value at all. */
+export function valueControl(field, value) {
+  const [control, read] = controlOf(field, value);
+  const initial = JSON.stringify(read());
+  control.ariaLabel = field.name;
+  return [control, read, () => JSON.stringify(read()) !== initial];
 }

@@ -1,0 +1,103 @@
+// Saving edits without overwriting what a colleague saved first.
+
+import { announce, forgetKey, tool } from "../lib/api.js";
+import { toastWithUndo } from "../lib/changes.js";
+import { h, userText } from "../lib/dom.js";
+import { t } from "../lib/i18n.js";
+import { dialog } from "../lib/ui.js";
+import { showValue } from "./values.js";
+
+/**
+ * @typedef {{name: string, type: string, linked?: boolean}} Field A field, or a to-one relation if `linked`.
+ * @typedef {{field: Field, value: unknown, seen: unknown}} Edit `seen` is the value that the person started from.
+ * @typedef {{current: Record<string, unknown>, links: Record<string, {title: string}[]>}} Conflict
+ */
+
+const [THEIRS, MINE] = [t("Theirs", "قيمتهم"), t("Mine", "قيمتي")];
+const NOT_SAVED = t("Not saved: someone else changed this first.", "لم يُحفظ: سبقك شخص آخر إلى تعديله.");
+
+/**
+ * Show both values of each edit that clashes, and let the person choose.
+ * @param {Edit[]} clashing
+ * @param {Conflict} conflict
+ * @param {boolean} hasOthers Whether the save may also have edits that do not clash.
+ * @returns {Promise<"mine" | "theirs" | undefined>} Undefined if the dialog is dismissed.
+ */
+function choose(clashing, { current, links }, hasOthers) {
+  const side = (field, value) => h("td", null, showValue(field, value) ?? h("span.muted", null, t("Empty", "فارغ")));
+  const theirs = ({ name, linked }) => (linked ? links[name][0]?.title : current[name]);
+  const row = ({ field, value }) => h("tr", null, h("th", { scope: "row" }, userText(field.name)), side(field, theirs(field)), side(field, value));
+  const head = h("tr", null, h("td"), [THEIRS, MINE].map((text) => h("th", { scope: "col" }, text)));
+  const body = [
+    h("p", null, t("It was changed after you opened it. Choose what to keep.", "جرى تعديله بعد أن فتحته. اختر ما تريد إبقاءه.")),
+    h("table.conflict", null, h("thead", null, head), h("tbody", null, clashing.map(row))),
+    hasOthers && h("p.muted", null, t("Your other changes are saved with either choice.", "تُحفظ تعديلاتك الأخرى مع أي من الخيارين.")),
+  ];
+  return new Promise((resolve) => {
+    let choice;
+    const keep = h("button", { type: "button", onclick: () => ((choice = "theirs"), element.close()) }, t("Keep theirs", "إبقاء قيمتهم"));
+    const element = dialog(t("Someone else changed this first", "سبقك شخص آخر إلى التعديل"), body, {
+      submit: () => (choice = "mine"),
+      submitLabel: t("Save mine", "حفظ قيمتي"),
+      alternative: keep,
+    });
+    element.addEventListener("close", () => resolve(choice));
+  });
+}
+
+/**
+ * The edits to send after a conflict. It throws if the person makes no choice, so that their editor stays open.
+ * @param {Edit[]} edits
+ * @param {Conflict} conflict
+ * @returns {Promise<Edit[]>}
+ */
+async function settle(edits, conflict) {
+  const { current } = conflict;
+  const clashing = edits.filter(({ field, value }) => Object.hasOwn(current, field.name) && JSON.stringify(current[field.name]) !== JSON.stringify(value));
+  const choice = clashing.length ? await choose(clashing, conflict, edits.length > clashing.length) : "mine";
+  if (!choice) throw new Error(NOT_SAVED);
+  return edits
+    .filter((edit) => choice === "mine" || !clashing.includes(edit))
+    .map((edit) => (Object.hasOwn(current, edit.field.name) ? { ...edit, seen: current[edit.field.name] } : edit));
+}
+
+/**
+ * Save the edits, asking the person about any that a colleague got to first.
+ * @param {{slug: string}} object
+ * @param {{record: string}} record
+ * @param {Edit[]} edits
+ * @param {object} editor The same for every try of this save, which then keeps its idempotency key.
+ */
+export async function updateRecord(object, record, edits, editor) {
+  const byName = (key) => Object.fromEntries(edits.map((edit) => [edit.field.name, edit[key] ?? null]));
+  while (edits.length) {
+    try {
+      const args = { object: object.slug, record: record.record, values: byName("value"), expected: byName("seen") };
+      const { change } = await tool("update_record", args, null, editor);
+      if (change) return toastWithUndo(t("Saved", "تم الحفظ"), change);
+      break;
+    } catch (error) {
+      // A conflict under a name that this page does not know, as after a rename, cannot be settled here.
+      if (error.code === "edit_conflict" && edits.some(({ field }) => Object.hasOwn(error.details.current, field.name))) edits = await settle(edits, error.details);
+      else if (error.code === "idempotency_key_reused") forgetKey(editor); // This is a further edit, which `expected` guards.
+      else throw error;
+    }
+  }
+  announce("changed"); // Nothing was written, but the page may still show a value that a colleague has replaced.
+}
+
+/**
+ * Ask about the settings of a field, member or role that both this person and a colleague have changed. Keeping
+ * theirs puts the control back, so that its form does not send it. It throws if the person makes no choice.
+ * @param {{name: string, control: HTMLInputElement | HTMLSelectElement, seen: string, now: string}[]} settings
+ */
+export async function settleSettings(settings) {
+  const clashing = settings.filter(({ control, seen, now }) => new Set([control.value, seen, now]).size === 3);
+  if (!clashing.length) return;
+  const shown = (control, value) => [...(control.options ?? [])].find((option) => option.value === value)?.text ?? (value || null);
+  const edits = clashing.map(({ name, control }) => ({ field: { name, type: "text" }, value: shown(control, control.value) }));
+  const current = Object.fromEntries(clashing.map(({ name, control, now }) => [name, shown(control, now)]));
+  const choice = await choose(edits, { current, links: {} }, true);
+  if (!choice) throw new Error(NOT_SAVED);
+  if (choice === "theirs") for (const { control, seen } of clashing) control.value = seen;
+}
