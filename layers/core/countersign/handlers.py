@@ -1,9 +1,11 @@
 """The Lambda handlers. Each kind of event imports only what it needs, to keep cold starts short."""
 
 import gc
+import time
 from functools import cache
 from typing import Any
 
+from countersign.db import deadlines
 from countersign.runs import invocations
 from countersign.runs.invocations import Invocation, RunEvent
 
@@ -18,12 +20,12 @@ def serve(event: Event, context: Invocation) -> Event:
     with invocations.serving(context):
         if _is_work(event):
             return _run(event)
-        if "http" in event.get("requestContext", {}):
-            response: Event = _rest()(event, context)
-            return response
-        from countersign.api import websocket
+        with deadlines.of_request(_age_seconds(event)) as deadline:
+            if "http" in event.get("requestContext", {}):
+                return _answer(event, context, deadline)
+            from countersign.api import websocket
 
-        return websocket.authorize(event) if event.get("type") == "REQUEST" else websocket.handle(event)
+            return websocket.authorize(event) if event.get("type") == "REQUEST" else websocket.handle(event)
 
 
 def schedule(event: Event, context: Invocation) -> Event:
@@ -51,6 +53,22 @@ def _install() -> Event:
     from countersign.runs import installation
 
     return {"applied": installation.install(owner_url(), application_url())}
+
+
+def _age_seconds(event: Event) -> float:
+    """The gateway's time runs during a cold start too. An event far older than its limit is a stored sample."""
+    request = event.get("requestContext", {})
+    age: float = time.time() - (request.get("timeEpoch") or request.get("requestTimeEpoch") or 0) / 1000
+    return age if 0 < age < 2 * deadlines.REQUEST_SECONDS else 0
+
+
+def _answer(event: Event, context: Invocation, deadline: deadlines.Deadline) -> Event:
+    for _ in range(deadlines.DEADLOCK_ATTEMPTS):
+        deadline.deadlocked = False
+        response: Event = _rest()(event, context)
+        if not deadline.deadlocked:
+            break
+    return response
 
 
 def _is_work(event: Event) -> bool:

@@ -13,7 +13,7 @@ from countersign.governance.approvals import BoundCall
 from countersign.governance.tasks import Task
 from countersign.identity.callers import Caller
 from countersign.text import digest
-from countersign.workspace import previews
+from countersign.workspace import contention, previews
 from countersign.workspace.access import Workspace
 
 
@@ -43,12 +43,14 @@ Outcomes = dict[int, Outcome | Problem]
 
 
 def perform(tx: Tx, caller: Caller, task: Task, step: int, proposals: list[Proposal]) -> Outcomes:
-    """By position. A call that fails leaves nothing behind, and the rest still run."""
-    known = roster.tools_of(task)
-    opened = calls.open_workspace(tx, caller, [known[one.tool] for one in proposals if one.tool in known])
+    """By position. A call that fails leaves nothing behind, and the rest still run. Long work raises `Busy`."""
+    return contention.run(tx, caller, lambda opened: _perform(opened, task, step, proposals))
+
+
+def _perform(opened: Workspace, task: Task, step: int, proposals: list[Proposal]) -> Outcomes:
     outcomes: Outcomes = {}
     for one in proposals:
-        workspace = Workspace(tx, caller, one.as_of, opened.structure)
+        workspace = Workspace(opened.tx, opened.caller, one.as_of, opened.structure)
         change_id = uuid5(task.id, f"{step}:{one.position}")
         try:
             written = calls.write(

@@ -15,7 +15,7 @@ from countersign.errors import Conflict
 from countersign.governance import rollbacks
 from countersign.governance.approvals import WriteIntent
 from countersign.identity.callers import Caller
-from countersign.workspace import previews
+from countersign.workspace import long_work, previews, progress
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
 from countersign.workspace.structure import lock_structure
@@ -43,9 +43,7 @@ class Written:
 
 
 def open_workspace(tx: Tx, caller: Caller, tools: Iterable[Tool]) -> Workspace:
-    """Structure is read after the lock is taken, so it cannot change under these tools."""
-    if writers := [tool for tool in tools if tool.tier is not Tier.READ]:
-        lock_structure(tx, exclusive=any(tool.restructures for tool in writers))
+    """It locks nothing. A write locks what it reaches, and gets its workspace from `contention.run`."""
     return Workspace(tx, caller, datetime.now(UTC))
 
 
@@ -68,14 +66,21 @@ def write(
     args = tool.parse(given)
     guard.authorize(workspace, tool, args)
     draft = Draft(workspace, change_id, pins)
+    draft.restructures = tool.restructures
     entities = dict(workspace.structure.by_id)
+
+    def announce_if_long(size: progress.Size) -> None:
+        if size.is_long:
+            long_work.announce(workspace.tx, tool.name, draft.first_held)
+
     try:
-        with workspace.tx.savepoint():
+        with workspace.tx.savepoint(), progress.sizing(announce_if_long):
             result = tool.run(draft, args)
             previews.finish(draft, tool.shows)
             if target_id:
                 confinement.check(draft, target_id)
             if draft.undoes and draft.change:
+                lock_structure(workspace.tx, exclusive=True)  # an incident may be being opened about it
                 rollbacks.record(draft)
     except Exception as error:
         workspace.structure.by_id = entities

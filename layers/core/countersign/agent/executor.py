@@ -1,4 +1,7 @@
-"""Answer each call of a step in one transaction: writes first, all or none, then reads."""
+"""Answer each call of a step in one transaction: writes first, all or none, then reads.
+
+The writes may be long, so they come before the fence and the ledger, whose locks a kill would wait for.
+"""
 
 from typing import Any
 
@@ -59,12 +62,13 @@ def execute(run: Run, step: Step, review: Review) -> None:
         except Problem as problem:
             answers[position] = problem
 
-    with leases.holding(run.task) as tx:
+    with leases.fencing_last(run.task) as tx:
         caller = principal(tx, run.task)
-        # Reads are admitted first, because admission's locks must come before the workspace's.
-        answers |= ledger.admit(tx, run.task, executions.of_calls(run, step, list(reads)))
         if writes:
             answers |= _apply(tx, run, caller, step, writes)
+        else:
+            leases.fence(tx, run.task)
+        answers |= ledger.admit(tx, run.task, executions.of_calls(run, step, list(reads)))
         reads = {position: tool for position, tool in reads.items() if position not in answers}
         workspace = calls.open_workspace(tx, caller, reads.values()) if reads else None
         for position, tool in reads.items():
@@ -86,10 +90,12 @@ def execute(run: Run, step: Step, review: Review) -> None:
 
 def keep_drafts(run: Run, step: Step, drafts: list[BoundCall]) -> None:
     """Note on the task what it would have written."""
-    with leases.holding(run.task) as tx:
+    with leases.fencing_last(run.task) as tx:
         planned = executions.of_calls(run, step, [call.position for call in drafts])
+        barred = ledger.refusals(tx, run.task, planned)
+        shadowing.note(tx, run.task, step.number, [call for call in drafts if call.position not in barred])
+        leases.fence(tx, run.task)
         answers: Answers = {**ledger.admit(tx, run.task, planned)}
-        shadowing.note(tx, run.task, step.number, [call for call in drafts if call.position not in answers])
         for call in drafts:
             if call.position not in answers:
                 approvals.propose(tx, run.task.id, step.number, call)
@@ -123,24 +129,28 @@ def _store(
 
 
 def _apply(tx: Tx, run: Run, caller: Caller, step: Step, writes: list[BoundCall]) -> Answers:
+    """It leaves the transaction fenced."""
     card, tools = run.cards.get(step.number), roster.tools_of(run.task)
     writers = {name for name, tool in tools.items() if guard.needs_confirmation(tool)}
     if any(call.intent.tool not in writers for call in writes):
+        leases.fence(tx, run.task)
         if card:
             _mark_stale(tx, run, card, {})
         return {call.position: Conflict("stale", TOOL_GONE) for call in writes}
     planned = executions.of_calls(run, step, [call.position for call in writes], card.id if card else None)
     try:
         with tx.savepoint():
-            if refusals := ledger.admit(tx, run.task, planned) or _beyond_authority(tx, run, writes, card):
-                raise _Abandoned({at: refusals.get(at, Conflict("stale", HELD_BACK)) for at in planned}, {})
             outcomes = batches.perform(
                 tx, caller, run.task, step.number, list(map(Proposal.repeating, writes))
             )
+            leases.fence(tx, run.task)
+            if refusals := ledger.admit(tx, run.task, planned) or _beyond_authority(tx, run, writes, card):
+                raise _Abandoned({at: refusals.get(at, Conflict("stale", HELD_BACK)) for at in planned}, {})
             if not all(batches.unchanged(call, outcomes[call.position]) for call in writes):
                 why = {call.position: _why_stale(call, outcomes[call.position]) for call in writes}
                 raise _Abandoned({at: Conflict("stale", text) for at, text in why.items()}, outcomes)
     except _Abandoned as abandoned:
+        leases.fence(tx, run.task)  # the rollback has let go of it
         if card:
             _mark_stale(tx, run, card, abandoned.outcomes)
         return abandoned.answers

@@ -19,7 +19,7 @@ from countersign.agent import (
 from countersign.agent.batches import Outcomes, Proposal
 from countersign.agent.run import Run, principal
 from countersign.agent.transcript import Step
-from countersign.db import Tx, as_json, transaction
+from countersign.db import as_json, transaction
 from countersign.errors import Forbidden, Invalid, Problem, TooLarge
 from countersign.governance import grants, ledger
 from countersign.governance.approvals import BoundCall, Card
@@ -66,7 +66,8 @@ def review(run: Run, step: Step) -> Review:
         with transaction(run.task.tenant_id) as tx:
             outcomes = batches.rehearse(tx, principal(tx, run.task), run.task, step.number, proposals)
             authorities = grants.authorities(tx, run.task, set(duties.values()))
-            barred = _barred(tx, run, step, sorted(outcomes.keys() - _without_effect(outcomes).keys()))
+            effective = sorted(outcomes.keys() - _without_effect(outcomes).keys())
+            barred = ledger.refusals(tx, run.task, executions.of_calls(run, step, effective))
         bound = [outcome.bound for outcome in outcomes.values() if not isinstance(outcome, Problem)]
         # What the other calls came to may be owed to a refused one, so they are judged without it.
         refusals = _refusals(run, proposals, bound) | barred
@@ -118,12 +119,6 @@ def too_many_deletes(earlier: list[Card], deletes: int) -> bool:
 def mass_delete() -> Problem:
     limit = settings().max_ai_deletes_per_turn
     return Forbidden("mass_delete", f"A turn may delete {limit} things at most. Mass deletion is declined.")
-
-
-def _barred(tx: Tx, run: Run, step: Step, positions: list[int]) -> dict[int, Problem]:
-    """The calls that the ledger's guards would refuse if they ran now."""
-    with tx.savepoint(keep=False):
-        return ledger.admit(tx, run.task, executions.of_calls(run, step, positions))
 
 
 def _without_effect(outcomes: Outcomes) -> dict[int, dict[str, Any] | Problem]:

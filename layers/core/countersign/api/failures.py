@@ -1,9 +1,12 @@
 """What a client is told about an error that no rule of ours raised."""
 
 import psycopg
+from psycopg.errors import DeadlockDetected, LockNotAvailable
 
+from countersign.db import deadlines
 from countersign.errors import Problem, Unavailable
 from countersign.logs import count, log_failure
+from countersign.workspace.long_work import Busy
 
 
 def as_problem(error: Exception) -> Problem:
@@ -11,6 +14,14 @@ def as_problem(error: Exception) -> Problem:
         return error
     log_failure("A request failed", error)
     count("RequestsFailed")
+    if isinstance(error, deadlines.Late):
+        return Unavailable(
+            "request_timeout", "The request ran out of time, and nothing of it was saved. Try again."
+        ).in_arabic("انتهت مهلة الطلب، ولم يُحفظ منه شيء. حاول مرة أخرى.")
+    if isinstance(error, DeadlockDetected):
+        deadlines.note_deadlock()
+    if isinstance(error, DeadlockDetected | LockNotAvailable):
+        return Busy.unnamed()
     if isinstance(error, psycopg.OperationalError):
         return Unavailable("database_unavailable", "The database could not finish this request. Try again.")
     return Problem("internal_error", "The request failed unexpectedly.")

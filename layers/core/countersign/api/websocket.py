@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from aws_lambda_powertools.utilities.data_classes import APIGatewayWebSocketEvent
+from psycopg.errors import DeadlockDetected
 from pydantic import Field, TypeAdapter, ValidationError
 
 from countersign.api.failures import as_problem
-from countersign.db import transaction
+from countersign.db import deadlines, transaction
 from countersign.errors import Forbidden, Invalid, Malformed, Unauthenticated, explain
 from countersign.identity import tokens
 from countersign.identity.callers import Session, open_session
@@ -87,7 +88,7 @@ def _receive(session: Session, connection_id: str, text: str) -> None:
     body: Any = None
     try:
         body = load_json(text)
-        _act(session, connection_id, _parse(body))
+        _act_despite_deadlocks(session, connection_id, _parse(body))
     except Exception as error:
         frame = Error(error=as_problem(error).body)
         for key in ("conversation_id", "request_id") if isinstance(body, dict) else ():
@@ -105,6 +106,16 @@ def _parse(body: Any) -> ClientFrame:
         return _CLIENT_FRAME.validate_python(body)
     except ValidationError as error:
         raise Invalid("invalid_request", f"{explain(error)}.") from None
+
+
+def _act_despite_deadlocks(session: Session, connection_id: str, frame: ClientFrame) -> None:
+    for _ in range(deadlines.DEADLOCK_ATTEMPTS - 1):
+        try:
+            return _act(session, connection_id, frame)
+        except DeadlockDetected:
+            if not deadlines.binds():  # it has been accepted, and must not be again
+                raise
+    return _act(session, connection_id, frame)
 
 
 def _act(session: Session, connection_id: str, frame: ClientFrame) -> None:

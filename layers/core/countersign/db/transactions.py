@@ -3,7 +3,7 @@
 import itertools
 import select
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 from uuid import UUID
@@ -11,10 +11,11 @@ from weakref import WeakKeyDictionary
 
 import psycopg
 from psycopg import ClientCursor, Connection
-from psycopg.errors import IdleInTransactionSessionTimeout
+from psycopg.errors import IdleInTransactionSessionTimeout, QueryCanceled
 from psycopg.rows import DictRow
 from pydantic_core import to_json
 
+from countersign.db import deadlines
 from countersign.db.connections import borrow, pool
 from countersign.errors import with_status
 from countersign.settings import settings
@@ -23,15 +24,17 @@ Row = dict[str, Any]
 
 MAX_QUEUED_CHARACTERS = 1_000_000
 TRUSTED_IDLE_SECONDS = 10
+LOCK_WAIT_SECONDS = 20
 
 # A worker that stalls inside a transaction must lose its locks before its lease runs out.
 # Left to choose, Postgres plans the guards' lookups afresh on every call, which costs more than running them.
 BEGIN = """BEGIN;
     SET LOCAL app.current_tenant_id = %(tenant)s;
     SET LOCAL plan_cache_mode = force_generic_plan;
+    SET LOCAL lock_timeout = %(lock_ms)s;
     SET LOCAL idle_in_transaction_session_timeout = %(idle_ms)s"""
 
-_CANNOT_FAIL = ("SAVEPOINT ", "RELEASE ", "ROLLBACK TO ")
+_CANNOT_FAIL = ("SAVEPOINT ", "RELEASE ", "ROLLBACK TO ", "SET LOCAL lock_timeout ")
 _MARKER = "the_next_result_is_awaited"
 _last_commit: WeakKeyDictionary[Connection[DictRow], float] = WeakKeyDictionary()
 
@@ -71,7 +74,16 @@ class Tx:
         self._awaited: list[list[Row]] = []
         self._prefetched: dict[str, list[Row]] = {}
         self._after_commit: list[Callable[[], object]] = []
-        self.defer(BEGIN, tenant=str(tenant_id or ""), idle_ms=int(settings().task_lease_seconds * 500))
+        self.marks: set[Hashable] = (
+            set()
+        )  # notes of what it holds, which a savepoint's rollback takes back too
+        self.rehearsing = False  # whether what it now writes is sure to be rolled back
+        self.defer(
+            BEGIN,
+            tenant=str(tenant_id or ""),
+            lock_ms=LOCK_WAIT_SECONDS * 1000,
+            idle_ms=int(settings().task_lease_seconds * 500),
+        )
 
     def defer(self, sql: str, /, *positional: Any, **params: Any) -> None:
         self._add(self._bind(sql, positional or params))
@@ -120,6 +132,10 @@ class Tx:
         if self._queue:
             self._send()
 
+    def wait_for_locks(self, seconds: float) -> None:
+        """From now on, a statement that waits longer for one lock raises `LockNotAvailable`."""
+        self.defer("SET LOCAL lock_timeout = %(ms)s", ms=int(seconds * 1000))
+
     def after_commit(self, action: Callable[[], object]) -> None:
         self._after_commit.append(action)
 
@@ -129,22 +145,28 @@ class Tx:
         name = f"block_{next(self._savepoints)}"
         opening = f"SAVEPOINT {name}"
         self._add(opening)
-        if not all(statement.startswith(_CANNOT_FAIL) for statement in self._queue):
-            self.flush()  # so that an earlier statement's error cannot pass for the block's
-        actions = len(self._after_commit)
+        self._surface_errors()  # so that an earlier statement's error cannot pass for the block's
+        actions, marks, rehearsing = len(self._after_commit), set(self.marks), self.rehearsing
+        self.rehearsing = rehearsing or not keep
         try:
             yield
-            self.flush()
+            self._surface_errors()
         except Exception:
             keep = False
             raise
         finally:
+            self.rehearsing = rehearsing
             if not keep:
+                self.marks = marks
                 del self._after_commit[actions:]
                 self._awaited = []
                 self._queue = self._queue[: self._queue.index(opening) + 1] if opening in self._queue else []
                 self._add(f"ROLLBACK TO {name}")
             self._add(f"RELEASE {name}")
+
+    def _surface_errors(self) -> None:
+        if not all(statement.startswith(_CANNOT_FAIL) for statement in self._queue):
+            self.flush()
 
     def _bind(self, sql: str, params: Any) -> str:
         if not self._borrowed:
@@ -178,12 +200,15 @@ class Tx:
         self._queue, self._awaited = [], []
         # A send that may have to be repeated never carries the commit.
         self._committed = self._ending and (self._begun or _seems_alive(self.connection))
-        cursor = self._execute(";\n".join(statements + ["COMMIT"] * self._committed).encode())
+        ending = ["COMMIT"] * self._committed
+        if deadlines.binds():
+            statements, ending = _within_deadline(statements, ending)
+        cursor = self._execute(";\n".join(statements + ending).encode())
         results = cursor.results()
         for rows in awaited:
             next(one for one in results if _first_column(one) == _MARKER.encode())
             rows += next(results).fetchall()
-        last = cursor.set_result(-2 if self._committed and statements else -1)
+        last = cursor.set_result(-1 - len(ending) if statements else -1)
         return last.fetchall() if last.rownumber is not None else []
 
     def _execute(self, script: bytes) -> psycopg.Cursor[DictRow]:
@@ -228,7 +253,19 @@ def transaction(tenant_id: UUID | None) -> Iterator[Tx]:
     finally:
         tx._close()
     for action in tx._after_commit:
+        deadlines.note_acceptance()
         action()
+
+
+def _within_deadline(statements: list[str], ending: list[str]) -> tuple[list[str], list[str]]:
+    """No statement may outlast the request's deadline, and the commit may not start after it."""
+    left_ms = int(deadlines.seconds_left() * 1000)
+    if left_ms <= 0:
+        raise deadlines.Late
+    # A transaction that has not begun, or has failed, takes no setting until its first statement has run.
+    at = int(bool(statements) and statements[0].startswith(("BEGIN", "ROLLBACK TO ")))
+    limited = [*statements[:at], f"SET LOCAL statement_timeout = {left_ms}", *statements[at:]]
+    return limited, ending and [f"SELECT platform.require_time({left_ms})", *ending]
 
 
 def _seems_alive(connection: Connection[DictRow]) -> bool:
@@ -249,6 +286,8 @@ def _translate(error: psycopg.Error) -> Exception:
         return Fenced()
     if isinstance(error, IdleInTransactionSessionTimeout):  # psycopg files it under errors of the program
         return psycopg.OperationalError("The transaction stalled, so the database ended it.")
+    if isinstance(error, QueryCanceled) and deadlines.binds():
+        return deadlines.Late()
     if state == "KSTOP":
         return Stopped(str(error.diag.constraint_name))
     if state.startswith("CS"):

@@ -8,14 +8,16 @@ from uuid import UUID
 
 from pydantic import ValidationError
 
-from countersign.db import Tx, as_json, transaction
-from countersign.errors import Problem
+from countersign.db import Fenced, Tx, as_json, transaction
+from countersign.errors import ErrorBody, Problem
 from countersign.governance import tasks
 from countersign.governance.tasks import Job, Task
 from countersign.logs import count, log_failure
 from countersign.settings import settings
 
 MAX_EXPIRED_LEASES = 3
+
+_FENCED = "fenced"
 
 
 def claim(tenant_id: UUID, task_id: UUID, worker: str) -> Task | Job | None:
@@ -77,12 +79,33 @@ def renew(tx: Tx, task: Task | Job) -> bool:
 
 def fence(tx: Tx, task: Task | Job) -> None:
     """The transaction raises `Fenced`, and commits nothing, if the task has passed to another worker."""
+    tx.marks.add(_FENCED)
     tx.defer(
         "SELECT agents.hold_task(%(conversation)s, %(id)s, %(token)s)",
         conversation=task.conversation_id if isinstance(task, Task) else None,
         id=task.id,
         token=task.fencing_token,
     )
+
+
+def check(tx: Tx, task: Task | Job) -> None:
+    """Raise `Fenced` if the task has been lost. It locks nothing, so it is no substitute for `fence`."""
+    sql = "SELECT FROM agents.agent_task WHERE id = %(id)s AND fencing_token = %(token)s AND status = 'in_progress'"
+    if not tx.rows(sql, id=task.id, token=task.fencing_token):
+        raise Fenced
+
+
+@contextmanager
+def fencing_last(task: Task) -> Iterator[Tx]:
+    """A worker's transaction that may be long. Until it is fenced, no kill, cancellation or reader waits for it.
+
+    The block fences it as soon as its long part is over. The fence here makes sure that nothing commits without one.
+    """
+    with transaction(task.tenant_id) as tx:
+        tx.defer("SET LOCAL app.held_task_id = %(id)s", id=str(task.id))  # the guards know a worker by this
+        yield tx
+        if _FENCED not in tx.marks:
+            fence(tx, task)
 
 
 @contextmanager
@@ -97,9 +120,9 @@ def holding(task: Task | Job) -> Iterator[Tx]:
 
 
 def note_progress(tx: Tx, task: Task | Job) -> None:
-    if task.expired_leases or task.failed_attempts:
+    if task.expired_leases or task.failed_attempts or task.error:
         tx.defer(
-            "UPDATE agents.agent_task SET expired_leases = 0, failed_attempts = 0 WHERE id = %(id)s",
+            "UPDATE agents.agent_task SET expired_leases = 0, failed_attempts = 0, error = NULL WHERE id = %(id)s",
             id=task.id,
         )
 
@@ -123,11 +146,35 @@ def retry_later(tx: Tx, task: Task | Job) -> bool:
     )
 
 
+def postpone(tx: Tx, task: Task | Job, reason: ErrorBody, seconds: float) -> None:
+    """Requeue it behind long work. It shows the reason as its error until it gets further."""
+    release(tx, task, "pending")
+    tx.defer(
+        """UPDATE agents.agent_task SET error = %(reason)s, run_after = now() + make_interval(secs => %(wait)s)
+        WHERE id = %(id)s""",
+        id=task.id,
+        reason=as_json(reason),
+        wait=seconds,
+    )
+
+
+def end_postponements(tx: Tx) -> list[UUID]:
+    """Make the workspace's postponed tasks due, and return them."""
+    rows = tx.rows(
+        """UPDATE agents.agent_task SET run_after = least(run_after, now())
+        WHERE id IN (
+            SELECT id FROM agents.agent_task WHERE completed_at IS NULL AND status = 'pending' AND error IS NOT NULL
+            FOR NO KEY UPDATE SKIP LOCKED)
+        RETURNING id"""
+    )
+    return [row["id"] for row in rows]
+
+
 def release(tx: Tx, task: Task | Job, status: Literal["pending", "awaiting_human"]) -> None:
     """Leave the task for a later claim: at once, or once a person has decided. It keeps its place in the queue."""
     tx.defer(
         """UPDATE agents.agent_task
-        SET status = %(status)s, lease_owner = NULL, lease_expires_at = NULL, expired_leases = 0
+        SET status = %(status)s, lease_owner = NULL, lease_expires_at = NULL, expired_leases = 0, error = NULL
         WHERE id = %(id)s AND completed_at IS NULL""",
         id=task.id,
         status=status,

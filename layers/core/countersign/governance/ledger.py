@@ -1,6 +1,6 @@
 """The agents' ledger: an execution for each call of a model or tool, and a decision and action for each write.
 
-The database's guards fire when an execution is recorded, so that comes before the call is made.
+The database's guards fire when an execution is recorded, so that comes before a model is called or a write commits.
 """
 
 from dataclasses import dataclass, field
@@ -48,6 +48,12 @@ def admit(tx: Tx, task: Task, executions: dict[int, Execution]) -> dict[int, Pro
         for position, verdict in zip(executions, verdicts, strict=True)
         if verdict["code"]
     }
+
+
+def refusals(tx: Tx, task: Task, executions: dict[int, Execution]) -> dict[int, Problem]:
+    """Those that the guards would refuse if they ran now. It records nothing and keeps no lock."""
+    with tx.savepoint(keep=False):
+        return admit(tx, task, executions)
 
 
 def record_action(tx: Tx, execution: Execution, tool: str, draft: Draft) -> None:

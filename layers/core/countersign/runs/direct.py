@@ -4,16 +4,18 @@ from typing import Any
 from uuid import uuid4
 
 from countersign.agent import calls
+from countersign.agent.calls import Written
 from countersign.agent.tooling import Tier, Tool
 from countersign.db import Tx
 from countersign.identity.callers import Caller
+from countersign.workspace import contention
 from countersign.workspace.refusals import PreviewedRefusal
 
 
 def call(tx: Tx, caller: Caller, tool: Tool, args: dict[str, Any]) -> dict[str, Any]:
     if tool.tier is Tier.READ:
         return calls.read(calls.open_workspace(tx, caller, [tool]), tool, args)
-    written = calls.write(calls.open_workspace(tx, caller, [tool]), tool, args, uuid4(), {})
+    written = _write(tx, caller, tool, args)
     written.draft.close(tool.name, "user", None)
     # With no card to read, this is how the caller learns which record a name meant.
     return {"label": written.draft.label, "warnings": written.draft.preview.warnings} | written.result
@@ -24,7 +26,11 @@ def preview(tx: Tx, caller: Caller, tool: Tool, args: dict[str, Any]) -> dict[st
         return call(tx, caller, tool, args)
     try:
         with tx.savepoint(keep=False):
-            intent = calls.write(calls.open_workspace(tx, caller, [tool]), tool, args, uuid4(), {}).intent("")
+            intent = _write(tx, caller, tool, args).intent("")
     except PreviewedRefusal as refusal:
         return {"label": refusal.label, **refusal.preview.model_dump(mode="json")}
     return {"label": intent.label, **intent.preview.model_dump(mode="json")}
+
+
+def _write(tx: Tx, caller: Caller, tool: Tool, args: dict[str, Any]) -> Written:
+    return contention.run(tx, caller, lambda workspace: calls.write(workspace, tool, args, uuid4(), {}))

@@ -44,6 +44,13 @@ class Progressed(Frame):
     total: int
 
 
+class Waiting(StoredFrame):
+    """The run is not over: it goes on once the long work that `error` names has ended."""
+
+    type: Literal["waiting"] = "waiting"
+    error: ErrorBody
+
+
 class ToolUsed(StoredFrame):
     type: Literal["tool"] = "tool"
     call_id: str
@@ -80,6 +87,17 @@ class Chunk(Frame):
 
 
 ServerFrame = Annotated[
-    Accepted | Token | Reset | Thinking | Progressed | ToolUsed | CardShown | Done | Error | Pong | Chunk,
+    Accepted
+    | Token
+    | Reset
+    | Thinking
+    | Progressed
+    | Waiting
+    | ToolUsed
+    | CardShown
+    | Done
+    | Error
+    | Pong
+    | Chunk,
     Field(discriminator="type"),
 ]

@@ -11,20 +11,21 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from countersign.agent import registry
-from countersign.db import Tx, as_json, transaction
+from countersign.db import Tx, as_json, deadlines, transaction
 from countersign.errors import Problem, worded_in
 from countersign.governance import leases, tasks
 from countersign.governance.tasks import Ending, Job, Progress
 from countersign.identity.callers import Caller, load_caller
-from countersign.runs import direct, invocations
-from countersign.settings import settings
+from countersign.runs import direct, invocations, waits
 from countersign.text import Language
 from countersign.workspace import exports, progress
 from countersign.workspace.exports import Export
+from countersign.workspace.progress import Size
 
 Result = dict[str, Any]
 
 MAX_IDLE = "5min"  # reading a large workbook sends the database nothing for a while
+SECONDS_TO_FINISH = 10  # work that is still going with less of its request left becomes a job
 
 
 class ToolCall(BaseModel):
@@ -57,15 +58,23 @@ class _TooLong(Exception):
 
 
 def attempt(tx: Tx, caller: Caller, work: ToolCall | ExportCall) -> Result | Job:
-    def refuse_long_work(done: int, total: int) -> None:
-        if total > settings().max_request_records:
-            raise _TooLong(total)
+    def refuse_long_work(size: Size) -> None:
+        if size.needs_a_job or (size.is_long and deadlines.seconds_left() < SECONDS_TO_FINISH):
+            raise _TooLong(size.records)
 
     try:
-        with tx.savepoint(), progress.watching(refuse_long_work), worded_in(caller.language):
-            return work.perform(tx, caller)
+        with (
+            tx.savepoint(),
+            progress.sizing(refuse_long_work),
+            waits.noticing_long_work() as was_long,
+            worded_in(caller.language),
+        ):
+            result = work.perform(tx, caller)
     except _TooLong as long:
         return _create(tx, caller, work, long.total)
+    if was_long():
+        tx.after_commit(lambda: waits.wake(caller.tenant.id))
+    return result
 
 
 def run(job: Job) -> None:
@@ -125,7 +134,7 @@ def _recorder(job: Job) -> Callable[[int, int], None]:
     def record(done: int, total: int) -> None:
         with leases.holding(job) as tx:  # this is also where a canceled job stops
             tx.defer(
-                "UPDATE agents.agent_task SET progress = %(progress)s WHERE id = %(id)s",
+                "UPDATE agents.agent_task SET progress = %(progress)s, error = NULL WHERE id = %(id)s",
                 id=job.id,
                 progress=as_json(Progress(done=done, total=total)),
             )

@@ -11,18 +11,19 @@ from psycopg.errors import IdleInTransactionSessionTimeout
 from countersign.agent.attempts import Overran
 from countersign.agent.run import OutOfTime, Run
 from countersign.db import Fenced, Stopped, Tx, transaction
-from countersign.errors import Problem
+from countersign.errors import Problem, worded_in
 from countersign.governance import evaluations, leases, tasks
 from countersign.governance.leases import MAX_EXPIRED_LEASES
 from countersign.governance.tasks import Job, Task
 from countersign.logs import log_failure
 from countersign.models import failures, waiting
 from countersign.models.messages import ModelError
-from countersign.runs import endings, events, invocations, jobs, kill_switch
+from countersign.runs import endings, events, invocations, jobs, kill_switch, waits
 from countersign.runs.evaluations import conductor
 from countersign.runs.stream import Stream
 from countersign.settings import settings
 from countersign.workspace import progress
+from countersign.workspace.long_work import Busy
 
 ATTEMPTS = 3
 SECONDS_FOR_A_STEP = 120
@@ -37,6 +38,14 @@ def run_task(tenant_id: UUID, task_id: UUID) -> Task | Job | None:
 
 
 def work_on(task: Task | Job) -> None:
+    with waits.noticing_long_work() as was_long:
+        put_off = _work_on(task)
+    if was_long() and not put_off:  # or two that wait for a third would wake each other without end
+        waits.wake(task.tenant_id)
+
+
+def _work_on(task: Task | Job) -> bool:
+    """Returns whether it was put off behind long work."""
     with suppress(Fenced), _keeping_lease(task):
         try:
             if task.expired_leases >= MAX_EXPIRED_LEASES:
@@ -49,10 +58,14 @@ def work_on(task: Task | Job) -> None:
         except Stopped as stop:
             assert isinstance(task, Task)  # a job is in no scope
             kill_switch.obey(task, stop)
+        except Busy as busy:
+            waits.put_off(task, busy)
+            return True
         except Problem as problem:
             with leases.holding(task) as tx:
                 if not _requeued(tx, task, problem):
                     endings.fail(tx, task, problem)
+    return False
 
 
 def _requeued(tx: Tx, task: Task | Job, problem: Problem) -> bool:
@@ -102,6 +115,9 @@ def _advance(task: Task, *, restarted: bool) -> None:
     try:
         with progress.watching(stream.progress), waiting.watching(while_waiting):
             pause = graph.advance(run, rebuild=restarted)
+    except Busy:
+        with worded_in(task.input.language):
+            raise
     except OutOfTime as late:
         with leases.holding(task) as tx:
             if isinstance(late, Overran) and _count_failed_attempt(tx, task) > 1:

@@ -2,7 +2,7 @@
 
 import time
 
-from countersign.db import Tx
+from countersign.db import Tx, transaction
 from countersign.governance import leases
 from countersign.governance.approvals import Card
 from countersign.governance.tasks import Task
@@ -58,7 +58,12 @@ class Stream:
             self.flush()
 
     def progress(self, done: int, total: int) -> None:
-        """It comes from inside the run's transaction, so it must not wait for the task's lock."""
+        """Long work holds no fence until its end, so this is where it stops early if the run was ended."""
+        if done and time.monotonic() - self._checked_at >= RECHECK_SECONDS:
+            with transaction(self._task.tenant_id) as tx:
+                leases.check(tx, self._task)
+                self._listeners = events.listeners(tx, self._task.conversation_id)
+            self._checked_at = time.monotonic()
         if total >= MIN_RECORDS_FOR_PROGRESS:
             self._broadcast(Progressed(done=done, total=total))
 

@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 
 from countersign.db import as_json
 from countersign.text import digest
-from countersign.workspace import names
+from countersign.workspace import locks, names, progress
 from countersign.workspace.access import Workspace
 from countersign.workspace.structure import E, Entity, Object
 
@@ -82,6 +82,9 @@ class Draft(Workspace):
         self.counts: Counter[str] = Counter()  # of items, by kind
         self.undoes: UUID | None = None
         self.events: list[State] = []  # for the outbox
+        self.restructures = False  # whether it holds each object that it names alone
+        self.first_held: UUID | None = None
+        self._size = progress.Size()
         self._effect = hashlib.sha256()
         self._basis: set[str] = set()
 
@@ -98,7 +101,22 @@ class Draft(Workspace):
     def basis(self) -> str:
         return digest(sorted(self._basis))
 
-    def new_id(self, *purpose: object) -> UUID:
+    def object(self, name: str, *, inactive: bool = False) -> Object:
+        found = super().object(name, inactive=inactive)
+        self.hold(found.id, exclusive=self.restructures)
+        return found
+
+    def hold(self, *object_ids: UUID, exclusive: bool = False) -> None:
+        """Keep these objects' structure as it is until the commit. `exclusive` keeps other writers out too."""
+        self.first_held = self.first_held or next(iter(object_ids), None)
+        locks.take(self.tx, self.structure, [locks.on_object(one, exclusive=exclusive) for one in object_ids])
+
+    def grow(self, size: progress.Size) -> None:
+        """Count what is about to be written, so that even a tool that reports nothing is known to be long."""
+        self._size += size
+        progress.expect(self._size)
+
+    def new_id(self, *purpose: Any) -> UUID:
         """The same in the preview as in the write, so later calls of a batch can refer to it."""
         return uuid5(self.id, repr(purpose))
 
@@ -109,7 +127,7 @@ class Draft(Workspace):
         pinned: T = self.pins[name]
         return pinned
 
-    def depend_on(self, *facts: object) -> None:
+    def depend_on(self, *facts: Any) -> None:
         """If these differ when the change is approved, it is stale."""
         self._basis.add(digest(facts))
 
@@ -130,6 +148,8 @@ class Draft(Workspace):
         old = self.structure.by_id.get(entity.id)
         item = Item.between(entity.kind, entity.id, old.state if old else None, entity.state)
         if item.after:
+            needed = [lock for one in (old, entity) if one for lock in locks.on_entity(self.structure, one)]
+            locks.take(self.tx, self.structure, needed)
             entity = entity.changed(version=old.version + 1 if old else 1)
             self.depend_on(entity.id, entity.version)
             self.structure.put(entity)

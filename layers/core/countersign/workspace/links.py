@@ -6,6 +6,7 @@ from uuid import UUID, uuid5
 from countersign.db import Tx
 from countersign.errors import Conflict
 from countersign.workspace.drafts import Draft, Item
+from countersign.workspace.progress import Size
 from countersign.workspace.structure import Object, Relation, Side
 
 Pair = tuple[UUID, UUID]  # a side's near record, then its far one
@@ -75,6 +76,8 @@ def crowded(tx: Tx, side: Side, among: Collection[UUID] | None = None) -> list[U
 def _write(draft: Draft, side: Side, pairs: Collection[Pair], sql: str, *, linked: bool) -> int:
     if not pairs:
         return 0
+    draft.hold(side.near_id, side.far_id)
+    draft.grow(Size(links=len(pairs)))
     rows = draft.tx.rows(
         f"{sql} RETURNING source_id, target_id",
         relation=side.relation.id,

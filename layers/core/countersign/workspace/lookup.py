@@ -34,6 +34,7 @@ def find(workspace: Workspace, obj: Object, name: str) -> Record:
 
 def pinned(draft: Draft, obj: Object, name: str) -> UUID:
     """The record that the name meant when the change was proposed."""
+    draft.hold(obj.id)
     return UUID(draft.pin(f"record:{obj.id}:{name}", lambda: str(find(draft, obj, name).id)))
 
 

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from countersign.db import Row, as_json
 from countersign.text import digest
-from countersign.workspace import filters, sizes, storage
+from countersign.workspace import filters, numbering, sizes, storage
 from countersign.workspace.access import Workspace
 from countersign.workspace.filters import Filter, Match, Params
 from countersign.workspace.limits import MAX_FILTERS, MAX_PAGE, MAX_PAGE_BYTES
@@ -83,7 +83,7 @@ def run(
     if not (after or cursor):
         return Page(len(records), False, records, None)
     if not (search or workspace.only_owner(obj) or any(one.filters for one in selections)):
-        return Page(_live_records(workspace, obj), False, records, cursor)
+        return Page(numbering.live_records(workspace.tx, obj), False, records, cursor)
     source = keyed or f"FROM workspace.record WHERE {matching}"
     counted = workspace.tx.value(
         f"SELECT count(*) FROM (SELECT {source} LIMIT {MAX_COUNTED + 1}) found", **params
@@ -113,16 +113,6 @@ def _keyed(
         return None
     found = filters.keyed(workspace, obj, [each for one in selections for each in one.filters], params)
     return found and f"{found} AND {words}"
-
-
-def _live_records(workspace: Workspace, obj: Object) -> int:
-    """Without reading them: numbers have no gaps, and a deleted record keeps its row."""
-    live = workspace.tx.value(
-        """SELECT (SELECT last_number FROM workspace.record_counter WHERE object_id = %(object)s) - count(*)
-        FROM workspace.record WHERE object_id = %(object)s AND deleted""",
-        object=obj.id,
-    )
-    return live or 0
 
 
 def _write_cursor(identity: str, position: Position) -> str:

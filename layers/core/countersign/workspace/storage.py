@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from countersign.db import Tx, as_json
 from countersign.errors import Conflict
-from countersign.workspace import keys, links, names, sizes, values
+from countersign.workspace import keys, links, names, numbering, progress, sizes, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft, Item, State
 from countersign.workspace.limits import MAX_NAME, MAX_RECORD_BYTES, MAX_TEXT, check_limit
@@ -47,7 +47,7 @@ class Record:
 
     @property
     def reference(self) -> str:
-        return f"#{self.number}"
+        return f"#{self.number % numbering.SPAN}"
 
     @property
     def state(self) -> State:
@@ -119,9 +119,11 @@ def store(
     """
     items = [Item.between("record", new.id, old.state if old else None, new.state) for old, new in writes]
     fields = [one for one in draft.structure.fields(obj, inactive=True) if one.id not in unkeyed]
+    draft.hold(obj.id)
+    draft.grow(_size([item for item in items if item.after]))
     _check_unique(draft, fields, writes)
     _check_sizes(writes)
-    numbers = _reserve_numbers(draft.tx, obj, sum(old is None for old, _ in writes))
+    numbers = iter(numbering.reserve(draft.tx, obj, sum(old is None for old, _ in writes)))
     changed = [
         (old, new if old else replace(new, number=next(numbers)))
         for (old, new), item in zip(writes, items, strict=True)
@@ -168,6 +170,7 @@ def edit(draft: Draft, obj: Object, writes: Sequence[tuple[Record | None, Record
 
 
 def rebuild_keys(tx: Tx, obj: Object, *fields: Field) -> None:
+    progress.expect(progress.Size(numbering.live_records(tx, obj)))
     for one in fields:
         keys.delete(tx, one)
     for batch in scan(tx, obj):
@@ -181,6 +184,11 @@ def _narrowed(record: Record, wanted: Collection[str]) -> Record:
     """Without the long values that no trigger reads, since a bulk change holds all of its events at once."""
     kept = {key: value for key, value in record.data.items() if key in wanted or len(str(value)) <= MAX_NAME}
     return replace(record, data=kept)
+
+
+def _size(items: list[Item]) -> progress.Size:
+    cells = [value for item in items for value in item.after.values()]
+    return progress.Size(len(items), len(cells), sum(len(one) for one in cells if isinstance(one, str)))
 
 
 def _keyed_value(record: Record | None, field: Field) -> Any:
@@ -229,16 +237,3 @@ def _check_unique(draft: Draft, fields: list[Field], writes: Sequence[tuple[Reco
             if hashed in taken:
                 raise DuplicateValue(one, values.show(one, moved[index], draft.conventions), index)
             taken.add(hashed)
-
-
-def _reserve_numbers(tx: Tx, obj: Object, count: int) -> Iterator[int]:
-    if not count:
-        return iter(())
-    last = tx.value(
-        """INSERT INTO workspace.record_counter (object_id, last_number) VALUES (%(object)s, %(count)s)
-        ON CONFLICT (object_id) DO UPDATE SET last_number = record_counter.last_number + %(count)s
-        RETURNING last_number""",
-        object=obj.id,
-        count=count,
-    )
-    return iter(range(last - count + 1, last + 1))

@@ -34,6 +34,8 @@ CHOICE = frozenset({"select", "multi_select"})
 
 NESTING = ("some", "none")  # the operators whose value is a list of filters
 
+AUTOMATIONS_LOCK = "structure"
+
 ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -305,6 +307,13 @@ class Structure:
 
 
 def lock_structure(tx: Tx, *, exclusive: bool) -> None:
-    """Writers of records share this lock; a change to existing structure waits for them, and they for it."""
+    """The one lock on a whole workspace, which no writer of records takes.
+
+    Firing automations and reporting an incident share it. Saving an automation, and the end of an undo, hold it alone.
+    """
+    lock_named(tx, AUTOMATIONS_LOCK, exclusive=exclusive)
+
+
+def lock_named(tx: Tx, name: str, *, exclusive: bool) -> None:
     take = "pg_advisory_xact_lock" if exclusive else "pg_advisory_xact_lock_shared"
-    tx.defer(f"SELECT {take}(hashtextextended(%(name)s, 0))", name=f"structure:{tx.tenant_id}")
+    tx.defer(f"SELECT {take}(hashtextextended(%(name)s, 0))", name=f"{name}:{tx.tenant_id}")

@@ -27,10 +27,12 @@ def run(draft: Draft, request: Import) -> Counts:
     existing = _destination(draft, request)
     source, table = _read(draft, request)
     _check_layout(draft, table)
+    progress.expect(table.size)
     progress.report(0, table.count)
     wanted = columns.targets(table, request)
     obj = existing or columns.create_object(draft, table, request, wanted)
     plan = columns.resolve(draft, obj, table, request, wanted)
+    draft.hold(*(side.far_id for side in plan.sides.values()))  # now, so as not to start again after the rows
     loader = Loader(draft, obj, plan, request.match_on)
     steps = [loader.store, loader.link] if plan.sides else [loader.store]
     done = 0

@@ -43,7 +43,7 @@ class Table:
         self._pulse = pulse
         self._batches: list[bytes] = []
         self._used: dict[int, int] = {}  # each column that has a value, with the first such row
-        self.count = 0
+        self.count = self._characters = 0
         self.last: Row = (0, [])
         rows = self._filled(cells)
         top = list(islice(rows, HEADER_SEARCH_ROWS))
@@ -53,6 +53,7 @@ class Table:
         if not self.count:
             raise _too_short(request, "has no rows under its header")
         self.headings = self._headings()
+        self.size = progress.Size(self.count, self.count * len(self.headings), self._characters)
 
     def batches(self) -> Iterator[list[Row]]:
         """Every row has a cell for every heading."""
@@ -63,14 +64,14 @@ class Table:
             yield [(number, cells + [""] * (width - len(cells))) for number, cells in rows]
 
     def _filled(self, rows: Iterable[list[str]]) -> Iterator[Row]:
-        characters = 0
         for number, cells in enumerate(rows, 1):
             self._pulse()
             if not (whole := "".join(cells)).strip():
                 continue
             with in_row(number):
                 check_text(whole)
-            check_limit(characters := characters + len(whole), MAX_CHARACTERS, "characters in a table")
+            self._characters += len(whole)
+            check_limit(self._characters, MAX_CHARACTERS, "characters in a table")
             if len(cells) > MAX_FIELDS:
                 last = max(index for index, cell in enumerate(cells) if cell.strip())
                 check_limit(last + 1, 2 * MAX_FIELDS, "columns in a file")
@@ -123,6 +124,7 @@ def _file_rows(content: bytes, request: Import, pulse: Pulse) -> Iterable[list[s
     workbook = workbooks.is_workbook(content)
     if len(content) > QUICK_BYTES:  # an estimate, since counting is itself long work
         estimate = len(content) // ZIPPED_ROW_BYTES if workbook else content.count(b"\n")
+        progress.expect(progress.Size(min(estimate, MAX_ROWS), bytes=len(content)))
         progress.report(0, min(estimate, MAX_ROWS))
     return (
         workbooks.rows(content, request.sheet, pulse)

@@ -1,7 +1,7 @@
 """Undo any change from its items alone, so that no tool needs an inverse of its own.
 
-It compares states, not histories: a later change that was itself undone is no obstacle. The caller holds the
-structure's exclusive lock, so nothing moves between a check and its write.
+It compares states, not histories: a later change that was itself undone is no obstacle. It holds every
+object that it touches alone, so nothing moves between a check and its write.
 """
 
 from contextlib import suppress
@@ -9,13 +9,14 @@ from itertools import islice
 from uuid import UUID
 
 from countersign.errors import Conflict, NotFound
-from countersign.workspace import names
+from countersign.workspace import locks, names, progress
 from countersign.workspace.drafts import Draft
 from countersign.workspace.history import log
 from countersign.workspace.history.differences import Comparison
 from countersign.workspace.history.log import Change
 from countersign.workspace.structure import Object
 from countersign.workspace.undo import entities, links, records, rights
+from countersign.workspace.undo.extent import Extent
 from countersign.workspace.undo.reversal import Clash, Reversal
 
 MAX_DIFFERENCES = 40
@@ -27,8 +28,7 @@ def run(draft: Draft, reference: str) -> int:
     tool, label, is_redo = _origin(draft, change)
     undo = Reversal(draft, change, sparing=tool == "import_records" and not is_redo)
     rights.require_for_structure(undo)
-    if change.undone_by:
-        raise Conflict("already_undone", f"This was already undone, by the change {change.undone_by}.")
+    _lock(undo)
     draft.undoes = change.id
     if undo.sparing:
         _undo_import(undo)
@@ -55,6 +55,19 @@ def run(draft: Draft, reference: str) -> int:
     comparison = Comparison(draft, written, undo.found, draft.structure.by_id)
     draft.preview.changes += islice(comparison.differences(), MAX_DIFFERENCES)
     return len(undo.kept)
+
+
+def _lock(undo: Reversal) -> None:
+    """Rights come first, so that a refused caller neither waits nor makes anyone wait."""
+    draft, extent = undo.draft, Extent(undo)
+    extent.require_rights()
+    draft.first_held = undo.change.object_id
+    locks.take(draft.tx, draft.structure, extent.locks())
+    if undone_by := draft.tx.value(
+        "SELECT id FROM workspace.change WHERE undoes = %(id)s", id=undo.change.id
+    ):
+        raise Conflict("already_undone", f"This was already undone, by the change {undone_by}.")
+    progress.expect(extent.size())
 
 
 def _find(draft: Draft, reference: str) -> Change:

@@ -1,0 +1,67 @@
+"""Long work names itself in its connection's application_name, so that whoever meets its locks can say why.
+
+The name lasts exactly as long as those locks, and operators see it in pg_stat_activity.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+from uuid import UUID
+
+from countersign.db import Tx
+from countersign.errors import Conflict
+from countersign.workspace.access import Workspace
+
+LOCK_WAIT_SECONDS = 3  # longer than any ordinary write waits, so that the ordinary one gives way
+
+_PREFIX = "long"
+_MARK = "long work"
+_KINDS = {
+    "import_records": ("An import into {}", "استيراد إلى {}"),
+    "change_field_type": ("A change of a field's type in {}", "تغيير نوع حقل في {}"),
+    "undo_change": ("An undo in {}", "تراجع عن تغيير في {}"),
+}
+_OTHER_KIND = ("A large change to {}", "تغيير كبير في {}")
+
+
+class LongWork(NamedTuple):
+    object_id: str
+    tool: str
+
+
+class Busy(Conflict):
+    def __init__(self, english: str, arabic: str, **details: str) -> None:
+        super().__init__("busy", f"{english}, and this has to wait until it ends.", **details)
+        self.in_arabic(f"{arabic}، ويلزم الانتظار حتى ينتهي.")
+
+    @classmethod
+    def unnamed(cls) -> "Busy":
+        return cls("Other work is under way", "هناك عمل آخر قيد التنفيذ")
+
+
+def announce(tx: Tx, tool: str, object_id: UUID | None) -> None:
+    if not is_announced(tx):
+        tx.marks.add(_MARK)
+        tx.defer(
+            "SET LOCAL application_name = %(name)s; SET LOCAL lock_timeout = %(wait_ms)s",
+            name=f"{_PREFIX}:{object_id.hex if object_id else ''}:{tool}"[:63],
+            wait_ms=LOCK_WAIT_SECONDS * 1000,
+        )
+        tx.flush()
+
+
+def is_announced(tx: Tx) -> bool:
+    return _MARK in tx.marks
+
+
+def among(application_names: Iterable[str]) -> LongWork | None:
+    parts = (name.split(":") for name in application_names)
+    return next((LongWork(*one[1:]) for one in parts if len(one) == 3 and one[0] == _PREFIX), None)
+
+
+def refusal(workspace: Workspace, work: LongWork) -> Busy:
+    """It names the work only to a caller who may read its object."""
+    for obj in workspace.objects(inactive=True):
+        if obj.id.hex == work.object_id:
+            english, arabic = (text.format(obj.name) for text in _KINDS.get(work.tool, _OTHER_KIND))
+            return Busy(f"{english} is under way", f"يجري الآن {arabic}", work=work.tool, object=obj.name)
+    return Busy.unnamed()
