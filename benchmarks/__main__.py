@@ -14,7 +14,7 @@ from countersign.local import stack as local_stack
 from countersign.local.postgres import OWNER
 from countersign.runs import installation
 
-GROUPS = ["turns", "cold_start", "model_calls", "queries", "imports", "queue", "conversations"]
+GROUPS = ["turns", "cold_start", "model_calls", "queries", "imports", "contention", "queue", "conversations"]
 
 
 @click.command()

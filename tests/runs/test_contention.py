@@ -9,7 +9,7 @@ import pytest
 
 from countersign.db import deadlines, transaction
 from countersign.runs import jobs
-from countersign.workspace import lookup, names, progress, storage
+from countersign.workspace import links, lookup, names, progress, storage
 from tests.support.cards import amounts, at_once, new_deal, set_amount
 from tests.support.clients import Refused, eventually, refusal
 from tests.support.crashes import settled
@@ -295,3 +295,22 @@ def test_p16_of_two_names_that_differ_only_in_case_one_is_created(team, monkeypa
     answers = race(monkeypatch, names, "check_free", *creators)
     assert [one.code for one in answers if isinstance(one, Refused)] == ["name_taken"]
     assert team.count("workspace.object") == 1
+
+
+def test_l3_a_record_that_is_deleted_while_it_is_being_linked_keeps_no_link(crm, monkeypatch):
+    deleters = [lambda: crm.admin.tool("delete_record", object="Companies", record="Oasis Clinics")]
+    add = links.add
+
+    with ThreadPoolExecutor() as threads:
+
+        def adding(*args):
+            added = add(*args)
+            monkeypatch.setattr(links, "add", add)
+            deleters[0] = threads.submit(deleters[0])
+            eventually(lambda: deleters[0].done() or crm.tamper(WAITERS))
+            return added
+
+        monkeypatch.setattr(links, "add", adding)
+        create(crm.admin, Company="Oasis Clinics")
+        assert deleters[0].result()["change"]
+    assert crm.count("workspace.link") == 0

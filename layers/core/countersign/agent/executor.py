@@ -28,6 +28,7 @@ from countersign.governance.approvals import BoundCall, Card
 from countersign.governance.ledger import Execution
 from countersign.identity.callers import Caller
 from countersign.models.messages import Reply, ToolResult
+from countersign.workspace import long_work
 
 Answers = dict[int, dict[str, Any] | Problem]
 
@@ -143,6 +144,7 @@ def _apply(tx: Tx, run: Run, caller: Caller, step: Step, writes: list[BoundCall]
             outcomes = batches.perform(
                 tx, caller, run.task, step.number, list(map(Proposal.repeating, writes))
             )
+            long_work.check_history(tx)
             leases.fence(tx, run.task)
             if refusals := ledger.admit(tx, run.task, planned) or _beyond_authority(tx, run, writes, card):
                 raise _Abandoned({at: refusals.get(at, Conflict("stale", HELD_BACK)) for at in planned}, {})

@@ -18,7 +18,7 @@ from countersign.governance.tasks import Ending, Job, Progress
 from countersign.identity.callers import Caller, load_caller
 from countersign.runs import direct, invocations, waits
 from countersign.text import Language
-from countersign.workspace import exports, progress
+from countersign.workspace import exports, long_work, progress
 from countersign.workspace.exports import Export
 from countersign.workspace.progress import Size
 
@@ -83,6 +83,7 @@ def run(job: Job) -> None:
     with transaction(job.tenant_id) as tx, progress.watching(_recorder(job)), worded_in(given.language):
         tx.defer("SET LOCAL idle_in_transaction_session_timeout = %(most)s", most=MAX_IDLE)
         result = given.work.perform(tx, load_caller(tx, job.principal_actor_id).speaking(given.language))
+        long_work.check_history(tx)
         leases.fence(tx, job)
         end(tx, job, "completed", result=result)
 

@@ -1,10 +1,15 @@
-"""Links as they are stored. Every write of one goes through here, which keeps cardinality and history."""
+"""Links as they are stored. Every write of one goes through here, which keeps cardinality and history.
+
+Linking a record only keeps it from being deleted, so many writers can link to one company at once. A record that has
+room for one link is locked against other writers.
+"""
 
 from collections.abc import Collection
+from typing import Literal
 from uuid import UUID, uuid5
 
 from countersign.db import Tx
-from countersign.errors import Conflict
+from countersign.errors import Conflict, NotFound
 from countersign.workspace.drafts import Draft, Item
 from countersign.workspace.progress import Size
 from countersign.workspace.structure import Object, Relation, Side
@@ -15,7 +20,9 @@ PAIRS = "SELECT * FROM unnest(%(near)s::uuid[], %(far)s::uuid[])"
 
 
 def of(tx: Tx, side: Side, near_ids: Collection[UUID]) -> list[Pair]:
-    """No permission is checked."""
+    """For a writer: where a record has room for one link, the answer stays true. No permission is checked."""
+    if not side.many:
+        lock_records(tx, near_ids, "NO KEY UPDATE")
     near, far = side.link_columns
     rows = tx.rows(
         f"""SELECT {near}, {far} FROM workspace.link
@@ -27,8 +34,20 @@ def of(tx: Tx, side: Side, near_ids: Collection[UUID]) -> list[Pair]:
 
 
 def add(draft: Draft, side: Side, pairs: Collection[Pair]) -> int:
-    """Returns how many were new. The caller has locked the records, so that they stay live."""
+    """Returns how many were new."""
+    if not pairs:
+        return 0
     near, far = side.link_columns
+    draft.hold(side.near_id, side.far_id)
+    for end in side.relation.sides:
+        lock_records(
+            draft.tx, {pair[end != side] for pair in pairs}, "KEY SHARE" if end.many else "NO KEY UPDATE"
+        )
+    # Apart from the lock, because one that is only shared can return a record as it was before its deletion.
+    deleted = draft.tx.later(
+        "SELECT FROM workspace.record WHERE id = ANY (%(ids)s::uuid[]) AND deleted",
+        ids=list({end for pair in pairs for end in pair}),
+    )
     added = _write(
         draft,
         side,
@@ -37,6 +56,10 @@ def add(draft: Draft, side: Side, pairs: Collection[Pair]) -> int:
         SELECT %(relation)s, * FROM ({PAIRS}) pair ON CONFLICT DO NOTHING""",
         linked=True,
     )
+    if deleted:
+        raise NotFound("not_found", "A record to be linked has been deleted.").in_arabic(
+            "حُذف أحد السجلات المطلوب ربطها."
+        )
     for end in side.relation.sides:
         if added and not end.many and crowded(draft.tx, end, {pair[end != side] for pair in pairs}):
             obj = draft.structure.get(Object, end.near_id)
@@ -55,6 +78,7 @@ def detach(draft: Draft, obj: Object, record_ids: Collection[UUID]) -> None:
     """From deleted relations too, or undoing one's deletion would bring back links to deleted records."""
     if not record_ids:
         return
+    lock_records(draft.tx, record_ids, "UPDATE")  # it waits for those who are linking them
     relations = [one for one in draft.structure.by_id.values() if isinstance(one, Relation)]
     for side in (side for relation in relations for side in relation.sides if side.near_id == obj.id):
         remove(draft, side, of(draft.tx, side, record_ids))
@@ -71,6 +95,19 @@ def crowded(tx: Tx, side: Side, among: Collection[UUID] | None = None) -> list[U
         ids=list(among or ()),
     )
     return [row[near] for row in rows]
+
+
+def lock_records(
+    tx: Tx, ids: Collection[UUID], strength: Literal["KEY SHARE", "NO KEY UPDATE", "UPDATE"]
+) -> None:
+    """In the one order for records: by object, then by number."""
+    if ids:
+        tx.defer(
+            f"""SELECT count(*) FROM (
+                SELECT FROM workspace.record WHERE id = ANY (%(ids)s::uuid[])
+                ORDER BY object_id, number FOR {strength}) locked""",
+            ids=list(ids),
+        )
 
 
 def _write(draft: Draft, side: Side, pairs: Collection[Pair], sql: str, *, linked: bool) -> int:

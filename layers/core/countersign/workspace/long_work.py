@@ -49,6 +49,12 @@ def announce(tx: Tx, tool: str, object_id: UUID | None) -> None:
         tx.flush()
 
 
+def check_history(tx: Tx) -> None:
+    """Call it before the fence. Left to the commit, this check would keep a kill or a cancellation waiting."""
+    if is_announced(tx):
+        tx.defer("SET CONSTRAINTS workspace.change_item_change_id_tenant_id_fkey IMMEDIATE")
+
+
 def is_announced(tx: Tx) -> bool:
     return _MARK in tx.marks
 

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from countersign.errors import NotFound
 from countersign.text import fold, plain, shorten
-from countersign.workspace import keys, names, related, storage, values
+from countersign.workspace import keys, links, names, related, storage, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
 from countersign.workspace.storage import COLUMNS, Record
@@ -38,10 +38,15 @@ def pinned(draft: Draft, obj: Object, name: str) -> UUID:
     return UUID(draft.pin(f"record:{obj.id}:{name}", lambda: str(find(draft, obj, name).id)))
 
 
-def hold(draft: Draft, obj: Object, given: Sequence[str], *, brief: bool = False) -> list[Record]:
-    """Find records and lock them, each once, in order of number. `brief` is for those that will not be stored."""
+def hold(
+    draft: Draft, obj: Object, given: Sequence[str], *, brief: bool = False, to_link: bool = False
+) -> list[Record]:
+    """Find records and lock them, each once, in order of number.
+
+    `brief` is for those that will not be stored. Those that are only `to_link` are locked as they are linked.
+    """
     wanted = {pinned(draft, obj, name): name for name in given}
-    loaded = storage.load(draft.tx, obj, list(wanted), lock=True, brief=brief) if wanted else []
+    loaded = storage.load(draft.tx, obj, list(wanted), lock=not to_link, brief=brief) if wanted else []
     held = {
         one.id: one for one in loaded if not one.deleted and draft.only_owner(obj) in (None, one.owner_id)
     }
@@ -64,12 +69,8 @@ def target(draft: Draft, obj: Object, name: str) -> Record:
 
 
 def lock_in_order(draft: Draft, record_ids: Collection[UUID]) -> None:
-    """Two writers who come to the same records from opposite ends would otherwise deadlock."""
-    draft.tx.defer(
-        """SELECT id FROM workspace.record WHERE id = ANY (%(ids)s::uuid[])
-        ORDER BY object_id, number FOR NO KEY UPDATE""",
-        ids=list(record_ids),
-    )
+    """Keep the ends of links from being deleted. Others may still edit them and link to them."""
+    links.lock_records(draft.tx, record_ids, "KEY SHARE")
 
 
 def label(workspace: Workspace, obj: Object, record: Record) -> str:
