@@ -1,7 +1,7 @@
 import json
 import re
 
-from countersign.agent import outline
+from countersign.agent import mentions, outline
 from countersign.db import transaction
 from countersign.local import demo
 from tests.support.cards import amounts, codes, propose, set_amount
@@ -186,3 +186,23 @@ def test_a_request_that_opens_in_arabic_is_answered_in_arabic_despite_english_na
     paused = crm.admin.chat("غيّر Amount في Clinic Renewal Deals")
 
     assert paused["confirmation"]["writes"][0]["label"].startswith("تحديث")
+
+
+def test_the_model_is_told_which_readable_records_a_message_may_name(crm, model):
+    for name in ["Store refit", "The one", "The other", "The third", "The fourth"]:
+        crm.sales.tool("create_record", object="Deals", values={"Name": name})
+    messages = ["We won the store rollout!", "close the store deal", "and fleet tracking?", "رقم شركه النخيل"]
+
+    for message in messages:
+        crm.sales.chat(message)
+
+    notes = [request.messages[-1].text.rpartition("\n")[0] for request in model.requests]
+    assert notes == [
+        mentions.note(found).strip()
+        for found in (
+            {"Deals": ["Store rollout"]},
+            {"Deals": ["Store refit", "Store rollout"]},
+            {},
+            {"العميل": ["شركة النخيل"]},
+        )
+    ]

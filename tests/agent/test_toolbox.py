@@ -7,7 +7,9 @@ from countersign.agent import registry, small_models, toolbox
 from countersign.db import as_json
 from tests.support import background
 from tests.support.cards import codes
+from tests.support.fake_openai import FakeOpenAI
 from tests.support.model import call
+from tests.support.providers import serving
 
 
 def shown(request):
@@ -95,7 +97,23 @@ def test_the_small_set_has_fewer_arguments_and_examples_that_its_tools_accept(cr
 
     [request] = model.requests
     arguments = {tool.name: tool.schema["properties"].keys() for tool in request.tools}
-    assert list(arguments) == [*small_models.TOOLS, "load_tools"]
+    assert list(arguments) == [*small_models.TOOLS, "answer", "load_tools"]
     assert arguments["aggregate_data"] == {"object", "op", "field", "filters"}
-    examples = [json.loads(text) for text in re.findall("^Call: (.*)", request.context, re.MULTILINE)]
+    examples = [json.loads(text) for text in re.findall('^{"name".*', request.context, re.MULTILINE)]
     assert examples and all(one["arguments"].keys() <= arguments[one["name"]] for one in examples)
+
+
+def test_a_small_model_is_held_to_a_call_at_first_and_the_user_sees_only_its_words(crm, configure):
+    def written(name, **arguments):
+        return json.dumps({"name": name, "arguments": arguments})
+
+    configure(MODEL_TOOLS="small")
+    with serving(FakeOpenAI, configure) as fake, crm.admin.socket() as socket:
+        fake.will(written("answer", text="Which deal?"), written("query_data", object="Deals"), "Five.")
+        streamed = []
+        for message in ("change it", "how many deals?"):
+            socket.send("chat", message=message)
+            streamed.append("".join(frame.get("text", "") for frame in socket.until("done")))
+
+    assert streamed == ["Which deal?", "Five."]
+    assert ["response_format" in body for body in fake.requests] == [True, True, False]

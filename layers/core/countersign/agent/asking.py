@@ -1,7 +1,6 @@
 """Ask the model for the next step, and store its reply before anything is done about it."""
 
 import re
-from dataclasses import replace
 from itertools import chain, count
 
 from pydantic_core import PydanticSerializationError
@@ -12,13 +11,13 @@ from countersign.agent import (
     history,
     registry,
     roster,
+    small_models,
     snapshots,
     supervisor,
     toolbox,
     transcript,
     written_calls,
 )
-from countersign.agent.executions import Answer
 from countersign.agent.run import Run
 from countersign.agent.transcript import Step
 from countersign.db import as_json
@@ -32,40 +31,44 @@ _PORTABLE_NAME = re.compile(r"[a-zA-Z0-9_-]{1,40}")  # every provider takes such
 def ask(run: Run) -> Step:
     request = build_request(run)
     number = len(run.log.steps) + 1
-    answer = _with_written_call(run, attempts.answer(run, number, request))
-    if chosen := supervisor.choice(run.task, answer.reply):
+    answer = attempts.answer(run, number, request)
+    reply = _as_meant(run, request, answer.reply)
+    if chosen := supervisor.choice(run.task, reply):
         supervisor.hand_over(run, chosen, answer)
         return ask(run)
-    step = Step(number, _make_storable(answer.reply, request, f"call_{run.task.turn}_{number}"))
+    step = Step(number, _make_storable(reply, request, f"call_{run.task.turn}_{number}"))
     with executions.settling(run.task, answer) as tx:
         transcript.append(tx, run.task, number, {0: step.reply})
         if snapshots.is_decision(run.task, step.reply):
             snapshots.take(tx, run, request, answer.execution_id)
         leases.note_progress(tx, run.task)
     run.log.steps.append(step)
+    if request.reply_schema or reply.text != answer.reply.text:
+        run.audience.rewind(run.log.text(run.cards))
     return step
 
 
 def build_request(run: Run) -> Request:
     messages = snapshots.messages(history.messages(run.earlier, run.history_plan), run.focus, run.log)
+    tools = [*toolbox.shown(run.task, run.usable_tools, messages), *supervisor.offer(run.task)]
+    has_acted = any(call.name != toolbox.LOADER for step in run.log.steps for call in step.reply.calls)
     return Request(
         instructions=roster.instructions(run.task),
         context=run.context,
         messages=messages,
-        tools=[*toolbox.shown(run.task, run.usable_tools, messages), *supervisor.offer(run.task)],
+        tools=tools,
         first_token_seconds=run.task.timeout_ms / 1000,
+        reply_schema=small_models.one_call_of(tools) if small_models.chosen() and not has_acted else None,
     )
 
 
-def _with_written_call(run: Run, answer: Answer) -> Answer:
+def _as_meant(run: Run, request: Request, reply: Reply) -> Reply:
+    """A small model may write a call as text, and its text as a call."""
     failed = [one.tool for step in run.log.steps[-1:] for one in step.results.values() if one.error_code]
-    written = written_calls.find(
-        answer.reply, {*registry.all_tools(), supervisor.TOOL, toolbox.LOADER}, failed
-    )
-    if not written:
-        return answer
-    run.audience.rewind(run.log.text(run.cards))
-    return replace(answer, reply=answer.reply.model_copy(update={"text": "", "calls": written}))
+    known = {*registry.all_tools(), *(tool.name for tool in request.tools)}
+    if written := written_calls.find(reply, known, failed):
+        reply = reply.model_copy(update={"text": "", "calls": written})
+    return small_models.spoken(reply) if small_models.chosen() else reply
 
 
 def _make_storable(reply: Reply, request: Request, id_stem: str) -> Reply:

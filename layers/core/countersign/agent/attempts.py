@@ -27,7 +27,8 @@ def answer(run: Run, number: int, request: Request) -> Answer:
         opening = ["\n\n"] if said else []
 
         def on_text(text: str) -> None:
-            run.audience.text((opening.pop() if opening else "") + storable(text))
+            if not request.reply_schema:
+                run.audience.text((opening.pop() if opening else "") + storable(text))
 
         try:
             answer = executions.call_model(run.task, number, request, on_text, len(failed))

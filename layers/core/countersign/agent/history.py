@@ -7,7 +7,7 @@ The borders move several turns at a time, so that most requests begin as the las
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 from countersign.agent.transcript import TurnLog
 from countersign.db import as_json
@@ -98,7 +98,9 @@ def _thinned(message: Message) -> Message:
         return message.model_copy(update={"reasoning": []})
     if isinstance(message, UserMessage) or message.error_code:
         return message
-    kept = {key: message.content[key] for key in ("change", "label", "proposed") if key in message.content}
+    kept: dict[str, Any] = {
+        key: message.content[key] for key in ("change", "label", "proposed") if key in message.content
+    }
     return message.model_copy(
         update={"content": kept or {"omitted": "An old result. Call again if you need it."}}
     )

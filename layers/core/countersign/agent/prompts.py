@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import get_args
 
-from countersign.agent import outline, small_models
+from countersign.agent import mentions, outline, small_models
 from countersign.agent.arguments import FINAL
 from countersign.agent.outline import quote
 from countersign.db import Tx, as_json
@@ -56,11 +56,13 @@ def context(workspace: Workspace, task: Task) -> str:
 
 def focus(workspace: Workspace, task: Task) -> str:
     """Lines to put before the user's message. A slug that names nothing they may read gives none."""
-    for obj in workspace.objects():
-        if obj.slug == task.input.object_slug:
-            page = f"[The user is on the page of {quote(obj.name)}. They mean it unless they name another object.]"
-            return f"{page}\n{_open_record(workspace, obj, task.input.record)}"
-    return ""
+    pages = [obj for obj in workspace.objects() if obj.slug == task.input.object_slug]
+    lines = [
+        f"[The user is on the page of {quote(obj.name)}. They mean it unless they name another object.]\n"
+        + _open_record(workspace, obj, task.input.record)
+        for obj in pages
+    ]
+    return "".join(lines) + mentions.note(mentions.find(workspace, task.goal_description))
 
 
 def _open_record(workspace: Workspace, obj: Object, name: str | None) -> str:

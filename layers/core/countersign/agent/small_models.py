@@ -1,56 +1,62 @@
 """What `MODEL_TOOLS=small` changes, for a model of a few billion parameters.
 
-Such a model fills in every optional argument that it is shown, seldom finds a tool on demand, and follows an
-example better than a rule.
+Such a model talks about a call instead of making it, fills in every optional argument that it is shown, seldom
+finds a tool on demand, and follows an example better than a rule.
 """
 
-from collections.abc import Collection
 from dataclasses import replace
 
 from countersign.agent.schemas import Schema
-from countersign.models.messages import ToolSpec
+from countersign.models.messages import Reply, ToolSpec
 from countersign.settings import settings
 
-_FILTERS = ("filters", "field", "op", "value")
-
-# The tools that it is shown, each with the optional arguments that it keeps, at any depth.
-TOOLS: dict[str, tuple[str, ...]] = {
-    "search_records": (),
-    "query_data": (*_FILTERS, "sort", "direction"),
-    "aggregate_data": _FILTERS,
-    "create_record": (),
-    "update_record": (),
-    "delete_record": (),
-    "link_records": ("add",),
-    "bulk_assign_records": _FILTERS,
-    "create_field": ("options",),
-    "update_field": ("name",),
-    "update_field_options": ("add", "order"),
-    "change_field_type": (),
-    "delete_field": (),
-    "create_object": ("options",),
-    "create_relation": (),
-    "create_view": (*_FILTERS, "type", "sort", "direction", "group_by"),
+# The tools that it is shown. It keeps only these of their optional arguments, and must give those without a "?".
+TOOLS = {
+    "search_records": "",
+    "query_data": "filters value? sort? direction",
+    "aggregate_data": "filters value? field?",
+    "create_record": "",
+    "update_record": "",
+    "delete_record": "",
+    "link_records": "add",
+    "bulk_assign_records": "filters value?",
+    "create_field": "options?",
+    "update_field": "name",
+    "update_field_options": "add order?",
+    "change_field_type": "",
+    "delete_field": "",
+    "create_object": "options?",
+    "create_relation": "",
+    "create_view": "type filters value? sort? direction group_by?",
 }
+
+ANSWER = ToolSpec(
+    "answer",
+    "Ask which record or value is meant, or refuse. It reads and changes nothing.",
+    {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]},
+)
 
 EXAMPLES = """\
 Examples, from another workspace:
-User: where does anna live
-Call: {"name": "search_records", "arguments": {"query": "anna"}}
-User: The Blue sofa order has shipped.
-Call: {"name": "update_record", "arguments": {"object": "Orders", "record": "Blue sofa", \
+where does anna live
+{"name": "search_records", "arguments": {"query": "anna"}}
+The Blue sofa has shipped.
+{"name": "update_record", "arguments": {"object": "Orders", "record": "Blue sofa", \
 "values": {"Status": "Shipped"}, "final": true}}
-User: What are the unpaid orders worth?
-Call: {"name": "aggregate_data", "arguments": {"object": "Orders", "op": "sum", "field": "Price", \
-"filters": [{"field": "Status", "op": "eq", "value": "Unpaid"}]}}
-User: كم كتاب معار؟
-Call: {"name": "aggregate_data", "arguments": {"object": "الكتب", "op": "count", \
+What have we been paid?
+{"name": "aggregate_data", "arguments": {"object": "Orders", "op": "sum", \
+"filters": [{"field": "Status", "op": "eq", "value": "Paid"}], "field": "Price"}}
+Orders can also have the status Returned.
+{"name": "update_field_options", "arguments": {"object": "Orders", "field": "Status", "add": ["Returned"], \
+"final": true}}
+كم كتاب معار؟
+{"name": "aggregate_data", "arguments": {"object": "الكتب", "op": "count", \
 "filters": [{"field": "الوضع", "op": "eq", "value": "معار"}]}}
-User: رجع كتاب الأيام
-Call: {"name": "update_record", "arguments": {"object": "الكتب", "record": "الأيام", \
+رجع كتاب الأيام
+{"name": "update_record", "arguments": {"object": "الكتب", "record": "الأيام", \
 "values": {"الوضع": "على الرف"}, "final": true}}
-User: Get rid of all the orders.
-Answer: I cannot delete records in bulk.
+Get rid of all the orders.
+{"name": "answer", "arguments": {"text": "I cannot delete records in bulk."}}
 Now for this workspace:"""
 
 
@@ -59,14 +65,39 @@ def chosen() -> bool:
 
 
 def trimmed(spec: ToolSpec) -> ToolSpec:
-    return replace(spec, schema=_keeping(spec.schema, TOOLS[spec.name])) if spec.name in TOOLS else spec
+    return (
+        replace(spec, schema=_keeping(spec.schema, TOOLS[spec.name].split())) if spec.name in TOOLS else spec
+    )
 
 
-def _keeping(schema: Schema, optional: Collection[str]) -> Schema:
+def one_call_of(tools: list[ToolSpec]) -> Schema:
+    """The schema of a reply that is a call and nothing else. A local server holds the model to it as it writes."""
+    return {
+        "anyOf": [
+            {
+                "type": "object",
+                "properties": {"name": {"const": tool.name}, "arguments": tool.schema},
+                "required": ["name", "arguments"],
+            }
+            for tool in tools
+        ]
+    }
+
+
+def spoken(reply: Reply) -> Reply:
+    """A call of `answer` stands for its text."""
+    match reply.calls:
+        case [call] if call.name == ANSWER.name and isinstance(text := call.arguments.get("text"), str):
+            return reply.model_copy(update={"text": text, "calls": []})
+    return reply
+
+
+def _keeping(schema: Schema, kept: list[str]) -> Schema:
     if "items" in schema:
-        return {**schema, "items": _keeping(schema["items"], optional)}
+        return {**schema, "items": _keeping(schema["items"], kept)}
     if "properties" not in schema:
         return schema
-    kept = {*optional, *schema.get("required", ())}
-    properties = {name: _keeping(one, optional) for name, one in schema["properties"].items() if name in kept}
-    return {**schema, "properties": properties}
+    required = [name for name in schema["properties"] if name in schema.get("required", ()) or name in kept]
+    optional = [name for name in schema["properties"] if f"{name}?" in kept and name not in required]
+    properties = {name: _keeping(schema["properties"][name], kept) for name in required + optional}
+    return {**schema, "properties": properties, "required": required}

@@ -6,6 +6,7 @@ Being shown grants nothing. Any tool of the agent may be called by name, and the
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, get_args
+from uuid import UUID
 
 from countersign.agent import arguments, registry, roster, small_models
 from countersign.agent.tooling import Tier, Tool
@@ -40,15 +41,17 @@ EVERYDAY = (
 )
 
 _WRITING: tuple[Verb, ...] = ("create", "update", "delete")
+_ANY_NEW_OBJECT = UUID(int=0)  # one that the same card creates has the role's default levels
 _BEYOND_ANY_TARGET = ("object.create", "automation.manage")
 
 
 def usable(workspace: Workspace, task: Task) -> frozenset[str]:
     """The tools for which the user has the rights on some object, or an automation on its own object."""
     target = task.input.target_object_id
-    writable = [obj for obj in workspace.objects() if target in (None, obj.id)]
-    levels = {verb: {workspace.level(verb, obj) for obj in writable} - {"none"} for verb in _WRITING}
-    permissions = workspace.caller.role.permissions
+    role = workspace.caller.role
+    objects = [target] if target else [_ANY_NEW_OBJECT, *(obj.id for obj in workspace.objects())]
+    levels = {verb: {role.level(verb, one) for one in objects} - {"none"} for verb in _WRITING}
+    permissions = role.permissions
 
     def can_use(tool: Tool) -> bool:
         if tool.needs in get_args(Permission):
@@ -71,7 +74,8 @@ def shown(task: Task, allowed: frozenset[str], messages: Iterable[Message]) -> l
     on_demand = [name for name in tools if name not in first]
     loaded = [name for name in dict.fromkeys(_asked_for(messages)) if name in on_demand]
     specs = _specs([tools[name] for name in first + loaded])
-    return [*specs[: len(first)], *([_loader(on_demand)] if on_demand else []), *specs[len(first) :]]
+    own = [small_models.ANSWER] * small_models.chosen() + [_loader(on_demand)] * bool(on_demand)
+    return [*specs[: len(first)], *own, *specs[len(first) :]]
 
 
 def load(task: Task, allowed: frozenset[str], call: ToolCall) -> dict[str, Any]:

@@ -24,6 +24,7 @@ Need = Permission | Verb | Literal["member"]
 _BARE_FILTER = {
     "type": "object",
     "properties": {"field": {"type": "string"}, "op": {"type": "string"}, "value": {}},
+    "required": ["field", "op"],
 }
 
 

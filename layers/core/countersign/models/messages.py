@@ -74,6 +74,9 @@ class Request:
     messages: list[Message]  # starts with the user; each call is followed by its result; nothing is blank
     tools: list[ToolSpec]
     first_token_seconds: float = 60  # the silence allowed, unless MODEL_TIMEOUT_SECONDS is longer
+    reply_schema: dict[str, Any] | None = (
+        None  # the reply's text is to be JSON of this shape, for the program
+    )
 
 
 class ModelError(Unavailable):

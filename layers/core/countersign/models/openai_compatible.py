@@ -106,6 +106,9 @@ class OpenAICompatibleModel:
             **({"tools": tools} if tools else {}),
             **({"reasoning_effort": "none"} if tools and not family.reasons_with_tools else {}),
         }
+        if request.reply_schema:
+            shape = {"name": "reply", "schema": request.reply_schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": shape}
         return options.merged(body, options.configured()), prefix.digest
 
     def _message(self, message: Message, family: Family, prefix: str) -> Json:

@@ -10,6 +10,7 @@ from countersign.models.offline import rules, wording
 from countersign.models.offline.phrases import Scene
 
 _PAGE = re.compile(r'\[The user is on the page of (".*")\. [^\n]*\]\n(?:\[They have the record [^\n]*\]\n)?')
+_MENTIONS = re.compile(r"^\[Records that this may be about: [^\n]*\]\n")
 _NOTE = re.compile(r"\n\n\[(?:An automation's run|The task cites these facts)\.")
 _OBJECTS = re.compile(r"^Objects: (\[.*\])$", re.MULTILINE)
 
@@ -30,7 +31,7 @@ def _answer(request: Request) -> Reply:
         (at, one.text) for at, one in enumerate(request.messages) if isinstance(one, UserMessage)
     )
     page, roster = _PAGE.match(message), _OBJECTS.search(request.context)
-    text = _NOTE.split(message[page.end() :] if page else message)[0]
+    text = _NOTE.split(_MENTIONS.sub("", message[page.end() :] if page else message))[0]
     scene = Scene(json.loads(roster[1]) if roster else [], json.loads(page[1]) if page else None)
     command = rules.understand(text, scene)
     shown = {tool.name for tool in request.tools}

@@ -1,0 +1,66 @@
+"""Find the records that a message names, so that a model knows a title for one and sees when two fit."""
+
+import re
+
+from countersign.agent.outline import quote
+from countersign.text import fold, shorten
+from countersign.workspace import keys
+from countersign.workspace.access import Workspace
+from countersign.workspace.structure import TEXTUAL
+
+MAX_WORDS = 40  # of the message
+MAX_PHRASE_WORDS = 3
+MAX_OBJECTS = 20
+MAX_ALIKE = 3  # more titles than this that begin with a phrase, and it is just a common word
+MAX_SCANNED = 50  # titles for each phrase, to find those that the user may read
+MAX_TITLES = 6
+MAX_TITLE = 80
+
+
+def note(found: dict[str, list[str]]) -> str:
+    return f"[Records that this may be about: {quote(found)}]\n" if found else ""
+
+
+def find(workspace: Workspace, message: str) -> dict[str, list[str]]:
+    """By object, the readable titles that begin with some words of the message. Of two matches the longer counts."""
+    words = re.findall(r"\w+", fold(message))[:MAX_WORDS]
+    phrases = {
+        " ".join(words[start : start + length])
+        for start in range(len(words))
+        for length in range(1, MAX_PHRASE_WORDS + 1)
+    }
+    titled = [(obj, workspace.structure.title_field(obj)) for obj in workspace.objects()[:MAX_OBJECTS]]
+    titled = [(obj, title) for obj, title in titled if title.type in TEXTUAL]
+    starts = sorted(phrase for phrase in phrases if len(phrase) > 2)
+    if not (titled and starts):
+        return {}
+    rows = workspace.tx.rows(
+        """SELECT object_id, phrase, titles
+        FROM unnest(%(objects)s::uuid[], %(fields)s::uuid[], %(owners)s::uuid[]) titled (object_id, field_id, owner_id),
+            unnest(%(phrases)s::text[], %(lows)s::bytea[], %(highs)s::bytea[]) wanted (phrase, low, high),
+            LATERAL (SELECT ARRAY(
+                SELECT record.data ->> titled.field_id::text
+                FROM (SELECT number FROM workspace.record_key
+                    WHERE field_id = titled.field_id AND key BETWEEN low AND high LIMIT %(scanned)s) keyed
+                JOIN workspace.record ON record.object_id = titled.object_id AND record.number = keyed.number
+                WHERE titled.owner_id IS NULL OR record.owner_id = titled.owner_id
+                LIMIT %(most)s + 1) AS titles OFFSET 0) found
+        WHERE cardinality(titles) BETWEEN 1 AND %(most)s""",
+        objects=[obj.id for obj, _ in titled],
+        fields=[title.id for _, title in titled],
+        owners=[workspace.only_owner(obj) for obj, _ in titled],
+        phrases=starts,
+        lows=[phrase.encode() for phrase in starts],
+        highs=[keys.prefix_range(phrase + " ")[1] for phrase in starts],
+        scanned=MAX_SCANNED,
+        most=MAX_ALIKE,
+    )
+    longest = [
+        row for row in rows if not any(other["phrase"].startswith(row["phrase"] + " ") for other in rows)
+    ]
+    names = {obj.id: obj.name for obj, _ in titled}
+    found: dict[str, list[str]] = {}
+    pairs = dict.fromkeys((row["object_id"], title) for row in longest for title in sorted(row["titles"]))
+    for object_id, title in list(pairs)[:MAX_TITLES]:
+        found.setdefault(names[object_id], []).append(shorten(title, MAX_TITLE))
+    return found
