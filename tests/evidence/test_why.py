@@ -135,15 +135,16 @@ def test_a_manager_sees_a_request_only_with_every_record_that_it_may_quote(crm, 
     invocations.run()
     changes += [crm.admin.tool("get_change_history", object="Contacts")["changes"][0]["change"]]
 
-    def sees(**reads):
+    def sees(*more, **reads):
         levels = {slugs[name]: {"read": level} for name, level in reads.items()}
         crm.admin.put(
-            "/roles/sales", permissions=["agent.manage"], levels={"read": "all"}, object_levels=levels
+            "/roles/sales", permissions=["agent.manage", *more], levels={"read": "all"}, object_levels=levels
         )
         return [why(crm.sales, change)["request"]["text"] is not None for change in changes]
 
-    assert sees() == [True, True, True]
-    assert sees(Salaries="none") == [True, False, True]
+    assert sees("automation.manage") == [True, True, True]
+    assert sees() == [True, True, False]
+    assert sees(Salaries="none") == [False, False, False]
     assert sees(Deals="own") == [False, False, False]
 
 

@@ -198,10 +198,9 @@ def test_a_conversion_shows_no_value_that_the_caller_may_not_read(crm):
     )
     city = {"object": "Companies", "field": "City"}
     refused = refusal(crm.sales.tool, "change_field_type", **city, type="number")
-    assert (refused.details["failed"], [one["value"] for one in refused.details["samples"]]) == (
-        3,
-        ["Jeddah"],
-    )
+    assert (refused.status, refused.details) == (403, None)
+    tried = crm.sales.tool("analyze_field", **city, as_type="number")["conversion"]
+    assert (tried["failed"], [one["value"] for one in tried["samples"]]) == (1, ["Jeddah"])
     assert refusal(crm.sales.preview, "change_field_type", **city, type="select").status == 403
 
 

@@ -6,13 +6,14 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
-from countersign.db import Tx
+from countersign.db import Row, Tx
 from countersign.errors import Conflict, Invalid, NotFound
 from countersign.governance import rollbacks
 from countersign.governance.grants import Cents
 from countersign.identity.callers import Caller
 from countersign.workspace.access import Workspace
 from countersign.workspace.history import log
+from countersign.workspace.rights import HIDDEN, may_read_words
 
 Severity = Literal["low", "medium", "high", "critical"]
 Status = Literal["open", "investigating", "resolved", "closed"]
@@ -107,7 +108,13 @@ def select(tx: Tx, caller: Caller, condition: str, **params: Any) -> list[Incide
         if row["undone_by"]:
             undo, redo = rollbacks.reversals(tx, row["change"])
             row["undone_by"] = None if redo else undo
-    return [Incident(**row) for row in rows]
+    return [Incident(**as_seen_by(caller, row)) for row in rows]
+
+
+def as_seen_by(caller: Caller, incident: Row) -> Row:
+    """Without its description, unless the caller may read its reporter's words."""
+    readable = may_read_words(caller, incident["reported_by_actor_id"])
+    return incident if readable else {**incident, "description": HIDDEN}
 
 
 def find(tx: Tx, caller: Caller, incident_id: UUID) -> Incident:

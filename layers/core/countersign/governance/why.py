@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from countersign.db import Row
 from countersign.errors import NotFound
-from countersign.governance import evidence, facts, rollbacks
+from countersign.governance import evidence, facts, incidents, rollbacks
 from countersign.governance.evidence import Evidence
 from countersign.governance.facts import Fact
 from countersign.governance.tasks import Autonomy
@@ -17,8 +17,7 @@ from countersign.workspace import history, names
 from countersign.workspace.access import Workspace
 from countersign.workspace.history import Entry, log
 from countersign.workspace.history.log import Change
-from countersign.workspace.rights import reads_everything
-from countersign.workspace.structure import Automation
+from countersign.workspace.rights import may_read_words
 
 MAX_DIFFERENCES = 100
 MAX_INCIDENTS = 50
@@ -123,7 +122,6 @@ def _action(workspace: Workspace, change: Change) -> Row | None:
         """SELECT action.id, decision.decision_context_snapshot_id AS snapshot_id, decision.duty_grant,
             task.id AS task_id, task.kind, task.principal_actor_id, task.conversation_id, task.goal_description,
             task.created_at AS asked_at, coalesce(task.schedule_id, task.trigger_id) AS automation_id,
-            ARRAY(SELECT DISTINCT object_id FROM workspace.change WHERE agent_task_id = task.id) AS touched,
             card.id AS card_id, card.decided_by_actor_id, card.decided_at,
             EXISTS (SELECT FROM json_array_elements(card.approved) call
                 WHERE call ->> 'position' = split_part(execution.idempotency_key, ':', -1)
@@ -146,7 +144,7 @@ def _origin(workspace: Workspace, action: Row) -> Origin:
         kind="automation" if action["automation_id"] else action["kind"],
         by=workspace.members[action["principal_actor_id"]].name,
         at=action["asked_at"].astimezone(workspace.caller.zone),
-        text=action["goal_description"] if own or _oversees(workspace, action) else None,
+        text=action["goal_description"] if _may_read_request(workspace, action) else None,
         task_id=action["task_id"],
         conversation_id=action["conversation_id"] if own else None,
         automation=next(
@@ -155,15 +153,12 @@ def _origin(workspace: Workspace, action: Row) -> Origin:
     )
 
 
-def _oversees(workspace: Workspace, action: Row) -> bool:
-    """A request can quote any record of the objects that it changed, or the one that set its trigger off."""
-    role, objects = workspace.caller.role, action["touched"]
+def _may_read_request(workspace: Workspace, action: Row) -> bool:
+    """The request of an automation's run is that automation's goal."""
     automation = workspace.structure.by_id.get(action["automation_id"])
-    if isinstance(automation, Automation) and automation.object_id:
-        objects = [*objects, automation.object_id]
-    return "agent.manage" in role.permissions and all(
-        role.level("read", one) == "all" if one else reads_everything(role) for one in objects
-    )
+    if automation and not workspace.may_see(automation):
+        return False
+    return may_read_words(workspace.caller, action["principal_actor_id"])
 
 
 def _related(workspace: Workspace, change_id: UUID | None) -> RelatedChange | None:
@@ -178,7 +173,7 @@ def _related(workspace: Workspace, change_id: UUID | None) -> RelatedChange | No
 
 
 def _incidents(workspace: Workspace, action_id: UUID) -> list[LinkedIncident]:
-    """A description can quote any record, so an incident is for its reporter and those who manage agents."""
+    """An incident is for its reporter and those who manage agents."""
     rows = workspace.tx.rows(
         """SELECT * FROM agents.agent_incident
         WHERE agent_action_id = %(action)s AND (%(manages)s OR reported_by_actor_id = %(caller)s)
@@ -188,4 +183,4 @@ def _incidents(workspace: Workspace, action_id: UUID) -> list[LinkedIncident]:
         caller=workspace.caller.id,
         most=MAX_INCIDENTS,
     )
-    return [LinkedIncident(**row) for row in rows]
+    return [LinkedIncident(**incidents.as_seen_by(workspace.caller, row)) for row in rows]

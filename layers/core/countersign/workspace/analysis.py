@@ -1,12 +1,11 @@
-"""What a field holds, counted in the database. With an `owner`, only that person's records count."""
+"""What a field holds, counted in the database, over the records that the caller may read."""
 
 from dataclasses import dataclass
 from typing import Any
-from uuid import UUID
 
 from countersign.workspace import keys, values
 from countersign.workspace.access import Workspace
-from countersign.workspace.structure import NUMERIC, TEMPORAL, Field
+from countersign.workspace.structure import NUMERIC, TEMPORAL, Field, Object
 
 _RECORDS = "object_id = %(object)s AND NOT deleted AND (%(owner)s::uuid IS NULL OR owner_id = %(owner)s)"
 # One row for each value, and for each option of a multi_select.
@@ -20,44 +19,42 @@ class Frequency:
     records: int
 
 
-def counts(workspace: Workspace, field: Field, owner: UUID | None = None) -> tuple[int, int]:
+def counts(workspace: Workspace, field: Field) -> tuple[int, int]:
     """How many records have a value, and how many have none."""
     row = workspace.tx.one(
         f"SELECT count(data -> %(key)s) AS filled, count(*) AS total FROM workspace.record WHERE {_RECORDS}",
-        **_params(field, owner),
+        **_params(workspace, field),
     )
     return row["filled"], row["total"] - row["filled"]
 
 
-def commonest(
-    workspace: Workspace, field: Field, owner: UUID | None, most: int
-) -> tuple[list[Frequency], int]:
+def commonest(workspace: Workspace, field: Field, most: int) -> tuple[list[Frequency], int]:
     """The commonest values, and how many different ones there are."""
     rows = workspace.tx.rows(
         f"""SELECT stored, count(*) AS records, count(*) OVER () AS different FROM ({_VALUES}) held
         GROUP BY stored ORDER BY records DESC, min(number), stored LIMIT %(most)s""",
         most=most,
-        **_params(field, owner),
+        **_params(workspace, field),
     )
     one = field.changed(type="select") if field.type == "multi_select" else field
     top = [Frequency(values.show(one, row["stored"], workspace.conventions), row["records"]) for row in rows]
     return top, rows[0]["different"] if rows else 0
 
 
-def extremes(workspace: Workspace, field: Field, owner: UUID | None) -> tuple[Any, Any]:
+def extremes(workspace: Workspace, field: Field) -> tuple[Any, Any]:
     """The least and the greatest number or date."""
     if field.type not in NUMERIC | TEMPORAL:
         return None, None
     value = "(data ->> %(key)s)" + ("::numeric" if field.type in NUMERIC else ' COLLATE "C"')
     row = workspace.tx.one(
         f"SELECT min({value})::text AS min, max({value})::text AS max FROM workspace.record WHERE {_RECORDS}",
-        **_params(field, owner),
+        **_params(workspace, field),
     )
     least, greatest = (values.show(field, row[end], workspace.conventions) for end in ("min", "max"))
     return least, greatest
 
 
-def duplicates(workspace: Workspace, field: Field, owner: UUID | None = None) -> list[Frequency]:
+def duplicates(workspace: Workspace, field: Field) -> list[Frequency]:
     """What keeps the field from being unique, commonest first.
 
     Values that uniqueness holds equal share a key, so only those whose key repeats leave the database.
@@ -72,7 +69,7 @@ def duplicates(workspace: Workspace, field: Field, owner: UUID | None = None) ->
                 WHERE number = keyed.number AND {_RECORDS} LIMIT 1) held
         WHERE sharing > 1 GROUP BY stored ORDER BY min(number)""",
         field=field.id,
-        **_params(field, owner),
+        **_params(workspace, field),
     )
     found: dict[bytes, Frequency] = {}
     for row in rows:
@@ -82,5 +79,6 @@ def duplicates(workspace: Workspace, field: Field, owner: UUID | None = None) ->
     return sorted((one for one in found.values() if one.records > 1), key=lambda one: -one.records)
 
 
-def _params(field: Field, owner: UUID | None) -> dict[str, Any]:
+def _params(workspace: Workspace, field: Field) -> dict[str, Any]:
+    owner = workspace.only_owner(workspace.structure.get(Object, field.object_id))
     return {"object": field.object_id, "key": field.key, "owner": owner}

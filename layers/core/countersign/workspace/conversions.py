@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Annotated, Literal
-from uuid import UUID
 
 from annotated_types import MaxLen
 
-from countersign.errors import Forbidden, Invalid
+from countersign.errors import Invalid
 from countersign.identity.tenants import Currency
 from countersign.text import caseless
 from countersign.workspace import analysis, converted_views, converters, fields, names, progress, storage
@@ -37,19 +36,17 @@ class Conversion(Arguments):
 
 def try_out(workspace: Workspace, obj: Object, field: Field, request: Conversion) -> Tally:
     """What would become of the values that the caller may see. Nothing is written."""
-    owner = workspace.only_owner(obj)
-    converter, tally = _converter(workspace, obj, field, request, owner), Tally()
-    for record in _records(workspace, obj, owner):
-        tally.convert(converter, record, visible=True)
+    converter, tally = _converter(workspace, obj, field, request), Tally()
+    for record in _records(workspace, obj):
+        tally.convert(converter, record)
     return tally
 
 
 def convert(draft: Draft, obj: Object, old: Field, request: Conversion) -> Tally:
-    if draft.only_owner(obj) and request.type in CHOICE and not (request.options or old.options):
-        raise Forbidden("forbidden", f"Your role may not read every record of {obj.name}, so give options.")
+    draft.require_all(obj, "read", "update")
     filled, empty = analysis.counts(draft, old)
     progress.report(0, filled + empty)
-    converter = _converter(draft, obj, old, request, None)
+    converter = _converter(draft, obj, old, request)
     new = converter.new
     if new == old:
         return Tally(converted=filled, empty=empty)
@@ -70,15 +67,13 @@ def convert(draft: Draft, obj: Object, old: Field, request: Conversion) -> Tally
     return tally
 
 
-def _converter(
-    workspace: Workspace, obj: Object, old: Field, request: Conversion, owner: UUID | None
-) -> Converter:
+def _converter(workspace: Workspace, obj: Object, old: Field, request: Conversion) -> Converter:
     if request.currency and request.type != "currency":
         raise Invalid("invalid_field", f"{old.name}: only a currency field has a currency.")
     conventions = workspace.conventions
     texts = (
         converters.text_of(old, record.data[old.key], conventions)
-        for record in _records(workspace, obj, owner)
+        for record in _records(workspace, obj)
         if old.key in record.data
     )
     wanted = request.options or []
@@ -103,16 +98,16 @@ def _converter(
     return Converter(old, new, replace(conventions, date_order=order, decimal_mark=mark))
 
 
-def _records(workspace: Workspace, obj: Object, owner: UUID | None) -> Iterator[Record]:
+def _records(workspace: Workspace, obj: Object) -> Iterator[Record]:
     for batch in storage.scan(workspace.tx, obj):
-        yield from (record for record in batch if owner in (None, record.owner_id))
+        yield from (record for record in batch if workspace.may("read", obj, record.owner_id))
 
 
 def _rewrite(draft: Draft, obj: Object, converter: Converter, total: int, *, clear: bool) -> Tally:
     """Once a failure means that the change will be refused, it only counts."""
-    tally, owner, field = Tally(), draft.only_owner(obj), converter.new
+    tally, field = Tally(), converter.new
     for batch in storage.scan(draft.tx, obj):
-        converted = [tally.convert(converter, one, visible=owner in (None, one.owner_id)) for one in batch]
+        converted = [tally.convert(converter, one) for one in batch]
         if clear or not tally.failed:
             pairs = zip(batch, converted, strict=True)
             writes = [(one, one.with_state({field.key: value})) for one, value in pairs]

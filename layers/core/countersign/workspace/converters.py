@@ -64,8 +64,8 @@ class Tally:
     respelled: int = 0  # of those that convert: "007" to 7, or a time to its day
     respellings: dict[str, str] = field(default_factory=dict)
 
-    def convert(self, converter: Converter, record: Record, *, visible: bool) -> Any:
-        """The record's new value, or None if it has none or fails. Only a visible record is a sample."""
+    def convert(self, converter: Converter, record: Record) -> Any:
+        """The record's new value, or None if it has none or fails."""
         stored = record.data.get(converter.old.key)
         if stored is None:
             self.empty += 1
@@ -75,13 +75,13 @@ class Tally:
             converted = converter(stored)
         except BadValue as fault:
             self.failed += 1
-            if visible and len(self.samples) < MAX_SAMPLES:
+            if len(self.samples) < MAX_SAMPLES:
                 self.samples.append(Failure(record.reference, shorten(before, 80), shorten(str(fault), 200)))
             return None
         self.converted += 1
         if (after := text_of(converter.new, converted, converter.conventions)) != before:
             self.respelled += 1
-            if visible and len(self.respellings) < MAX_SAMPLES:
+            if len(self.respellings) < MAX_SAMPLES:
                 self.respellings[shorten(before, 80)] = shorten(after, 80)
         return converted
 

@@ -12,14 +12,26 @@ from pydantic import BaseModel
 from countersign.db import Tx
 from countersign.errors import Invalid
 from countersign.identity.callers import Caller
-from countersign.workspace import files, formulas, progress, queries, related, values, views
+from countersign.workspace import (
+    files,
+    formulas,
+    layouts,
+    progress,
+    queries,
+    related,
+    saved_filters,
+    values,
+    views,
+)
 from countersign.workspace.access import Workspace
 from countersign.workspace.filters import Filter, Match
+from countersign.workspace.layouts import Column
 from countersign.workspace.limits import MAX_FILTERS, MAX_ROWS, check_limit
 from countersign.workspace.names import Arguments
 from countersign.workspace.queries import Query
+from countersign.workspace.rights import Sources
 from countersign.workspace.storage import Record
-from countersign.workspace.structure import NUMERIC, Field, Side, View
+from countersign.workspace.structure import NUMERIC, Field, Object, Relation, Side, View, every_filter
 from countersign.workspace.system_fields import SystemField
 
 PAGE = 5000
@@ -60,7 +72,17 @@ def run(tx: Tx, caller: Caller, request: Export) -> Exported:
         if not (cursor := page.next_cursor):
             break
     name = f"{(view or obj).name} {workspace.conventions.now:%Y-%m-%d}.csv"
-    return Exported(file=files.keep(tx, caller, name, content.getvalue()), name=name, records=done)
+    file = files.keep(tx, caller, name, content.getvalue(), _sources(workspace, obj, query, columns))
+    return Exported(file=file, name=name, records=done)
+
+
+def _sources(workspace: Workspace, obj: Object, query: Query, columns: list[Column]) -> Sources:
+    """The object, and those that its columns and filters lead to."""
+    tests = every_filter(saved_filters.save(workspace, obj, one) for one in query.filters)
+    refs = {*map(layouts.ref_of, columns), *(ref for one in tests for ref in one.path)}
+    sides = (side for relation in workspace.structure.live(Relation) for side in relation.sides)
+    objects = [obj, *(workspace.far_object(side) for side in sides if side.key in refs)]
+    return {one.id: workspace.level("read", one) for one in objects}
 
 
 def _query(workspace: Workspace, view: View | None, request: Export) -> Query:

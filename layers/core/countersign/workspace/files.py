@@ -8,11 +8,12 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from countersign.db import Tx, transaction
-from countersign.errors import Conflict, Invalid, NotFound, TooLarge
+from countersign.db import Tx, as_json, transaction
+from countersign.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from countersign.identity.callers import Caller
 from countersign.workspace import bucket, names, progress
 from countersign.workspace.limits import MAX_DIRECT_BYTES, MAX_FILE_BYTES
+from countersign.workspace.rights import Sources, may_still_read
 
 TYPICAL_ROW_BYTES = 200
 
@@ -77,9 +78,9 @@ def save(tx: Tx, caller: Caller, name: str, content: bytes) -> UUID:
     return keep(tx, caller, name, content)
 
 
-def keep(tx: Tx, caller: Caller, name: str, content: bytes) -> UUID:
+def keep(tx: Tx, caller: Caller, name: str, content: bytes, sources: Sources | None = None) -> UUID:
     """Of any size."""
-    file = _insert(tx, caller, name, content if len(content) <= MAX_DIRECT_BYTES else None)
+    file = _insert(tx, caller, name, content if len(content) <= MAX_DIRECT_BYTES else None, sources)
     if file.inline is None:
         bucket.put(file.key, content)
     return file.id
@@ -93,7 +94,7 @@ def start_upload(tx: Tx, caller: Caller, name: str) -> Upload:
 def find(tx: Tx, caller: Caller, reference: str) -> File:
     """By the reference that the upload returned, or the latest of that name."""
     row = tx.row(
-        f"""SELECT {_COLUMNS} FROM files.file
+        f"""SELECT {_COLUMNS}, sources, created_at FROM files.file
         WHERE owner_id = %(owner)s AND %(reference)s IN (id::text, name)
         ORDER BY id::text = %(reference)s DESC, created_at DESC LIMIT 1""",
         owner=caller.id,
@@ -101,15 +102,22 @@ def find(tx: Tx, caller: Caller, reference: str) -> File:
     )
     if row is None:
         raise NotFound("not_found", f"You have uploaded no file {names.quoted(reference)}.")
+    sources = {UUID(key): level for key, level in row.pop("sources").items()}
+    if not may_still_read(tx, caller, sources, row.pop("created_at")):
+        raise Forbidden(
+            "forbidden", "This export may hold records that you can no longer read. Export again."
+        ).in_arabic("قد يحوي هذا التصدير سجلات لم يعد بإمكانك قراءتها. أعد التصدير.")
     return File(**row)
 
 
-def _insert(tx: Tx, caller: Caller, name: str, inline: bytes | None) -> File:
+def _insert(tx: Tx, caller: Caller, name: str, inline: bytes | None, sources: Sources | None = None) -> File:
     row = tx.one(
-        """INSERT INTO files.file (owner_id, name, content) VALUES (%(owner)s, %(name)s, %(content)s)
+        """INSERT INTO files.file (owner_id, name, content, sources)
+        VALUES (%(owner)s, %(name)s, %(content)s, %(sources)s)
         RETURNING id, tenant_id, name""",
         owner=caller.id,
         name=name,
         content=inline,
+        sources=as_json({str(key): level for key, level in (sources or {}).items()}),
     )
     return File(**row, inline=inline)

@@ -1,4 +1,4 @@
-"""Change which records one record links to. Removing a link takes update on one end and read on the other."""
+"""Change which records one record links to, with the rights that this needs at both ends."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -49,6 +49,7 @@ def apply(draft: Draft, obj: Object, record: Record, edit: Edit) -> None:
     check_limit(len(added) + len(removed), MAX_BULK_RECORDS, "links changed at once")
     if added and not side.many and len(linked) > len(removed):
         raise _held_elsewhere(draft, obj, record)
+    draft.require_far_end(side, [one.owner_id for one in [*added, *removed]])
     links.remove(draft, side, [(record.id, one.id) for one in removed])
     displaced = 0 if opposite(side).many else _take_over(draft, obj, side, added)
     links.add(draft, side, [(record.id, one.id) for one in added])

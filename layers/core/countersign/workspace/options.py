@@ -41,6 +41,10 @@ def edit(draft: Draft, obj: Object, old: Field, edits: OptionEdits) -> None:
         raise Invalid("invalid_field", f"{old.name} is a {old.type} field, so it has no options.")
     renamed = {_find(name, old.options).id: new_name for name, new_name in edits.rename.items()}
     removed = list(dict.fromkeys(_find(name, old.options) for name in [*edits.remove, *edits.replace_with]))
+    if removed:
+        draft.require_all(obj, "read")
+    if edits.replace_with:
+        draft.require_all(obj, "update")
     if both := [option.name for option in removed if option.id in renamed]:
         raise Invalid("invalid_field", f"{old.name}: {names.listing(both)} cannot be renamed and removed.")
     staying = [option for option in old.options if option not in removed]
@@ -75,19 +79,17 @@ def _find(name: str, options: list[Option] | tuple[Option, ...]) -> Option:
 def _refuse_if_used(draft: Draft, obj: Object, field: Field, option: Option) -> None:
     views = dependents.views_using_option(draft.structure, field, option.id)
     holders = draft.tx.one(
-        """SELECT count(*), (array_agg(id ORDER BY number)
-            FILTER (WHERE %(owner)s::uuid IS NULL OR owner_id = %(owner)s))[:%(most)s] AS visible
+        """SELECT count(*), (array_agg(id ORDER BY number))[:%(most)s] AS first
         FROM workspace.record WHERE object_id = %(object)s AND NOT deleted AND data -> %(key)s ? %(option)s""",
         object=obj.id,
         key=field.key,
         option=option.id,
-        owner=draft.only_owner(obj),
         most=MAX_NAMED_RECORDS,
     )
     if not (holders["count"] or views):
         return
-    visible = storage.load(draft.tx, obj, holders["visible"] or [])
-    titles = [f"{record.reference} {related.title(draft, obj, record)}" for record in visible]
+    first = storage.load(draft.tx, obj, holders["first"] or [])
+    titles = [f"{record.reference} {related.title(draft, obj, record)}" for record in first]
     titles += ["…"] * (holders["count"] > len(titles))
     raise Conflict(
         "option_in_use",

@@ -5,13 +5,19 @@ takes `only_owner` as a parameter.
 """
 
 from collections.abc import Iterable
+from datetime import datetime
 from uuid import UUID
 
+from countersign.db import Tx
 from countersign.errors import Forbidden
 from countersign.identity.callers import Caller
 from countersign.identity.roles import Level, Role, Verb
 from countersign.workspace import names
-from countersign.workspace.structure import Automation, Entity, Field, Object, Relation, Structure, View
+from countersign.workspace.structure import Automation, Entity, Field, Object, Relation, Side, Structure, View
+
+Sources = dict[
+    UUID, Level
+]  # the objects that a copy was drawn from, each with the level at which it was read
 
 HIDDEN = "…"  # stands in for what the caller may not see
 
@@ -21,6 +27,31 @@ _ARABIC_VERBS = {"read": "قراءة", "create": "إنشاء", "update": "تعد
 def reads_everything(role: Role) -> bool:
     """Whether the role reads every record of every object, present and future."""
     return role.levels.read == "all" and all(role.level("read", one) == "all" for one in role.object_levels)
+
+
+def may_read_words(caller: Caller, author_id: UUID) -> bool:
+    """A request or a report can quote any record. So another's is only for an overseer who reads them all."""
+    oversees = "agent.manage" in caller.role.permissions and reads_everything(caller.role)
+    return oversees or author_id == caller.id
+
+
+def may_still_read(tx: Tx, caller: Caller, sources: Sources, since: datetime) -> bool:
+    """Whether a copy of records that was made for the caller then holds only what they may read now."""
+    levels = {key: caller.role.level("read", key) for key in sources}
+    if any(level not in ("all", sources[key]) for key, level in levels.items()):
+        return False
+    own = [key for key, level in levels.items() if level == "own"]
+    return not own or not tx.value(
+        """SELECT EXISTS (
+            SELECT FROM workspace.change
+            JOIN workspace.change_item item ON item.change_id = change.id
+            JOIN workspace.record ON record.id = item.entity_id
+            WHERE change.object_id = ANY (%(objects)s::uuid[]) AND change.created_at >= %(since)s
+                AND item.before ->> 'owner' = %(caller)s::text AND record.owner_id <> %(caller)s)""",
+        objects=own,
+        since=since,
+        caller=caller.id,
+    )
 
 
 class Rights:
@@ -43,6 +74,14 @@ class Rights:
     def may_all(self, verb: Verb, obj: Object) -> bool:
         """Whether the caller has the right over every record of the object."""
         return self.level(verb, obj) == "all"
+
+    def may_link(self, relation: Relation, source_owner_id: UUID, target_owner_id: UUID) -> bool:
+        """Whether the caller may add or remove the link between two records with these owners."""
+        objects = [self.structure.get(Object, side.near_id) for side in relation.sides]
+        ends = list(zip(objects, (source_owner_id, target_owner_id), strict=True))
+        updates = [self.may("update", *end) for end in ends]
+        to_one = [may for side, may in zip(relation.sides, updates, strict=True) if not side.many]
+        return all(self.may("read", *end) for end in ends) and any(updates) and all(to_one)
 
     def may_see(self, entity: Entity) -> bool:
         """Whether the caller may know of a piece of structure, even a deleted one.
@@ -88,3 +127,19 @@ class Rights:
                 raise Forbidden(
                     "forbidden", f"This needs a role that may {verb} every record of {obj.name}."
                 ).in_arabic(f"يتطلب هذا دورًا يسمح ب{_ARABIC_VERBS[verb]} كل سجلات {obj.name}.")
+
+    def require_far_end(self, side: Side, owner_ids: Iterable[UUID]) -> None:
+        """To link or unlink far records with these owners. A to-one link is a value of the record that has it."""
+        if not side.relation.sides[side.forward].many:
+            for owner_id in owner_ids:
+                self.require("update", self.structure.get(Object, side.far_id), owner_id)
+
+    def require_all_links(self, relation: Relation, *, changing: bool) -> None:
+        """For a change that inspects every link of a relation or, with `changing`, removes or restores them all."""
+        ends = [(side, self.structure.get(Object, side.near_id)) for side in relation.sides]
+        for side, obj in ends:
+            self.require_all(obj, "read")
+            if changing and not side.many:
+                self.require_all(obj, "update")
+        if changing and not any(self.may_all("update", obj) for _, obj in ends):
+            self.require_all(ends[0][1], "update")

@@ -112,11 +112,11 @@ class FieldAnalysis(BaseModel):
 def analyze_field(workspace: Workspace, args: AnalyzeField) -> FieldAnalysis:
     """Count a field's filled, empty and distinct values, with the commonest, duplicates, min and max."""
     obj = workspace.object(args.object)
-    field, owner = workspace.field(obj, args.field), workspace.only_owner(obj)
-    filled, empty = analysis.counts(workspace, field, owner)
-    top_values, distinct = analysis.commonest(workspace, field, owner, MAX_LISTED_VALUES)
-    duplicates = analysis.duplicates(workspace, field, owner)
-    least, greatest = analysis.extremes(workspace, field, owner)
+    field = workspace.field(obj, args.field)
+    filled, empty = analysis.counts(workspace, field)
+    top_values, distinct = analysis.commonest(workspace, field, MAX_LISTED_VALUES)
+    duplicates = analysis.duplicates(workspace, field)
+    least, greatest = analysis.extremes(workspace, field)
     conversion = None
     if args.as_type:
         request = Conversion(type=args.as_type, date_order=args.date_order, decimal_mark=args.decimal_mark)
@@ -161,6 +161,8 @@ def update_field(draft: Draft, args: UpdateField) -> Changed:
     """Rename a field, or make it required or unique, or not."""
     obj = draft.object(args.object)
     field = draft.field(obj, args.field, inactive=True)
+    if args.unique and not field.unique:
+        draft.require_all(obj, "read")
     fields.update(
         draft, obj, field, field.changed(**args.model_dump(exclude={"object", "field"}, exclude_none=True))
     )
@@ -232,6 +234,7 @@ def delete_field(draft: Draft, args: OneField) -> Changed:
     """Delete a field with its values. To only hide it, use toggle_field_status."""
     obj = draft.object(args.object)
     field = draft.field(obj, args.field, inactive=True)
+    draft.require_all(obj, "read", "update")
     fields.delete(draft, obj, field)
     draft.describe(
         obj, f"Delete the field {field.name} from {obj.name}", f"حذف الحقل {field.name} من {obj.name}"

@@ -10,6 +10,7 @@ from countersign.text import shorten
 from countersign.workspace import related, storage, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Difference, Item
+from countersign.workspace.rights import HIDDEN
 from countersign.workspace.storage import Record
 from countersign.workspace.structure import ID, Entity, Field, Object, Relation
 
@@ -86,9 +87,11 @@ class Comparison:
         if isinstance(value, list):
             return [self._named(one) for one in value]
         if isinstance(value, dict):
+            if any(self._names.get(ref) == HIDDEN for ref in value.get("path", ())):
+                return HIDDEN  # a filter's operands are values of the column that it tests
             is_option = value.keys() == {"id", "name"}
             return value["name"] if is_option else {key: self._named(one) for key, one in value.items()}
-        return self._names.get(value, ID.sub("…", value)) if isinstance(value, str) else value
+        return self._names.get(value, ID.sub(HIDDEN, value)) if isinstance(value, str) else value
 
     @cached_property
     def _names(self) -> dict[str, str]:
@@ -100,7 +103,7 @@ class Comparison:
                 own |= {option.id: option.name for option in entity.options}
             if isinstance(entity, Relation):
                 own |= {side.key: side.name for side in entity.sides}
-            names |= own if seen else dict.fromkeys(own, "…")
+            names |= own if seen else dict.fromkeys(own, HIDDEN)
         return names
 
     @cached_property

@@ -12,12 +12,15 @@ from countersign.workspace import sizes
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Item, State
 from countersign.workspace.storage import BATCH
-from countersign.workspace.structure import Object, View
+from countersign.workspace.structure import Automation, Object
 
-# What merely followed something else does not hide the change: a link its record or relation, a record its field.
-READABLE = """(cardinality(%(limited)s::uuid[]) = 0 OR coalesce(change.object_id <> ALL (%(hidden)s::uuid[]), true)
-    AND (
-        SELECT NOT coalesce(bool_or(item.entity_id = ANY (%(hidden)s::uuid[])) OR CASE
+# What merely followed something else does not hide the change: a link its record or relation, and a record or an
+# edited view its field.
+READABLE = """(change.id NOT IN (
+        SELECT change_id FROM workspace.change_item
+        WHERE entity_id = ANY (%(hidden)s::uuid[]) AND (kind <> 'view' OR after ? 'deleted'))
+    AND (cardinality(%(limited)s::uuid[]) = 0 OR coalesce(change.object_id <> ALL (%(hidden)s::uuid[]), true) AND (
+        SELECT NOT coalesce(CASE
             WHEN bool_and(kind = 'link') THEN bool_or(unreadable)
             ELSE bool_or(unreadable AND kind = 'record') AND NOT bool_or(kind = 'field') END, false)
         FROM workspace.change_item item, LATERAL (
@@ -27,7 +30,7 @@ READABLE = """(cardinality(%(limited)s::uuid[]) = 0 OR coalesce(change.object_id
                 FROM workspace.record WHERE id = touched)) AS unreadable
             FROM unnest(ARRAY[item.entity_id, item.link_source_id, item.link_target_id]) touched
             WHERE touched IS NOT NULL) its_records
-        WHERE item.change_id = change.id))"""
+        WHERE item.change_id = change.id)))"""
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,7 @@ class Change:
 
 def select(workspace: Workspace, condition: str, limit: int = 1, **params: Any) -> list[Change]:
     """Newest first."""
-    entities = workspace.structure.by_id.values()
-    levels = {one.id: workspace.level("read", one) for one in entities if isinstance(one, Object)}
-    hidden = {object_id for object_id, level in levels.items() if level == "none"}
-    parts = [one.id for one in entities if hidden and not isinstance(one, View) and one.uses & hidden]
+    objects = [one for one in workspace.structure.by_id.values() if isinstance(one, Object)]
     rows = workspace.tx.rows(
         f"""SELECT id, position, tool, label, object_id, actor_id, source_type, created_at, undoes,
             (SELECT id FROM workspace.change undo WHERE undo.undoes = change.id) AS undone_by,
@@ -60,13 +60,32 @@ def select(workspace: Workspace, condition: str, limit: int = 1, **params: Any) 
                 WHERE task.id = change.agent_task_id) AS agent,
             {READABLE} AS readable
         FROM workspace.change WHERE {condition} ORDER BY position DESC LIMIT %(limit)s""",
-        limited=[object_id for object_id, level in levels.items() if level != "all"],
-        hidden=[*hidden, *parts],
+        limited=[obj.id for obj in objects if not workspace.may_all("read", obj)],
+        hidden=_hidden(workspace),
         caller=workspace.caller.id,
         limit=limit,
         **params,
     )
     return [Change(**row) for row in rows]
+
+
+def _hidden(workspace: Workspace) -> list[UUID]:
+    """The structure whose changes the caller may not see.
+
+    An automation counts if it ever used something hidden, because its history holds the words that it had then.
+    """
+    hidden = list(workspace.hidden_ids())
+    entities = workspace.structure.by_id.values()
+    automations = [one.id for one in entities if isinstance(one, Automation) and workspace.may_see(one)]
+    if hidden and automations:
+        rows = workspace.tx.rows(
+            """SELECT DISTINCT entity_id FROM workspace.change_item
+            WHERE entity_id = ANY (%(automations)s::uuid[]) AND after::text LIKE ANY (%(mentions)s::text[])""",
+            automations=automations,
+            mentions=[f"%{key}%" for key in hidden],
+        )
+        hidden += [row["entity_id"] for row in rows]
+    return hidden
 
 
 def items(tx: Tx, change: Change, kinds: Collection[str]) -> Iterator[list[Item]]:

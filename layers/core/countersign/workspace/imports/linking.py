@@ -3,7 +3,7 @@
 import re
 from uuid import UUID
 
-from countersign.workspace import links, names, related
+from countersign.workspace import links, names, related, storage
 from countersign.workspace.drafts import Draft
 from countersign.workspace.imports import lookups
 from countersign.workspace.imports.request import bad_row
@@ -20,9 +20,11 @@ def link(draft: Draft, side: Side, cells: list[Cell]) -> set[UUID]:
     near_ids = {near for near, _ in wanted}
     existing = set(links.of(draft.tx, side, near_ids))
     new = {pair: row for pair, row in wanted.items() if pair not in existing}
+    _require_far_ends(draft, side, {far for _, far in new})
     if not side.many:
         # A link to a record that the caller may not read stays, and so refuses the new one.
         current = related.linked(draft, side, {near for near, _ in new}, most=1)
+        _require_far_ends(draft, side, {far.id for found in current.values() for far in found})
         links.remove(draft, side, [(near, far.id) for near, found in current.items() for far in found])
     _check_room(draft, side, new)
     _check_room(
@@ -30,6 +32,13 @@ def link(draft: Draft, side: Side, cells: list[Cell]) -> set[UUID]:
     )
     links.add(draft, side, list(new))
     return {near for near, _ in new}
+
+
+def _require_far_ends(draft: Draft, side: Side, ids: set[UUID]) -> None:
+    far = draft.far_object(side)
+    if ids and not draft.may_all("update", far):
+        records = storage.load(draft.tx, far, list(ids), brief=True)
+        draft.require_far_end(side, [one.owner_id for one in records])
 
 
 def _pairs(draft: Draft, side: Side, cells: list[Cell]) -> dict[Pair, int]:

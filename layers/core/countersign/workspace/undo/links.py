@@ -10,12 +10,13 @@ from countersign.workspace.drafts import Item
 from countersign.workspace.history import log
 from countersign.workspace.links import Pair
 from countersign.workspace.structure import Relation, Side
-from countersign.workspace.undo.reversal import Reversal
+from countersign.workspace.undo.reversal import Reversal, require_active
 
 
 def check(undo: Reversal) -> None:
     """Before anything is written: each link must be as the change left it."""
     if undo.sparing:
+        _spare_relinked(undo)
         return
     for side, pairs in _batches(undo, linked=True):
         if missing := sorted(pairs - _existing(undo, side, pairs)):
@@ -27,6 +28,50 @@ def check(undo: Reversal) -> None:
             raise undo.clash(
                 f"a link of {undo.name(side.relation)} has been made again", again[0][0], "linked"
             )
+
+
+def _spare_relinked(undo: Reversal) -> None:
+    """An import's undo leaves alone each record whose links it cannot put back without losing later work."""
+    draft = undo.draft
+    blocked = [(side, _unlinked_since(undo, side, pairs)) for side, pairs in _batches(undo, linked=True)]
+    blocked += [(side, _cannot_return(undo, side, pairs)) for side, pairs in _batches(undo, linked=False)]
+    for side, pairs in blocked:
+        imported = [end for end in side.relation.sides if end.near_id == undo.change.object_id]
+        # Within one object, a link belongs to the record that has room for only one.
+        ends = [end for end in imported if not end.many] or imported
+        ids = {pair[not end.forward] for pair in pairs for end in ends}
+        undo.spared |= ids
+        found = storage.locate(draft, ids, brief=True)
+        undo.kept |= {key for key, (_, record) in found.items() if not record.deleted}
+
+
+def _unlinked_since(undo: Reversal, side: Side, pairs: set[Pair]) -> set[Pair]:
+    """Of the links that an import made. One that went with a deleted record of another object was not edited."""
+    missing = pairs - _existing(undo, side, pairs)
+    found = storage.locate(undo.draft, {end for pair in missing for end in pair}, brief=True)
+    gone = {key for key, (obj, one) in found.items() if one.deleted and obj.id != undo.change.object_id}
+    return {pair for pair in missing if gone.isdisjoint(pair)}
+
+
+def _cannot_return(undo: Reversal, side: Side, pairs: set[Pair]) -> set[Pair]:
+    """Of the links that an import replaced: those with an end that is deleted, or whose one place is taken."""
+    found = storage.locate(undo.draft, {end for pair in pairs for end in pair}, brief=True)
+    blocked = {pair for pair in pairs if any(found[end][1].deleted for end in pair)}
+    for end in (end for end in side.relation.sides if not end.many):
+        near, _ = end.link_columns
+        rows = undo.draft.tx.rows(
+            f"""SELECT source_id, target_id FROM workspace.link
+            WHERE relation_id = %(relation)s AND {near} = ANY (%(ids)s::uuid[])
+            EXCEPT SELECT link_source_id, link_target_id FROM workspace.change_item
+            WHERE change_id = %(change)s AND link_{near} = ANY (%(ids)s::uuid[])
+                AND after ->> 'relation' = %(relation)s::text AND after -> 'linked' = 'true'""",
+            relation=side.relation.id,
+            ids=[pair[not end.forward] for pair in pairs],
+            change=undo.change.id,
+        )
+        taken = {row[near] for row in rows}
+        blocked |= {pair for pair in pairs if pair[not end.forward] in taken}
+    return blocked
 
 
 def check_cardinality(undo: Reversal, relation: Relation) -> None:
@@ -97,10 +142,11 @@ def add_removed(undo: Reversal) -> None:
 
 def _batches(undo: Reversal, *, linked: bool) -> Iterator[tuple[Side, set[Pair]]]:
     """The links that the change made, or those that it removed. A kept record keeps its links as they are."""
+    left_alone = undo.kept | undo.spared
     for batch in log.items(undo.draft.tx, undo.change, ["link"]):
         by_relation: dict[UUID, set[Pair]] = defaultdict(set)
         for item in batch:
-            if item.after["linked"] == linked and undo.kept.isdisjoint(_pair(item)):
+            if item.after["linked"] == linked and left_alone.isdisjoint(_pair(item)):
                 by_relation[UUID(item.after["relation"])].add(_pair(item))
         for relation_id, pairs in by_relation.items():
             yield undo.draft.structure.get(Relation, relation_id).sides[0], pairs
@@ -130,9 +176,9 @@ def _check_allowed(undo: Reversal, side: Side, pairs: set[Pair]) -> None:
     if by_hand and side.relation.deleted:
         raise undo.clash(f"{undo.name(side.relation)} has been deleted", side.relation.id, "deleted")
     found = storage.locate(draft, {end for pair in by_hand for end in pair}, brief=True)
-    for pair in by_hand:
-        ends = [(obj, record.owner_id) for obj, record in (found[end] for end in pair)]
-        if not (
-            all(draft.may("read", *end) for end in ends) and any(draft.may("update", *end) for end in ends)
-        ):
-            raise Forbidden("forbidden", "Your role may not change the links of these records.")
+    for source, target in by_hand:
+        if not draft.may_link(side.relation, found[source][1].owner_id, found[target][1].owner_id):
+            raise Forbidden("forbidden", "Your role may not change the links of these records.").in_arabic(
+                "لا يسمح دورك بتغيير روابط هذه السجلات."
+            )
+        require_active(side.relation, found[source][0], found[target][0])

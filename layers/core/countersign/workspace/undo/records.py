@@ -13,7 +13,7 @@ from countersign.workspace.history import log
 from countersign.workspace.storage import DuplicateValue, Record
 from countersign.workspace.structure import CHOICE, Field, Object
 from countersign.workspace.undo import links
-from countersign.workspace.undo.reversal import KEYED_BY, Reversal
+from countersign.workspace.undo.reversal import KEYED_BY, Reversal, require_active
 
 Writes = list[tuple[Record | None, Record]]
 Obstacle = tuple[str, str | None]  # what happened to a record, and the key of its state that shows it
@@ -85,13 +85,16 @@ class _Step:
         """The record as it will be, or None if it stays as it is."""
         # Values that were rewritten because their field changed follow it back, in deleted records too.
         follows_field = self.reshaped.issuperset(item.inverse)
-        if not follows_field:
+        if follows_field:
+            self.draft.require_all(obj, "read", "update")
+        else:
             verb: Verb = "delete" if item.adds else "create" if item.removes else "update"
             self.draft.require(verb, obj, record.owner_id)
-            if not obj.active:
-                raise Conflict("inactive", f"The object {obj.name} is turned off.")
+            require_active(obj)
         if obj.deleted and obj.id not in self.undo.items:
             raise self.undo.clash(f"{self.undo.name(obj)} has been deleted", obj.id, "deleted")
+        if record.id in self.undo.spared:
+            return None
         if obstacle := self._obstacle(record, item, as_left, follows_field=follows_field):
             if not self.undo.sparing:
                 raise self.undo.clash(f"{self._name(obj, record)} {obstacle[0]}", record.id, obstacle[1])
@@ -103,6 +106,7 @@ class _Step:
             self.undo.flipped.add(record.id)
         if not (item.adds or follows_field):
             self._check_values(restored, item, as_left)
+            self._check_editable(restored, item)
             self.blanked += not item.removes and None in item.inverse.values()
         return restored
 
@@ -131,6 +135,13 @@ class _Step:
                 what = self.fields[key].name if key in self.fields else key
                 return f"has had its {what} changed", key
         return ("has been linked", "linked") if item.adds and record.id in self.linked else None
+
+    def _check_editable(self, restored: Record, item: Item) -> None:
+        require_active(*(self.fields[key] for key in item.inverse if key in self.fields))
+        if "owner" in item.inverse and (owner := self.draft.members[restored.owner_id]).status != "active":
+            raise Conflict("inactive", f"{owner.name} is suspended, and cannot be given records.").in_arabic(
+                f"عضوية {owner.name} موقوفة، فلا يمكن إسناد سجلات إليها."
+            )
 
     def _check_values(self, restored: Record, item: Item, as_left: State) -> None:
         for key in restored.data if item.removes else item.inverse:

@@ -8,7 +8,7 @@ from countersign.workspace import names
 from countersign.workspace.drafts import Draft, Item, State
 from countersign.workspace.history import log
 from countersign.workspace.history.log import Change
-from countersign.workspace.structure import KINDS, Entity
+from countersign.workspace.structure import KINDS, Entity, Field, Object, Relation
 
 KEYED_BY = ("type", "unique", "deleted")  # where one of these changes back, a field's keys are rebuilt
 
@@ -18,12 +18,22 @@ class Clash(Conflict):
         super().__init__("undo_conflict", message)
 
 
+def require_active(*entities: Object | Field | Relation) -> None:
+    """What is turned off cannot be edited by hand, so an undo cannot edit it either."""
+    for entity in entities:
+        if not (entity.active or entity.deleted):
+            raise Conflict("inactive", f"The {entity.kind} {entity.name} is turned off.").in_arabic(
+                f"يلزم تفعيل {entity.name} أولًا."
+            )
+
+
 class Reversal:
     def __init__(self, draft: Draft, change: Change, *, sparing: bool) -> None:
         self.draft = draft
         self.change = change
         self.sparing = sparing  # an import's undo leaves what was edited since, where another would refuse
         self.kept: set[UUID] = set()
+        self.spared: set[UUID] = set()  # an import's records whose links were edited since, deleted ones too
         self.flipped: set[UUID] = set()  # records that it deletes or brings back
         self.found = dict(draft.structure.by_id)
         self.items: dict[UUID, Item] = {
