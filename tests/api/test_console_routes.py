@@ -45,7 +45,12 @@ def test_nothing_else_is_served(get, name):
 
 
 def test_a_client_learns_how_to_sign_in(get, stack, configure, tmp_path):
-    assert get("/client-config").json() == {"ws_url": stack.gateway.ws_url, "offline": True, "oidc": None}
+    assert get("/client-config").json() == {
+        "ws_url": stack.gateway.ws_url,
+        "offline": True,
+        "max_message_characters": 8000,
+        "oidc": None,
+    }
     with FakeOidc(tmp_path / "key.json", stack.gateway.http_url, None) as provider:
         configure(**provider.settings)
         oidc = get("/client-config").json()["oidc"]

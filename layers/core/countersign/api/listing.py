@@ -7,6 +7,7 @@ from uuid import UUID
 
 from countersign.api import paging
 from countersign.api.requests import Page
+from countersign.runs import budgets
 
 
 class Dated(Protocol):
@@ -25,6 +26,11 @@ def newest_first(
     terms = [f"{column} = %({column})s" for column, value in equal.items() if value is not None]
     terms += ["(created_at, id) < (%(time)s, %(id)s)"] if cursor else []
     condition = f"{' AND '.join(terms) or 'true'} ORDER BY created_at DESC, id DESC LIMIT {limit + 1}"
-    found = select(condition, time=time, id=last_id, **equal)
+    return page(select(condition, time=time, id=last_id, **equal), limit)
+
+
+def page(found: list[T], limit: int) -> "Page[T]":
+    """`found` is the result of asking for one more than the limit. Large items make a shorter page."""
+    count = min(limit, budgets.fitting(map(budgets.size, found), budgets.PAGE_BYTES))
     places = [(one.created_at, one.id) for one in found]
-    return Page(items=found[:limit], next_cursor=paging.next_cursor(places, limit))
+    return Page(items=found[:count], next_cursor=paging.next_cursor(places, count))

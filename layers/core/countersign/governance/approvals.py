@@ -1,5 +1,6 @@
 """Cards. The row is the only proof of approval: it is decided once, and names exactly what may run."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal
 from uuid import UUID
@@ -8,27 +9,25 @@ from pydantic import BaseModel
 
 from countersign.db import Tx, as_json
 from countersign.errors import NotFound
-from countersign.governance import tasks
+from countersign.governance import exposure, tasks
+from countersign.governance.exposure import Exposure
+from countersign.governance.intents import Action as Action
+from countersign.governance.intents import ShownWrite
+from countersign.governance.intents import WriteIntent as WriteIntent
 from countersign.governance.tasks import Task
+from countersign.identity.callers import load_caller
 from countersign.settings import settings
+from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Preview
+from countersign.workspace.structure import Structure
 
 Status = Literal["pending", "approved", "declined", "superseded", "expired", "stale", "canceled"]
-Action = Literal["create", "update", "delete"]
+Edits = dict[str, dict[str, Any]]  # replacement arguments, by call id
+
+_DECIDED = ("approved", "declined")
 
 COLUMNS = """card.*,
     (SELECT goal_description FROM agents.agent_task WHERE id = card.agent_task_id AND kind = 'background') AS goal"""
-
-
-class WriteIntent(BaseModel):
-    call_id: str
-    tool: str
-    action: Action
-    tier: Literal["WRITE", "DANGER"]
-    label: str
-    object_slug: str | None
-    args: dict[str, Any]
-    preview: Preview
 
 
 class Confirmation(BaseModel):
@@ -37,7 +36,8 @@ class Confirmation(BaseModel):
     task_id: UUID
     status: Status
     expires_at: datetime
-    writes: list[WriteIntent]
+    writes: list[ShownWrite]
+    revision: int = 1  # it rises with each saved edit
     background: bool = False
     goal: str | None = None  # of a background task
 
@@ -50,6 +50,8 @@ class BoundCall(BaseModel):
     position: int
     as_of: datetime  # what "tomorrow" is counted from
     pins: dict[str, Any]
+    exposure: Exposure | None = None  # noted when it is stored; release 1 noted none
+    blocked: bool = False  # it failed when the card was last rehearsed with its edits
     effect: str
     basis: str
     shown: str | None = None  # the digest of its label and preview; a card of release 1 has none
@@ -60,7 +62,7 @@ class BoundCall(BaseModel):
 class Decision(BaseModel):
     approved: bool
     call_ids: list[str] = []
-    edits: dict[str, dict[str, Any]] = {}
+    edits: Edits = {}
     reason: str | None = None
 
 
@@ -71,7 +73,10 @@ class Card(BaseModel):
     step: int
     approver_id: UUID
     status: Status
-    proposed: list[BoundCall]
+    revision: int
+    proposed: list[BoundCall]  # by the agent
+    edits: Edits  # that the person has saved
+    revised: list[BoundCall]  # as last rehearsed with those edits
     approved: list[BoundCall]
     decision: Decision | None
     decided_by_actor_id: UUID | None
@@ -84,17 +89,42 @@ class Card(BaseModel):
         return self.status == "pending" and self.expires_at <= datetime.now(UTC)
 
     @property
+    def calls(self) -> list[BoundCall]:
+        """As the person is shown them."""
+        return self.revised or self.proposed
+
+    @property
+    def standing_edits(self) -> Edits:
+        """The saved edits, less those that only put the agent's arguments back."""
+        original = {call.intent.call_id: call.intent.args for call in self.proposed}
+        return {call_id: args for call_id, args in self.edits.items() if args != original[call_id]}
+
+    @property
+    def without_effect(self) -> bool:
+        """Whether it waits, or was closed without a decision taking effect."""
+        return self.status not in _DECIDED
+
+    @property
     def confirmation(self) -> Confirmation:
+        """Whole. A client gets it only through `runs.reader`."""
         return Confirmation(
             confirmation_id=self.id,
             conversation_id=self.conversation_id,
             task_id=self.agent_task_id,
             status="expired" if self.overdue else self.status,
             expires_at=self.expires_at,
-            writes=[call.intent for call in self.proposed],
+            writes=[self._write(call) for call in self.calls],
+            revision=self.revision,
             background=self.goal is not None,
             goal=self.goal,
         )
+
+    def _write(self, call: BoundCall) -> ShownWrite:
+        intent = call.intent
+        write = ShownWrite(**dict(intent), edited=intent.call_id in self.standing_edits)
+        if (args := self.edits.get(intent.call_id, intent.args)) != intent.args:
+            return write.model_copy(update={"args": args, "preview": Preview(), "unchecked": True})
+        return write.model_copy(update={"blocked": call.blocked})
 
 
 def raise_card(tx: Tx, task: Task, step: int, calls: list[BoundCall]) -> Card:
@@ -107,7 +137,7 @@ def raise_card(tx: Tx, task: Task, step: int, calls: list[BoundCall]) -> Card:
         task=task.id,
         step=step,
         approver=task.principal_actor_id,
-        calls=as_json(calls),
+        calls=as_json(_noted(tx, task.principal_actor_id, calls)),
         days=settings().card_expiry_days,
     )
     tasks.log_pause(tx, task.id, step, row["id"])
@@ -129,17 +159,50 @@ def of_task(tx: Tx, task_id: UUID) -> dict[int, Card]:
     return {card.step: card for card in _select(tx, "agent_task_id = %(id)s ORDER BY step", id=task_id)}
 
 
-def waiting_for(tx: Tx, approver: UUID, most: int, after: tuple[datetime, UUID] | None) -> list[Card]:
-    return _select(
-        tx,
-        f"""approver_id = %(approver)s AND status = 'pending' AND expires_at > now() AND agent_task_id IS NOT NULL
-        {"AND (created_at, id) > (%(time)s, %(id)s)" if after else ""}
-        ORDER BY created_at, id LIMIT %(most)s""",
+def with_ids(tx: Tx, ids: list[UUID]) -> list[Card]:
+    """Oldest first."""
+    return _select(tx, "id = ANY (%(ids)s) ORDER BY created_at, id", ids=ids)
+
+
+def waiting_for(
+    tx: Tx, approver: UUID, most: int, after: tuple[datetime, UUID] | None
+) -> dict[tuple[datetime, UUID], int]:
+    """The place and the stored bytes of each waiting card, so that no more are loaded than a page can hold."""
+    rows = tx.rows(
+        f"""SELECT created_at, id, octet_length(concat(proposed, revised, edits, goal)) AS bytes FROM (
+            SELECT {COLUMNS} FROM approvals.approval_request card
+            WHERE approver_id = %(approver)s AND status = 'pending' AND expires_at > now()
+                AND agent_task_id IS NOT NULL {"AND (created_at, id) > (%(time)s, %(id)s)" if after else ""}
+            ORDER BY created_at, id LIMIT %(most)s) waiting
+        ORDER BY created_at, id""",
         time=after and after[0],
         id=after and after[1],
         approver=approver,
         most=most,
     )
+    return {(row["created_at"], row["id"]): row["bytes"] for row in rows}
+
+
+def last_without_effect(tx: Tx, task_ids: list[UUID]) -> dict[UUID, UUID]:
+    """By task, the id of its last card, unless that was approved or declined."""
+    rows = tx.rows(
+        """SELECT DISTINCT ON (agent_task_id) agent_task_id, id, status FROM approvals.approval_request
+        WHERE agent_task_id = ANY (%(ids)s) ORDER BY agent_task_id, step DESC""",
+        ids=task_ids,
+    )
+    return {row["agent_task_id"]: row["id"] for row in rows if row["status"] not in _DECIDED}
+
+
+def revise(tx: Tx, card: Card, edits: Edits, calls: list[BoundCall]) -> Card:
+    row = tx.one(
+        f"""UPDATE approvals.approval_request card
+        SET revision = revision + 1, edits = %(edits)s, revised = %(calls)s
+        WHERE id = %(id)s AND status = 'pending' RETURNING {COLUMNS}""",
+        id=card.id,
+        edits=as_json(edits),
+        calls=as_json(_noted(tx, card.approver_id, calls, card.calls)),
+    )
+    return Card(**row)
 
 
 def decide(tx: Tx, card: Card, decision: Decision, approved: list[BoundCall], decided_by: UUID) -> Card:
@@ -160,13 +223,29 @@ def decide(tx: Tx, card: Card, decision: Decision, approved: list[BoundCall], de
     return Card(**row)
 
 
+def bind(tx: Tx, card: Card, approved: list[BoundCall]) -> Card:
+    """Complete an approval whose edits were too long to rehearse when it was given."""
+    row = tx.one(
+        f"""UPDATE approvals.approval_request card SET approved = %(approved)s
+        WHERE id = %(id)s AND status = 'approved' RETURNING {COLUMNS}""",
+        id=card.id,
+        approved=as_json(approved),
+    )
+    return Card(**row)
+
+
 def mark_stale(tx: Tx, card: Card, current: list[BoundCall]) -> Card:
     """`current` replaces the previews, so that the person sees the values as they now are."""
+    calls = [
+        shown if now == proposed else now
+        for now, proposed, shown in zip(current, card.proposed, card.calls, strict=True)
+    ]
     row = tx.one(
-        f"""UPDATE approvals.approval_request card SET status = 'stale', proposed = %(calls)s, approved = '[]'
+        f"""UPDATE approvals.approval_request card
+        SET status = 'stale', proposed = %(calls)s, approved = '[]', revised = '[]', edits = '{{}}'
         WHERE id = %(id)s RETURNING {COLUMNS}""",
         id=card.id,
-        calls=as_json(current),
+        calls=as_json(_noted(tx, card.approver_id, calls, card.calls)),
     )
     tasks.log_event(tx, card.agent_task_id, "approval_resolved", confirmation_id=card.id, status="stale")
     return Card(**row)
@@ -187,18 +266,38 @@ def withdraw(tx: Tx, task_id: UUID, status: Literal["superseded", "expired", "ca
 
 def propose(tx: Tx, task_id: UUID, step: int, call: BoundCall) -> None:
     """Note a write that the task may only draft. It is no card, and can never run."""
+    [call] = _noted(tx, tasks.load(tx, task_id).principal_actor_id, [call])
     tx.defer(
-        "INSERT INTO approvals.proposal (agent_task_id, step, position, intent) VALUES (%s, %s, %s, %s)",
-        task_id,
-        step,
-        call.position,
-        as_json(call.intent),
+        """INSERT INTO approvals.proposal (agent_task_id, step, position, intent, exposure)
+        VALUES (%(task)s, %(step)s, %(position)s, %(intent)s, %(exposure)s)""",
+        task=task_id,
+        step=step,
+        position=call.position,
+        intent=as_json(call.intent),
+        exposure=as_json(call.exposure),
     )
 
 
-def proposals_of(tx: Tx, task_id: UUID) -> list[WriteIntent]:
-    sql = "SELECT intent FROM approvals.proposal WHERE agent_task_id = %(id)s ORDER BY step, position"
-    return [WriteIntent(**row["intent"]) for row in tx.rows(sql, id=task_id)]
+def proposals_of(tx: Tx, task_id: UUID) -> list[tuple[WriteIntent, Exposure | None]]:
+    rows = tx.rows(
+        "SELECT intent, exposure FROM approvals.proposal WHERE agent_task_id = %(id)s ORDER BY step, position",
+        id=task_id,
+    )
+    return [(WriteIntent(**row["intent"]), row["exposure"] and Exposure(**row["exposure"])) for row in rows]
+
+
+def _noted(
+    tx: Tx, actor_id: UUID, calls: list[BoundCall], earlier: Sequence[BoundCall] = ()
+) -> list[BoundCall]:
+    """With what each reveals. A call that is carried over was rehearsed with other rights, and stays as it is."""
+    tx.prefetch(lambda: load_caller(tx, actor_id), lambda: Structure(tx))
+    workspace = Workspace(tx, load_caller(tx, actor_id), datetime.now(UTC))
+    return [
+        call
+        if call.blocked or call in earlier
+        else call.model_copy(update={"exposure": exposure.of(workspace, call.intent, call.pins)})
+        for call in calls
+    ]
 
 
 def _select(tx: Tx, condition: str, **params: Any) -> list[Card]:

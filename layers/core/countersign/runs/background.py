@@ -5,7 +5,7 @@ from uuid import UUID
 
 from countersign.agent import prompts, transcript
 from countersign.db import Tx
-from countersign.errors import Conflict, Forbidden
+from countersign.errors import Forbidden
 from countersign.governance import credits, facts, shadow, tasks
 from countersign.governance.tasks import Autonomy, Task, TaskInput
 from countersign.identity.callers import Caller
@@ -37,8 +37,10 @@ def request(tx: Tx, caller: Caller, order: Order) -> Task:
     if not role.permissions and all({one.create, one.update, one.delete} == {"none"} for one in levels):
         raise Forbidden("forbidden", "Your role can only read, so it cannot start a background task.")
     for first in chat.earlier_delivery(tx, caller.id, order.request_id):
-        if first.kind != "background":
-            raise Conflict("idempotency_key_reused", "This request_id was used for a chat message.")
+        asked = (first.kind, first.goal_description, first.agent, first.input.cites)
+        same_mode = first.autonomy_mode in (order.autonomy, "draft_only")  # a shadow run only drafts
+        if asked != ("background", order.goal, order.agent, order.given.cites) or not same_mode:
+            raise chat.request_id_reused()
         return first
     return create(tx, caller, order)
 

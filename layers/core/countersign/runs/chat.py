@@ -8,12 +8,12 @@ from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from countersign.agent import roster, transcript
 from countersign.db import Tx, transaction
-from countersign.errors import Invalid, Throttled, TooLarge, Unavailable
+from countersign.errors import Conflict, Invalid, Problem, Throttled, TooLarge, Unavailable
 from countersign.governance import credits, kill_switch, tasks
 from countersign.governance.tasks import Task, TaskInput
 from countersign.identity.callers import Session
 from countersign.models.messages import UserMessage
-from countersign.runs import conversations, endings, events, turns
+from countersign.runs import asides, conversations, endings, events, turns
 from countersign.runs.frames import Accepted
 from countersign.runs.turns import Turn
 from countersign.settings import settings
@@ -78,11 +78,16 @@ def send(client: Client, request: ChatRequest) -> Handled:
     with transaction(client.session.tenant_id) as tx:
         caller = client.session.caller(tx)
         for first in earlier_delivery(tx, caller.id, request.request_id):
+            if not _repeats(tx, request, first):
+                raise request_id_reused()
             client.follow(tx, first.conversation_id)
             return Handled(first, repeated=True)
         agent = roster.resolve(tx, request.agent or roster.UNITS.code)
         kill_switch.admit_message(tx, agent)
-        conversation_id = request.conversation_id or conversations.create(tx, caller.id, request.message)
+        if request.conversation_id:
+            conversation_id = asides.conversation_for(tx, request.conversation_id, caller.id)
+        else:
+            conversation_id = conversations.create(tx, caller.id, request.message)
         turn = conversations.next_turn(tx, conversation_id, caller.id, request.message)
         client.follow(tx, conversation_id)
         busy = turn > 1 and _make_way(tx, conversation_id)
@@ -143,6 +148,21 @@ def earlier_delivery(tx: Tx, actor_id: UUID, request_id: str | None) -> list[Tas
     return tasks.select(
         tx, "principal_actor_id = %(actor)s AND request_id = %(id)s", actor=actor_id, id=request_id
     )
+
+
+def request_id_reused() -> Problem:
+    return Conflict("idempotency_key_reused", "This request_id was used for a different request.").in_arabic(
+        "استُخدم معرّف الطلب هذا لطلب آخر."
+    )
+
+
+def _repeats(tx: Tx, request: ChatRequest, first: Task) -> bool:
+    """Answering any other request with the first one's turn would drop it unseen."""
+    asked = (first.kind, first.goal_description, first.input.object_slug, first.input.record)
+    if asked != ("chat", request.message, request.object_slug, request.record):
+        return False
+    named = request.conversation_id
+    return named is None or first.conversation_id in (named, asides.find(tx, named))
 
 
 def _make_way(tx: Tx, conversation_id: UUID) -> bool:

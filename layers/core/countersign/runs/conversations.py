@@ -1,5 +1,6 @@
 """A person's conversations, and their history as a client shows it. Nobody else can see them."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal
 from uuid import UUID, uuid4
@@ -9,9 +10,11 @@ from pydantic import BaseModel
 from countersign.agent import transcript
 from countersign.db import Tx
 from countersign.errors import ErrorBody, NotFound
-from countersign.governance import tasks
+from countersign.governance import approvals, tasks
+from countersign.governance.approvals import Confirmation
 from countersign.governance.tasks import Task
-from countersign.runs import turns
+from countersign.runs import budgets, turns
+from countersign.runs.reader import Reader
 from countersign.runs.turns import Receipt, Turn, TurnStatus
 from countersign.text import shorten
 
@@ -23,6 +26,7 @@ class Conversation(BaseModel):
     last_turn: int
     last_seq: int
     background: bool
+    beside_id: UUID | None = None  # the conversation of the background task that this one is about
     created_at: datetime
     updated_at: datetime
 
@@ -35,6 +39,7 @@ class ShownMessage(BaseModel):
     status: TurnStatus | None = None
     changes: list[Receipt] = []
     error: ErrorBody | None = None
+    confirmation: Confirmation | None = None  # of an earlier turn; the latest turn's is the page's own
 
 
 class History(Turn):
@@ -44,11 +49,14 @@ class History(Turn):
     next_cursor: str | None
 
 
-def create(tx: Tx, owner_id: UUID, first_message: str, *, background: bool = False) -> UUID:
+def create(
+    tx: Tx, owner_id: UUID, first_message: str, *, background: bool = False, beside: UUID | None = None
+) -> UUID:
     conversation_id = uuid4()
     tx.defer(
-        """INSERT INTO ai.conversation (id, owner_id, title, preview, background)
-        VALUES (%(id)s, %(owner)s, %(title)s, '', %(background)s)""",
+        """INSERT INTO ai.conversation (id, owner_id, title, preview, background, beside_id)
+        VALUES (%(id)s, %(owner)s, %(title)s, '', %(background)s, %(beside)s)""",
+        beside=beside,
         background=background,
         id=conversation_id,
         owner=owner_id,
@@ -105,39 +113,78 @@ def turns_between(tx: Tx, conversation_id: UUID, first: int, last: int) -> list[
     return tasks.select(tx, condition, id=conversation_id, first=first, last=last)
 
 
-def history(tx: Tx, conversation: Conversation, limit: int, before_turn: int | None) -> History:
-    """`limit` turns, oldest first. The cursor leads to earlier ones."""
+def history(
+    tx: Tx, reader: Reader, conversation: Conversation, limit: int, before_turn: int | None
+) -> History:
+    """Up to `limit` turns, oldest first, and fewer where they are large. The cursor leads to earlier ones.
+
+    A chat beside a background task opens with that task, as its turn 0.
+    """
     newest = conversation.last_turn
+    [current] = turns_between(tx, conversation.conversation_id, newest, newest)
+    turn = turns.load(tx, current, reader)
+    turn.reply = shorten(turn.reply, budgets.TEXT_CHARACTERS)
     last = min(before_turn - 1, newest) if before_turn else newest
-    page = turns_between(tx, conversation.conversation_id, last - limit + 1, last)
-    [current] = (
-        page[-1:] if last == newest else turns_between(tx, conversation.conversation_id, newest, newest)
+    messages: list[ShownMessage] = []
+    room, oldest = budgets.PAGE_BYTES - budgets.size(turn), last + 1
+    for pair in _newest_first(tx, reader, conversation, last, limit):
+        room -= budgets.size(pair)
+        if messages and room < 0:
+            break
+        messages[:0], oldest = pair, oldest - 1
+    return History(
+        **dict(turn),
+        title=conversation.title,
+        last_seq=conversation.last_seq,
+        messages=messages,
+        next_cursor=str(oldest) if oldest > (0 if conversation.beside_id else 1) else None,
     )
-    logs = transcript.load(tx, page[-1], earlier_turns=limit - 1) if page else {}
-    receipts = turns.receipts(tx, [task.id for task in page])
-    messages = []
-    for task in page:
-        messages += [
+
+
+def _newest_first(
+    tx: Tx, reader: Reader, conversation: Conversation, last: int, limit: int
+) -> Iterator[list[ShownMessage]]:
+    """The two messages of each turn, for as many turns as are small enough to load together."""
+    sizes = tx.rows(
+        """SELECT sum(octet_length(content::text)) AS bytes FROM ai.message
+        WHERE conversation_id = %(id)s AND turn BETWEEN %(first)s AND %(last)s GROUP BY turn ORDER BY turn DESC""",
+        id=conversation.conversation_id,
+        first=max(last - limit + 1, 1),
+        last=last,
+    )
+    count = budgets.fitting((row["bytes"] for row in sizes), budgets.LOADED_BYTES) if sizes else 0
+    page = turns_between(tx, conversation.conversation_id, last - count + 1, last)
+    yield from _exchanges(tx, reader, page, without_card=conversation.last_turn)
+    if conversation.beside_id and count == last < limit:
+        yield from _exchanges(tx, reader, turns_between(tx, conversation.beside_id, 1, 1))
+
+
+def _exchanges(
+    tx: Tx, reader: Reader, page: list[Task], without_card: int | None = None
+) -> Iterator[list[ShownMessage]]:
+    """Newest first. A card is loaded only when its turn is asked for."""
+    if not page:
+        return
+    logs = transcript.load(tx, page[-1], earlier_turns=len(page) - 1)
+    receipts = turns.receipts(tx, reader, [task.id for task in page])
+    card_ids = approvals.last_without_effect(tx, [task.id for task in page if task.turn != without_card])
+    for task in reversed(page):
+        cards = approvals.with_ids(tx, [card_ids[task.id]]) if task.id in card_ids else []
+        yield [
             ShownMessage(
                 role="user", text=task.goal_description, task_id=task.id, created_at=task.created_at
             ),
             ShownMessage(
                 role="assistant",
-                text=logs[task.turn].text({}),
+                text=shorten(logs[task.turn].text({}), budgets.TEXT_CHARACTERS),
                 task_id=task.id,
                 created_at=task.completed_at or task.created_at,
                 status=turns.STATUS[task.status],
                 changes=receipts.get(task.id, []),
                 error=task.error,
+                confirmation=reader.card(cards[0]) if cards else None,
             ),
         ]
-    return History(
-        **dict(turns.load(tx, current)),
-        title=conversation.title,
-        last_seq=conversation.last_seq,
-        messages=messages,
-        next_cursor=str(page[0].turn) if page and page[0].turn > 1 else None,
-    )
 
 
 def _unknown() -> NotFound:

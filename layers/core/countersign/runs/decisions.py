@@ -1,25 +1,29 @@
-"""Record a person's decision on a card, once, and set its task running again."""
+"""Save a person's edits on a card. Record their decision on it, once, and set its task running again."""
 
-from dataclasses import replace
-from datetime import UTC, datetime
-from typing import Annotated, Any
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Annotated
 from uuid import UUID
 
-from pydantic import StrictBool, StringConstraints
+from pydantic import Field, StrictBool, StringConstraints
 
-from countersign.agent import batches, gate
-from countersign.agent.batches import Proposal
+from countersign.agent import choices
+from countersign.agent.choices import Choice
 from countersign.db import Tx, transaction
-from countersign.errors import Conflict, Invalid, Problem
+from countersign.errors import Conflict, Forbidden, Invalid, Problem, worded_in
 from countersign.governance import approvals, kill_switch, leases, tasks
-from countersign.governance.approvals import BoundCall, Card, Decision
+from countersign.governance.approvals import BoundCall, Card, Confirmation, Decision, Edits
 from countersign.governance.tasks import Task
-from countersign.identity.callers import Caller
+from countersign.identity.callers import Caller, Session
 from countersign.runs import conversations, endings, events
 from countersign.runs.chat import Client, Command, Handled, require_enabled
 from countersign.runs.frames import Accepted
-from countersign.workspace.access import Workspace
+from countersign.runs.reader import Reader
+from countersign.settings import settings
+from countersign.workspace import progress
 from countersign.workspace.names import quoted
+
+Revision = Annotated[int, Field(strict=True, ge=1)]
 
 
 class ResumeRequest(Command):
@@ -27,42 +31,37 @@ class ResumeRequest(Command):
     approved: StrictBool
     conversation_id: UUID | None = None
     call_ids: list[str] | None = None
-    edits: dict[str, dict[str, Any]] | None = None
+    edits: Edits | None = None
+    revision: Revision = 1  # the one that the person saw
     reason: Annotated[str, StringConstraints(max_length=1000)] | None = None
+
+
+class EditRequest(Command):
+    edits: Annotated[Edits, Field(min_length=1)]
+    revision: Revision = 1
+
+
+class _TooLong(Exception):
+    pass
 
 
 def decide(client: Client, request: ResumeRequest) -> Handled:
     require_enabled()
     with transaction(client.session.tenant_id) as tx:
-        session = client.session
-        tx.prefetch(
-            lambda: session.caller(tx), lambda: approvals.find(tx, request.confirmation_id, session.actor_id)
+        caller, task, cards, card = _hold(
+            tx, client.session, request.confirmation_id, request.conversation_id
         )
-        caller = session.caller(tx)
-        card = approvals.find(tx, request.confirmation_id, caller.id)
-        if request.conversation_id not in (None, card.conversation_id):
-            raise approvals.unknown()
-        conversations.lock(tx, card.conversation_id)
-        tx.prefetch(
-            lambda: approvals.of_task(tx, card.agent_task_id), lambda: tasks.load(tx, card.agent_task_id)
-        )
-        cards = approvals.of_task(tx, card.agent_task_id)
-        card, task = cards.pop(card.step), tasks.load(tx, card.agent_task_id)
         client.follow(tx, card.conversation_id)
         if not card.overdue:
             decision = _decision(card, request)
             if card.status != "pending":
-                _check_repeat(card, decision)
+                if not _repeats(card, decision, request.revision):
+                    raise _closed(card)
                 return Handled(task, repeated=True)
-            if decision.approved:  # a refusal leaves the card waiting
-                approved = [call.intent for call in card.proposed if call.intent.call_id in decision.call_ids]
-                kill_switch.admit_approval(tx, task, [intent.tool for intent in approved])
-            chosen = _chosen(tx, caller.speaking(task.input.language), task, card, decision)
-            if (
-                gate.too_many_deletes(list(cards.values()), deletes := sum(one.deletes for one in chosen))
-                and deletes
-            ):
-                raise gate.mass_delete()
+            with worded_in(caller.language):  # a refusal leaves the card waiting
+                _check_revision(card, request.revision)
+                chosen = _chosen(tx, caller.speaking(task.input.language), task, card, decision)
+                choices.check_deletes(cards, card.step, chosen)
             approvals.decide(tx, card, decision, chosen, caller.id)
             leases.release(tx, task, "pending")
             events.emit(tx, task, Accepted())
@@ -72,66 +71,120 @@ def decide(client: Client, request: ResumeRequest) -> Handled:
     raise endings.withdrawn("expired")
 
 
-def _decision(card: Card, request: ResumeRequest) -> Decision:
-    on_card = [call.intent.call_id for call in card.proposed]
-    edits = request.edits or {}
-    if unknown := [call_id for call_id in [*(request.call_ids or []), *edits] if call_id not in on_card]:
+def edit(session: Session, card_id: UUID, request: EditRequest) -> Confirmation:
+    """The card's next revision, which every reader gets from now on. Nothing runs."""
+    require_enabled()
+    with transaction(session.tenant_id) as tx:
+        caller, task, cards, card = _hold(tx, session, card_id)
+        if card.overdue or card.status != "pending":
+            raise _closed(card)
+        reader = Reader.of(tx, caller)
+        with worded_in(caller.language):
+            _check_revision(card, request.revision)
+            on_card = _check_calls(card, request.edits)
+            if not all(map(reader.may_see, card.calls)):
+                raise Forbidden("forbidden", "Your role may no longer see all of this card.").in_arabic(
+                    "لم يعد دورك يسمح برؤية هذه البطاقة كلها."
+                )
+            choice = Choice(tx, caller.speaking(task.input.language), task, card, on_card, request.edits)
+            try:
+                with _short_work():
+                    calls = choice.revised()
+            except _TooLong:
+                calls = card.calls
+            choices.check_deletes(cards, card.step, calls)
+        rehearsed = {call.intent.call_id: call.intent.args for call in card.calls}
+        edits = {call_id: rehearsed[call_id] for call_id in card.edits} | choice.edits
+        shown = reader.card(approvals.revise(tx, card, edits, calls))
+        events.show_card(tx, task, shown)
+    return shown
+
+
+def _hold(
+    tx: Tx, session: Session, card_id: UUID, conversation_id: UUID | None = None
+) -> tuple[Caller, Task, dict[int, Card], Card]:
+    """The caller, and the card with its task and that task's cards, read under the conversation's lock."""
+    tx.prefetch(lambda: session.caller(tx), lambda: approvals.find(tx, card_id, session.actor_id))
+    caller = session.caller(tx)
+    card = approvals.find(tx, card_id, caller.id)
+    if conversation_id not in (None, card.conversation_id):
+        raise approvals.unknown()
+    conversations.lock(tx, card.conversation_id)
+    tx.prefetch(lambda: approvals.of_task(tx, card.agent_task_id), lambda: tasks.load(tx, card.agent_task_id))
+    cards = approvals.of_task(tx, card.agent_task_id)
+    return caller, tasks.load(tx, card.agent_task_id), cards, cards[card.step]
+
+
+def _check_calls(card: Card, named: Iterable[str]) -> list[str]:
+    """Returns the ids of all the card's calls."""
+    on_card = [call.intent.call_id for call in card.calls]
+    if unknown := [call_id for call_id in named if call_id not in on_card]:
         raise Invalid(
             "invalid_decision", f"The card has no call {quoted(unknown[0])}. It has: {', '.join(on_card)}."
         )
+    return on_card
+
+
+def _check_revision(card: Card, seen: int) -> None:
+    if seen != card.revision:
+        raise Conflict(
+            "card_edited", "The card has been edited since you saw it. Read it again.", revision=card.revision
+        ).in_arabic("عُدِّلت البطاقة بعد أن رأيتها. اقرأها من جديد.")
+
+
+def _decision(card: Card, request: ResumeRequest) -> Decision:
+    """The saved edits of the approved calls count as if they had come with the request."""
+    edits = request.edits or {}
+    on_card = _check_calls(card, [*(request.call_ids or []), *edits])
     named = on_card if request.call_ids is None else request.call_ids
     chosen = [call_id for call_id in on_card if call_id in named and request.approved]
     if edits.keys() - set(chosen):
         raise Invalid("invalid_decision", "Only an approved call can be edited.")
-    return Decision(approved=bool(chosen), call_ids=chosen, edits=edits, reason=request.reason)
+    saved = {call_id: args for call_id, args in card.standing_edits.items() if call_id in chosen}
+    return Decision(approved=bool(chosen), call_ids=chosen, edits=saved | edits, reason=request.reason)
 
 
-def _check_repeat(card: Card, decision: Decision) -> None:
+def _repeats(card: Card, decision: Decision, revision: int) -> bool:
+    first = card.decision
+    if first is None or (first.call_ids, card.revision) != (decision.call_ids, revision):
+        return False
+    # A stale card has absorbed its saved edits, so only those that the request brought are left to compare.
+    absorbed = first.edits if card.status == "stale" and card.revision > 1 else {}
+    return first.edits == absorbed | decision.edits
+
+
+def _closed(card: Card) -> Problem:
+    if card.overdue:
+        return endings.withdrawn("expired")
     if card.status in ("superseded", "expired", "canceled"):
-        raise endings.withdrawn(card.status)
+        return endings.withdrawn(card.status)
     assert card.decision
-    if (card.decision.call_ids, card.decision.edits) != (decision.call_ids, decision.edits):
-        message = f"This card was already {'approved' if card.decision.approved else 'declined'}."
-        raise Conflict(
-            "already_decided", message, status=card.status, approved_call_ids=card.decision.call_ids
-        )
+    message = f"This card was already {'approved' if card.decision.approved else 'declined'}."
+    return Conflict("already_decided", message, status=card.status, approved_call_ids=card.decision.call_ids)
 
 
 def _chosen(tx: Tx, caller: Caller, task: Task, card: Card, decision: Decision) -> list[BoundCall]:
     """The approved calls, bound to what they will do without the declined ones and with the edits."""
-    kept = [call for call in card.proposed if call.intent.call_id in decision.call_ids]
-    if not kept or (len(kept) == len(card.proposed) and not decision.edits):
-        return kept
-    workspace = Workspace(tx, caller, datetime.now(UTC))
-
-    def proposal(call: BoundCall) -> Proposal:
-        same, edit = Proposal.repeating(call), decision.edits.get(call.intent.call_id)
-        if edit is None or edit == same.args:
-            return same
-        return replace(same, args=_by_name(workspace, edit), pins={}, as_of=workspace.now)
-
-    outcomes = batches.rehearse(tx, caller, task, card.step, list(map(proposal, kept)))
-    # Checked second, so that a change made between the two rehearsals cannot become the new basis unseen.
-    as_shown = batches.rehearse(tx, caller, task, card.step, list(map(Proposal.repeating, card.proposed)))
-    if not all(batches.unchanged(call, as_shown[call.position]) for call in kept):
-        return [call.model_copy(update={"basis": "stale"}) for call in kept]  # matches nothing, so none runs
-    chosen = []
-    for call in kept:
-        outcome, call_id = outcomes[call.position], call.intent.call_id
-        if isinstance(outcome, Problem) and call_id in decision.edits:
-            raise Invalid(outcome.code, f"The edit cannot run. {outcome.message}", call_id=call_id)
-        if isinstance(outcome, Problem) or (
-            call_id not in decision.edits and outcome.bound.effect != call.effect
-        ):
-            message = f"{call.intent.label}: this needs a call that was declined or edited."
-            raise Invalid("dependent_call", message, call_id=call_id)
-        chosen.append(outcome.bound)
-    return chosen
+    if not decision.approved:
+        return []
+    choice = Choice(tx, caller, task, card, decision.call_ids, decision.edits)
+    kill_switch.admit_approval(tx, task, [call.intent.tool for call in choice.kept])
+    if not all(map(Reader.of(tx, caller).may_see, choice.kept)):
+        return choice.stale()
+    try:
+        with _short_work():
+            return choice.bound()
+    except _TooLong:
+        return choice.postponed()
 
 
-def _by_name(workspace: Workspace, args: dict[str, Any]) -> dict[str, Any]:
-    """A client may give an object by its slug, which a later error would quote to the model."""
-    names = {obj.slug: obj.name for obj in workspace.objects(inactive=True)}
-    return {
-        key: names.get(str(value), value) if key.endswith("object") else value for key, value in args.items()
-    }
+@contextmanager
+def _short_work() -> Iterator[None]:
+    """Raises `_TooLong` before work starts that a request has no time for."""
+
+    def refuse_long_work(done: int, total: int) -> None:
+        if total > settings().max_request_records:
+            raise _TooLong
+
+    with progress.watching(refuse_long_work):
+        yield

@@ -9,9 +9,11 @@ from countersign.db import Tx
 from countersign.errors import Conflict, Gone, Problem
 from countersign.governance import approvals, credits, leases, tasks
 from countersign.governance.tasks import Ending, Job, Task
+from countersign.identity.callers import load_caller
 from countersign.logs import count
 from countersign.runs import events, invocations, jobs, turns
-from countersign.runs.frames import CardShown, Done, Error
+from countersign.runs.frames import Done, Error
+from countersign.runs.reader import Reader
 from countersign.runs.turns import Turn
 
 Withdrawal = Literal["superseded", "expired", "canceled"]
@@ -41,12 +43,14 @@ def pause(tx: Tx, run: Run, review: Review) -> None:
     leases.release(tx, task, "awaiting_human")
     card = approvals.raise_card(tx, task, review.step, review.card)
     _prefetch_ending(tx, task)
-    if len(tasks.unfinished(tx, task.conversation_id)) > 1:  # the user has already said something else
+    said_more = len(tasks.unfinished(tx, task.conversation_id)) > 1
+    if said_more and task.kind == "chat":
         finish(tx, task, "canceled", card_status="superseded")
         return
     cards = {**run.cards, card.step: card}
     turn = turns.describe(tx, task, cards, run.log.text(cards))
-    events.emit(tx, task, CardShown(confirmation=card.confirmation))
+    assert turn.confirmation
+    events.show_card(tx, task, turn.confirmation)
     events.emit(tx, task, Done(turn=turn))
 
 
@@ -76,7 +80,7 @@ def supersede(tx: Tx, task: Task) -> None:
     """Its run already ended with `done` at the pause, so only the card's fate is announced."""
     turn = _close(tx, task, "canceled", None, "superseded")
     if turn.confirmation:
-        events.emit(tx, task, CardShown(confirmation=turn.confirmation))
+        events.show_card(tx, task, turn.confirmation)
 
 
 def expire(tx: Tx, task: Task) -> None:
@@ -106,4 +110,8 @@ def _close(tx: Tx, task: Task, status: Ending, problem: Problem | None, card_sta
 
 
 def _prefetch_ending(tx: Tx, task: Task) -> None:
-    tx.prefetch(lambda: tasks.unfinished(tx, task.conversation_id), lambda: turns.receipts(tx, [task.id]))
+    tx.prefetch(
+        lambda: tasks.unfinished(tx, task.conversation_id),
+        lambda: turns.receipts(tx, Reader(tx, task.principal_actor_id), [task.id]),
+        lambda: load_caller(tx, task.principal_actor_id),
+    )

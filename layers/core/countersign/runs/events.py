@@ -7,15 +7,31 @@ from uuid import UUID
 from pydantic import TypeAdapter
 
 from countersign.db import Tx, as_json, transaction
+from countersign.governance import approvals
+from countersign.governance.approvals import Confirmation
 from countersign.governance.tasks import Task
-from countersign.runs import sockets
-from countersign.runs.frames import Frame, ServerFrame, StoredFrame
+from countersign.runs import budgets, sockets, turns
+from countersign.runs.frames import CardShown, Done, Frame, ServerFrame, StoredFrame
+from countersign.runs.reader import Reader
+
+REPLAYED_AT_ONCE = 100
 
 _FRAME: TypeAdapter[ServerFrame] = TypeAdapter(ServerFrame)
 
 
 def emit(tx: Tx, task: Task, frame: StoredFrame) -> None:
     """Number and store a frame with the change that it reports. It is sent only once that has committed."""
+    if isinstance(frame, CardShown):
+        frame = CardShown(confirmation=_judged(tx, Reader(tx, task.principal_actor_id), frame.confirmation))
+    _store(tx, task, frame)
+
+
+def show_card(tx: Tx, task: Task, confirmation: Confirmation) -> None:
+    """As `emit`, for a card that a `Reader` has just given."""
+    _store(tx, task, CardShown(confirmation=confirmation))
+
+
+def _store(tx: Tx, task: Task, frame: StoredFrame) -> None:
     frame = frame.model_copy(update={"conversation_id": task.conversation_id, "task_id": task.id})
     stored = tx.later(
         "SELECT * FROM ai.store_frame(%(conversation)s, %(content)s)",
@@ -61,14 +77,53 @@ def forget(tenant_id: UUID, connection_ids: list[str]) -> None:
 
 
 def stored(tenant_id: UUID, conversation_id: UUID, after: int, through: int) -> Iterator[Frame]:
-    page = 100
-    for start in range(after, through, page):
+    """A page at a time, with each card and receipt as the conversation's owner may see it now."""
+    while after < through:
         with transaction(tenant_id) as tx:
-            rows = tx.rows(
-                """SELECT seq, content FROM ai.frame
-                WHERE conversation_id = %(id)s AND seq > %(start)s AND seq <= %(end)s ORDER BY seq""",
+            sizes = tx.rows(
+                """SELECT seq, octet_length(content::text) AS bytes FROM ai.frame
+                WHERE conversation_id = %(id)s AND seq > %(after)s AND seq <= %(through)s
+                ORDER BY seq LIMIT %(most)s""",
                 id=conversation_id,
-                start=start,
-                end=min(start + page, through),
+                after=after,
+                through=through,
+                most=REPLAYED_AT_ONCE,
             )
-        yield from (_FRAME.validate_python({**row["content"], "seq": row["seq"]}) for row in rows)
+            if not sizes:
+                return
+            last = sizes[budgets.fitting((row["bytes"] for row in sizes), budgets.PAGE_BYTES) - 1]["seq"]
+            frames = _page(tx, conversation_id, after, last)
+        yield from frames
+        after = last
+
+
+def _page(tx: Tx, conversation_id: UUID, after: int, last: int) -> list[Frame]:
+    reader = Reader(
+        tx, tx.value("SELECT owner_id FROM ai.conversation WHERE id = %(id)s", id=conversation_id)
+    )
+    rows = tx.rows(
+        """SELECT seq, content FROM ai.frame
+        WHERE conversation_id = %(id)s AND seq > %(after)s AND seq <= %(last)s ORDER BY seq""",
+        id=conversation_id,
+        after=after,
+        last=last,
+    )
+    frames: list[Frame] = [_FRAME.validate_python({**row["content"], "seq": row["seq"]}) for row in rows]
+    ended = [frame.turn for frame in frames if isinstance(frame, Done)]
+    receipts = turns.receipts(tx, reader, [turn.task_id for turn in ended])
+    labels = {one.change: one.label for own in receipts.values() for one in own}
+    for turn in ended:
+        turn.confirmation = _judged(tx, reader, turn.confirmation) if turn.confirmation else None
+        for receipt in turn.changes:
+            receipt.label = labels.get(receipt.change, "")
+    for frame in frames:
+        if isinstance(frame, CardShown):
+            frame.confirmation = _judged(tx, reader, frame.confirmation)
+    return frames
+
+
+def _judged(tx: Tx, reader: Reader, sent: Confirmation) -> Confirmation:
+    """The frame keeps its status. The writes come from the card's row, which knows what they reveal."""
+    for card in approvals.with_ids(tx, [sent.confirmation_id]):
+        return reader.card(card).model_copy(update={"status": sent.status})
+    return sent.model_copy(update={"writes": [], "goal": None})

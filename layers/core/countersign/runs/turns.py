@@ -11,6 +11,7 @@ from countersign.errors import ErrorBody
 from countersign.governance import approvals
 from countersign.governance.approvals import Card, Confirmation
 from countersign.governance.tasks import Status, Task
+from countersign.runs.reader import Reader
 
 TurnStatus = Literal["completed", "awaiting_confirmation", "running", "failed", "canceled"]
 
@@ -40,33 +41,35 @@ class Turn(BaseModel):
     error: ErrorBody | None
 
 
-def load(tx: Tx, task: Task) -> Turn:
+def load(tx: Tx, task: Task, reader: Reader | None = None) -> Turn:
     cards = approvals.of_task(tx, task.id)
     reply = transcript.load(tx, task)[task.turn].text(cards) if task.reply is None else task.reply
-    return describe(tx, task, cards, reply)
+    return describe(tx, task, cards, reply, reader)
 
 
-def describe(tx: Tx, task: Task, cards: dict[int, Card], reply: str) -> Turn:
+def describe(tx: Tx, task: Task, cards: dict[int, Card], reply: str, reader: Reader | None = None) -> Turn:
     """The last card is shown while it waits, and when it was closed without a decision taking effect."""
     last = cards[max(cards)] if cards else None
+    reader = reader or Reader(tx, task.principal_actor_id)
     return Turn(
         conversation_id=task.conversation_id,
         task_id=task.id,
         status=STATUS[task.status],
         reply=reply,
-        confirmation=last.confirmation if last and last.status not in ("approved", "declined") else None,
-        changes=receipts(tx, [task.id]).get(task.id, []),
+        changes=receipts(tx, reader, [task.id]).get(task.id, []),
+        confirmation=reader.card(last) if last and last.without_effect else None,
         error=task.error,
     )
 
 
-def receipts(tx: Tx, task_ids: list[UUID]) -> dict[UUID, list[Receipt]]:
+def receipts(tx: Tx, reader: Reader, task_ids: list[UUID]) -> dict[UUID, list[Receipt]]:
     found: dict[UUID, list[Receipt]] = {}
     for row in tx.rows(
-        """SELECT agent_task_id, id::text AS change, label,
+        """SELECT agent_task_id, id::text AS change, label, object_id,
             EXISTS (SELECT FROM workspace.change undo WHERE undo.undoes = change.id) AS undone
         FROM workspace.change WHERE agent_task_id = ANY (%(tasks)s) ORDER BY position""",
         tasks=task_ids,
     ):
+        row["label"] = reader.label(row["label"], row["object_id"])
         found.setdefault(row["agent_task_id"], []).append(Receipt(**row))
     return found

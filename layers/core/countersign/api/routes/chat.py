@@ -10,10 +10,11 @@ from countersign.db import transaction
 from countersign.governance import approvals, tasks
 from countersign.governance.approvals import Confirmation
 from countersign.governance.tasks import Task
-from countersign.runs import chat, conversations, decisions
+from countersign.runs import budgets, chat, conversations, decisions
 from countersign.runs.chat import CancelRequest, ChatRequest, Client
 from countersign.runs.conversations import Conversation, History
-from countersign.runs.decisions import ResumeRequest
+from countersign.runs.decisions import EditRequest, ResumeRequest
+from countersign.runs.reader import Reader
 from countersign.runs.turns import Turn
 from countersign.settings import settings
 
@@ -63,7 +64,7 @@ def get_conversation(
     with acting(session) as (tx, caller):
         # Locked, so that last_seq is the frame after which this history goes on.
         conversation = conversations.find(tx, conversation_id, caller.id, lock=True)
-        return conversations.history(tx, conversation, limit, cursor)
+        return conversations.history(tx, Reader.of(tx, caller), conversation, limit, cursor)
 
 
 @router.get("/approvals")
@@ -71,11 +72,27 @@ def list_waiting_cards(
     session: SignedIn, limit: Limit = 200, cursor: paging.Cursor = None
 ) -> Page[Confirmation]:
     with acting(session) as (tx, caller):
-        found = approvals.waiting_for(tx, caller.id, limit + 1, paging.place(cursor))
-    return Page(
-        items=[card.confirmation for card in found[:limit]],
-        next_cursor=paging.next_cursor([(card.created_at, card.id) for card in found], limit),
-    )
+        sizes = approvals.waiting_for(tx, caller.id, limit + 1, paging.place(cursor))
+        places, count = list(sizes), min(limit, budgets.fitting(sizes.values(), budgets.PAGE_BYTES))
+        cards = approvals.with_ids(tx, [card_id for _, card_id in places[:count]])
+        reader = Reader.of(tx, caller)
+        return Page(
+            items=[reader.card(card) for card in cards if card.status == "pending"],
+            next_cursor=paging.next_cursor(places, count),
+        )
+
+
+@router.get("/approvals/{confirmation_id}")
+def get_card(session: SignedIn, confirmation_id: UUID, call_id: str | None = None) -> Confirmation:
+    """With `call_id`, only that write, which is how to read one that its card abridges."""
+    with acting(session) as (tx, caller):
+        return Reader.of(tx, caller).card(approvals.find(tx, confirmation_id, caller.id), call_id)
+
+
+@router.patch("/approvals/{confirmation_id}")
+def edit_card(session: SignedIn, confirmation_id: UUID, body: EditRequest) -> Confirmation:
+    """Save edits on a waiting card. They are checked like new arguments, and nothing runs."""
+    return decisions.edit(session, confirmation_id, body)
 
 
 def _wait(task: Task, response: Response) -> Turn:

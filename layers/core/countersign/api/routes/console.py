@@ -32,13 +32,19 @@ class Oidc(Endpoints):
 class ClientConfig(BaseModel):
     ws_url: str | None
     offline: bool
+    max_message_characters: int
     oidc: Oidc | None  # None on the dev stack, which has demo users
 
 
 @router.get("/client-config")
 def get_client_config() -> ClientConfig:
     config = settings()
-    return ClientConfig(ws_url=config.websocket_url, offline=config.model == "offline", oidc=_oidc())
+    return ClientConfig(
+        ws_url=config.websocket_url,
+        offline=config.model == "offline",
+        max_message_characters=config.max_message_characters,
+        oidc=_oidc(),
+    )
 
 
 @router.get("/", include_in_schema=False)

@@ -5,14 +5,15 @@ from fastapi import Response
 from pydantic import Field
 
 from countersign.agent import roster
-from countersign.api import paging, reports
+from countersign.api import listing, paging, reports
 from countersign.api.reports import TaskEvent, TaskReport, TaskSummary
 from countersign.api.requests import Limit, Page, SignedIn, acting, new_router
 from countersign.db import Tx
-from countersign.governance import approvals, facts, tasks
+from countersign.governance import facts, tasks
 from countersign.governance.tasks import Autonomy, Kind, Status, TaskInput
 from countersign.runs import background, chat, conversations, endings, jobs, scheduler, turns
 from countersign.runs.chat import Command, ShortText
+from countersign.runs.reader import Reader
 from countersign.text import language_of
 
 router = new_router("tasks")
@@ -85,8 +86,7 @@ def list_tasks(
             time=time,
             id=last_id,
         )
-    places = [(task.created_at, task.id) for task in found]
-    return Page(items=found[:limit], next_cursor=paging.next_cursor(places, limit))
+    return listing.page(found, limit)
 
 
 @router.get("/tasks/{task_id}")
@@ -105,8 +105,7 @@ def list_task_events(
     with acting(session) as (tx, caller):
         task = jobs.find(tx, task_id, caller.id) or tasks.load(tx, task_id, caller.id)
         found = reports.events(tx, task.id, limit + 1, paging.place(cursor))
-    places = [(event.created_at, event.id) for event in found]
-    return Page(items=found[:limit], next_cursor=paging.next_cursor(places, limit))
+    return listing.page(found, limit)
 
 
 @router.post("/tasks/{task_id}/cancel")
@@ -126,5 +125,6 @@ def _report(tx: Tx, task_id: UUID, owner: UUID) -> TaskReport:
     # Read again under the lock, so that status, card and receipt are of one moment.
     conversations.lock(tx, tasks.load(tx, task_id, owner).conversation_id)
     [summary] = reports.summaries(tx, owner, "id = %(id)s", id=task_id)
-    turn = turns.load(tx, tasks.load(tx, task_id))
-    return TaskReport(**dict(summary), turn=turn, proposals=approvals.proposals_of(tx, task_id))
+    reader = Reader(tx, owner)
+    turn = turns.load(tx, tasks.load(tx, task_id), reader)
+    return TaskReport(**dict(summary), turn=turn, proposals=reader.drafts(task_id))

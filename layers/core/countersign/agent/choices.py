@@ -1,0 +1,172 @@
+"""Bind what a person chose on a card: some of its calls, or its calls with their edits.
+
+A rehearsal costs as much as the write, so none is made whose outcome is already known.
+"""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from countersign.agent import batches, gate
+from countersign.agent.batches import Outcome, Outcomes, Proposal
+from countersign.agent.run import Run, principal
+from countersign.db import Tx
+from countersign.errors import Invalid, Problem
+from countersign.governance import approvals, leases
+from countersign.governance.approvals import BoundCall, Card, Edits
+from countersign.governance.tasks import Task
+from countersign.identity.callers import Caller
+from countersign.workspace.access import Workspace
+
+# A call with one of these as its basis matches nothing, so it cannot run.
+STALE = "stale"
+UNBOUND = "unbound"
+
+
+class Choice:
+    """The calls with these ids, each with its edit if it has one."""
+
+    def __init__(
+        self, tx: Tx, caller: Caller, task: Task, card: Card, call_ids: list[str], edits: Edits
+    ) -> None:
+        self._tx, self._caller, self._task, self._card = tx, caller, task, card
+        self._runnable = [call for call in card.calls if not call.blocked]
+        self.kept = [call for call in card.calls if call.intent.call_id in call_ids]
+        given = card.edits | _by_name(tx, caller, edits)
+        # Only the edits that have not been rehearsed yet.
+        self.edits = {
+            call.intent.call_id: args
+            for call in self.kept
+            if (args := given.get(call.intent.call_id, call.intent.args)) != call.intent.args
+        }
+
+    def bound(self) -> list[BoundCall]:
+        """The calls as they will run. Raises if an edit cannot run, or if a call needs one that is not kept."""
+        for call in self.kept:
+            if call.blocked and not self.edits:
+                raise _dependent(call)
+        if not self.edits and self.kept == self._runnable[: len(self.kept)]:
+            return self.kept  # no call depends on a later one
+        outcomes = self._rehearse(list(map(self._proposal, self.kept)))
+        in_doubt = [
+            call
+            for call in self.kept
+            if call.intent.call_id in self.edits or not batches.unchanged(call, outcomes[call.position])
+        ]
+        # Checked second, so that a change made between the two rehearsals cannot become the new basis unseen.
+        if in_doubt and not self._still_as_shown(in_doubt):
+            return self.stale()
+        return [self._rebound(call, outcomes[call.position]) for call in self.kept]
+
+    def revised(self) -> list[BoundCall]:
+        """The calls as a new revision shows them. One that the edits undermine stays on the card, blocked."""
+        outcomes = self._rehearse(list(map(self._proposal, self.kept)))
+        calls = []
+        for call in self.kept:
+            outcome = outcomes[call.position]
+            self._check_edit(call, outcome)
+            calls.append(
+                outcome.bound if isinstance(outcome, Outcome) else call.model_copy(update={"blocked": True})
+            )
+        return calls
+
+    def stale(self) -> list[BoundCall]:
+        return [call.model_copy(update={"basis": STALE}) for call in self.kept]
+
+    def postponed(self) -> list[BoundCall]:
+        """For work that is too long for a request. With no edit, applying the calls is check enough."""
+        if not self.edits:
+            return self.kept
+        calls = []
+        for call in self.kept:
+            edited = self._proposal(call)
+            intent = call.intent.model_copy(update={"args": edited.args})
+            calls.append(call.model_copy(update={"intent": intent, "pins": edited.pins, "basis": UNBOUND}))
+        return calls
+
+    def _proposal(self, call: BoundCall) -> Proposal:
+        same, edit = Proposal.repeating(call), self.edits.get(call.intent.call_id)
+        return same if edit is None else replace(same, args=edit, pins={}, as_of=datetime.now(UTC))
+
+    def _rehearse(self, proposals: list[Proposal]) -> Outcomes:
+        outcomes = batches.rehearse(self._tx, self._caller, self._task, self._card.step, proposals)
+        for outcome in outcomes.values():
+            if isinstance(outcome, Problem) and outcome.code == "busy":  # it says nothing about the call
+                raise outcome
+        return outcomes
+
+    def _still_as_shown(self, calls: list[BoundCall]) -> bool:
+        shown = [call for call in self._runnable if call.position <= calls[-1].position]
+        outcomes = self._rehearse(list(map(Proposal.repeating, shown))) if shown else {}
+        return all(call.blocked or batches.unchanged(call, outcomes[call.position]) for call in calls)
+
+    def _check_edit(self, call: BoundCall, outcome: Outcome | Problem) -> None:
+        if isinstance(outcome, Problem) and call.intent.call_id in self.edits:
+            raise Invalid(
+                outcome.code, f"The edit cannot run. {outcome.message}", call_id=call.intent.call_id
+            ).in_arabic(f"يتعذّر تنفيذ التعديل. {outcome.arabic or outcome.message}")
+
+    def _rebound(self, call: BoundCall, outcome: Outcome | Problem) -> BoundCall:
+        """A call that was not edited must still write the same, and reach no further than its card said."""
+        self._check_edit(call, outcome)
+        if isinstance(outcome, Problem):
+            raise _dependent(call)
+        now, shown = outcome.bound, call.intent.preview
+        same = (
+            not call.blocked
+            and (now.effect, now.intent.preview.affected_records) == (call.effect, shown.affected_records)
+            and (bool(self.edits) or set(now.intent.preview.warnings) <= set(shown.warnings))
+        )
+        if not (same or call.intent.call_id in self.edits):
+            raise _dependent(call)
+        return now
+
+
+def check_deletes(cards: dict[int, Card], step: int, calls: list[BoundCall]) -> None:
+    """An edit can delete more than the agent proposed."""
+    deletes = sum(call.deletes for call in calls)
+    if deletes and gate.too_many_deletes([card for card in cards.values() if card.step != step], deletes):
+        raise gate.mass_delete()
+
+
+def settled(run: Run, step: int) -> Card | None:
+    """The step's card, once the worker has bound the edits that were too long for the person's request."""
+    card = run.cards.get(step)
+    if not (card and card.decision and any(call.basis == UNBOUND for call in card.approved)):
+        return card
+    with leases.holding(run.task) as tx:
+        choice = Choice(
+            tx, principal(tx, run.task), run.task, card, card.decision.call_ids, card.decision.edits
+        )
+        try:
+            calls = choice.bound()
+            check_deletes(run.cards, step, calls)
+        except Problem as problem:
+            if problem.code == "busy":
+                raise
+            return card  # unbound calls go stale when they are applied, and the model is told why
+        run.cards[step] = card = approvals.bind(tx, card, calls)
+    return card
+
+
+def _dependent(call: BoundCall) -> Problem:
+    label = call.intent.label
+    return Invalid(
+        "dependent_call",
+        f"{label}: this needs a call that was declined or edited.",
+        call_id=call.intent.call_id,
+    ).in_arabic(f"{label}: يعتمد هذا على تغيير رُفض أو عُدِّل.")
+
+
+def _by_name(tx: Tx, caller: Caller, edits: Edits) -> Edits:
+    """A client may give an object by its slug, which a later error would quote to the model."""
+    if not edits:
+        return {}
+    names = {obj.slug: obj.name for obj in Workspace(tx, caller, datetime.now(UTC)).objects(inactive=True)}
+
+    def named(key: str, value: Any) -> Any:
+        return names.get(str(value), value) if key.endswith("object") else value
+
+    return {
+        call_id: {key: named(key, value) for key, value in args.items()} for call_id, args in edits.items()
+    }
