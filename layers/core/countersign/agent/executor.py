@@ -9,6 +9,7 @@ from countersign.agent import (
     arguments,
     batches,
     calls,
+    choices,
     executions,
     guard,
     registry,
@@ -45,7 +46,7 @@ class _Abandoned(Exception):
 
 
 def execute(run: Run, step: Step, review: Review) -> None:
-    card = run.cards.get(step.number)
+    card = choices.settled(run, step.number)
     answers: Answers = {}
     writes, reads = list(review.alone), {}
     settled = {*review.answered, *(call.position for call in review.alone)}

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from countersign.db import Tx
 from countersign.errors import ErrorBody
-from countersign.governance.approvals import WriteIntent
+from countersign.governance.intents import ShownWrite
 from countersign.governance.tasks import Autonomy, Job, Kind, Progress, Status
 from countersign.runs.turns import Turn
 
@@ -42,7 +42,7 @@ class TaskReport(TaskSummary):
     """A job has `progress` and `result`. An agent's task has `agent`, `turn` and `proposals`."""
 
     turn: Turn | None = None
-    proposals: list[WriteIntent] = []
+    proposals: list[ShownWrite] = []
     progress: Progress | None = None
     result: dict[str, Any] | None = None
 
