@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 from tests.support import background
 from tests.support.automations import add_trigger, set_deal, started
 from tests.support.browser import press
+from tests.support.cards import amounts
 from tests.support.model import call
 
 
@@ -132,3 +133,42 @@ def test_the_inbox_holds_a_triggers_card_beside_one_from_chat(model, console, cr
     invocations.run()
     expect(items.first.locator(".receipt")).to_contain_text('Create "Buyer" in Contacts')
     assert "Buyer" in [contact["Name"] for contact in crm.admin.values("Contacts")]
+
+
+def test_p12_p13_a_card_has_one_state_and_outlives_a_question(model, console, crm):
+    model.will(update("Clinic renewal", Amount=50000), "It raises the amount.", create("Unwanted"), "Fine.")
+    paused = background.run(crm)["turn"]
+    path = f"/approvals/{paused['confirmation']['confirmation_id']}"
+    console.open(crm.admin, "#/inbox")
+    press(console.main, "Open the conversation")
+    expect(console.card).to_contain_text("Clinic renewal")
+    console.say("What does this do?")
+    expect(console.chat).to_contain_text("It raises the amount.")
+
+    press(console.card, "Edit")
+    console.dialog.get_by_label("Amount").fill("61000")
+    press(console.dialog, "Use this")
+    expect(console.main.locator(".card ins")).to_contain_text("61,000.00")
+    console.say("Add a deal")
+    expect(console.card).to_have_count(2)
+    console.say("Never mind")
+    expect(console.chat).to_contain_text("Fine.")
+    console.page.reload()
+    expect(console.card.first).to_contain_text("Edited")
+    expect(console.card.last).to_contain_text("Replaced by a newer message")
+    expect(console.chat).not_to_contain_text("Stopped")
+
+    def edited_elsewhere_first(route):
+        [write] = paused["confirmation"]["writes"]
+        edits = {write["call_id"]: {**write["args"], "values": {"Amount": 62000}}}
+        crm.admin.send("PATCH", path, json={"revision": 2, "edits": edits})
+        route.continue_()
+
+    console.page.route("**/ai-v2/chat/resume", edited_elsewhere_first, times=1)
+    press(console.main, "Approve")
+    expect(console.main.get_by_role("alert")).to_contain_text("edited since you saw it")
+    expect(console.main.locator(".card ins")).to_contain_text("62,000.00")
+    console.was_refused(409)
+    press(console.main, "Approve")
+    expect(console.receipt).to_contain_text("Clinic renewal")
+    assert amounts(crm)["Clinic renewal"] == 62000

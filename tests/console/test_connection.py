@@ -94,3 +94,25 @@ def test_a_run_is_stopped_and_its_conversation_found_again(model, deals, crm):
     deals.dialog.get_by_role("button", name="Look around").click()
     expect(deals.chat).to_contain_text("Stopped")
     assert crm.admin.get("/approvals")["items"] == []
+
+
+def test_l7_a_message_that_cannot_arrive_is_kept_and_not_sent_for_ever(model, console, crm, configure):
+    configure(MAX_MESSAGE_CHARACTERS=20_000)
+    sent = []
+
+    def drop_each_message(socket):
+        socket.on_message(lambda frame: (sent.append(frame), socket.close()))
+
+    console.page.route_web_socket("**/ws?*", drop_each_message)
+    console.open(crm.admin)
+    box = console.chat.locator("textarea")
+    for message, why in [("a" * 20_001, "the limit is 20,000"), ("ع" * 18_000, "too large to send")]:
+        console.say(message)
+        expect(console.chat.get_by_role("alert")).to_contain_text(why)
+        expect(box).to_have_value(message)
+    assert sent == []
+
+    console.say("Anyone there?")
+    expect(console.chat.get_by_role("alert")).to_contain_text("did not answer")
+    expect(box).to_have_value("Anyone there?")
+    assert (len(sent), len(set(sent))) == (6, 1)

@@ -3,6 +3,8 @@
 import json
 
 from countersign.agent import calls
+from countersign.db import transaction
+from countersign.local import demo
 from tests.support import background
 from tests.support.cards import amounts, codes, delete_deal, new_deal, propose, set_amount
 from tests.support.clients import refusal
@@ -267,6 +269,8 @@ def test_r6_a_card_is_judged_by_the_records_and_links_that_it_shows(crm, model):
     crm.admin.tool("bulk_assign_records", object="Deals", records=["Store rollout"], owner="me")
     assert history(crm.sales, mine)["confirmation"]["writes"][0]["withheld"]
 
+    with transaction(crm.id) as tx:
+        demo.connect(tx)
     crm.admin.put("/roles/lead", levels=EVERYTHING)
     lead = crm.member("lead", role="lead")
     unlink = call("update_record", object="Deals", record="Clinic renewal", values={"Company": None})

@@ -7,7 +7,8 @@ from contextlib import suppress
 from urllib.parse import urlencode
 
 import click
-from websockets.exceptions import ConnectionClosedOK, InvalidStatus, WebSocketException
+from websockets.exceptions import ConnectionClosedError, ConnectionClosedOK, InvalidStatus, WebSocketException
+from websockets.frames import CloseCode
 from websockets.sync.client import ClientConnection, connect
 
 from countersign.cli.remote.client import Client, Json, Refused
@@ -17,7 +18,9 @@ from countersign.cli.server import Server
 RECONNECT_WAITS = (0.2, 1, 2, 4, 8, 15)
 POLL_SECONDS = 0.5
 SILENCE_SECONDS = 10
+MAX_UNANSWERED_SENDS = 8
 MAX_FRAME_BYTES = 32 * 1024
+MAX_BODY_BYTES = 4 * 1024 * 1024  # well inside what one request may carry
 ROUTES = {"chat": "/ai-v2/chat", "resume": "/ai-v2/chat/resume", "cancel": "/ai-v2/chat/cancel"}
 
 Frames = Generator[Json, None, None]
@@ -25,6 +28,17 @@ Frames = Generator[Json, None, None]
 
 def exchange(server: Server, action: str, body: Json) -> Frames:
     return _by_socket(server, action, body) if server.ws_url else _by_rest(Client(server), action, body)
+
+
+def check_size(body: Json, *, by_socket: bool) -> None:
+    """Before sending, because a gateway answers too much with a closed socket or a bare error."""
+    most = MAX_FRAME_BYTES if by_socket else MAX_BODY_BYTES
+    if len(json.dumps(body, ensure_ascii=False).encode()) > most:
+        raise _too_large(most)
+
+
+def _too_large(most: int) -> Refused:
+    return Refused({"code": "message_too_large", "message": f"A message may be {most // 1024:,} KB at most."})
 
 
 def whole_frames(messages: Iterable[str | bytes]) -> Iterator[Json]:
@@ -41,6 +55,7 @@ def whole_frames(messages: Iterable[str | bytes]) -> Iterator[Json]:
 
 
 def _by_rest(client: Client, action: str, body: Json) -> Frames:
+    check_size(body, by_socket=False)
     turn = client.request("POST", ROUTES[action], json=body)
     yield {"type": "accepted", "conversation_id": turn["conversation_id"], "task_id": turn["task_id"]}
     while turn["status"] == "running":
@@ -57,10 +72,14 @@ class _Progress:
         self._task_id = body.get("task_id")
         self._conversation_id: str | None = None
         self._seen: set[int] = set()
+        self._unanswered = 0
 
     def opening(self) -> str:
         """Until a stored frame has arrived, the request is sent again. The server does it once."""
         if not self._seen:
+            self._unanswered += 1
+            if self._unanswered > MAX_UNANSWERED_SENDS:
+                raise click.ClickException("The server did not answer the message, so it is not sent again.")
             return json.dumps(self._request, ensure_ascii=False)
         after = min(seq for seq in self._seen if seq + 1 not in self._seen)
         return json.dumps({"action": "subscribe", "conversation_id": self._conversation_id, "after": after})
@@ -68,6 +87,7 @@ class _Progress:
     def is_news(self, frame: Json) -> bool:
         if "type" not in frame:  # API Gateway's own answer
             raise Refused({"code": "gateway_error", "message": frame.get("message")})
+        self._unanswered = 0
         seq = frame.get("seq")
         if frame["type"] == "error" and seq is None:
             raise Refused(frame["error"])
@@ -95,8 +115,7 @@ def _messages(socket: ClientConnection, progress: _Progress) -> Iterator[str | b
 def _by_socket(server: Server, action: str, body: Json) -> Frames:
     """A socket for each exchange: none idles into the gateway's timeout while a person reads a card."""
     url, progress = f"{server.ws_url}?{urlencode({'token': server.token})}", _Progress(action, body)
-    if len(progress.opening().encode()) > MAX_FRAME_BYTES:
-        raise Refused({"code": "message_too_large", "message": "A WebSocket message may be 32 KB at most."})
+    check_size({"action": action, **body}, by_socket=True)
     waits: list[float] = []  # a server that never answered is not waited for
     connected = False
     while True:
@@ -114,6 +133,10 @@ def _by_socket(server: Server, action: str, body: Json) -> Frames:
             if (status := error.response.status_code) in (401, 403):
                 raise click.ClickException(f"The server refused the token (HTTP {status}).") from None
             cause = f"HTTP {status}"
+        except ConnectionClosedError as error:
+            if error.rcvd and error.rcvd.code == CloseCode.MESSAGE_TOO_BIG:
+                raise _too_large(MAX_FRAME_BYTES) from None
+            cause = type(error).__name__
         except OSError as error:
             cause = str(error)
         except (WebSocketException, ValueError) as error:

@@ -17,6 +17,7 @@ class Refused(click.ClickException):
 
     def __init__(self, error: Json) -> None:
         super().__init__(line(f"{error['message']} [{error['code']}]"))
+        self.code = error["code"]
 
 
 class Client:

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from contextlib import closing, suppress
+from functools import cached_property
 from uuid import UUID, uuid4
 
 import click
@@ -11,7 +12,7 @@ import click
 from countersign.cli.remote import channels, screen
 from countersign.cli.remote.client import Client, Json, Refused
 from countersign.cli.server import Server
-from countersign.errors import Invalid, Problem
+from countersign.errors import Invalid, Problem, TooLarge
 from countersign.text import check_text, fold, load_json
 
 CHOICES = "y: approve all · n: decline · 1,3: only those · e 1: edit one · anything else: a new message"
@@ -23,6 +24,8 @@ class Dialogue:
         self._sent_along: Json = {"agent": agent} if agent else {}
         self._card: Json | None = None
         self._edits: dict[str, Json] = {}
+        self._typed = ""  # the last line
+        self._kept = ""  # a line that was refused as too large, which the next prompt offers again
         self._receipted: set[str] = set()
         self._interactive = sys.stdin.isatty()
         self.failed = False
@@ -44,7 +47,9 @@ class Dialogue:
     def run(self) -> None:
         if self._interactive:
             with suppress(ImportError):
-                import readline  # noqa: F401  (importing it gives input() editing and history)
+                import readline  # importing it gives input() editing and history
+
+                readline.set_startup_hook(lambda: readline.insert_text(self._kept))
             screen.note("Ctrl-C cancels a run. Ctrl-D leaves.")
         try:
             while True:
@@ -61,16 +66,33 @@ class Dialogue:
         try:
             text = self._read("Approve? " if self._card else "> ")
             if text and not (self._card and self._decide(self._card, text)):
+                self._check_length(text)
                 self._act("chat", {**self._sent_along, "message": text, "request_id": str(uuid4())})
-        except Refused as refused:
+        except (Refused, Problem) as refused:
             self._complain(refused.message)
-        except Problem as problem:
-            self._complain(problem.message)
+            if refused.code == "message_too_large":
+                self._kept = self._typed
+            if refused.code == "card_edited":
+                self._show_edited_card()
         except UnicodeDecodeError:
             raise click.ClickException("The input is not text in this terminal's encoding.") from None
 
+    @cached_property
+    def _max_characters(self) -> int | None:
+        """Unknown with only a socket's address, or to a server of release 1. The server then refuses it itself."""
+        config = Client(self._server).get("/client-config") if self._server.http_url else {}
+        return config.get("max_message_characters")
+
+    def _check_length(self, text: str) -> None:
+        if (most := self._max_characters) and len(text) > most:
+            raise TooLarge(
+                "message_too_large",
+                f"This has {len(text):,} characters, and the limit is {most:,}. Nothing was sent.",
+            )
+
     def _read(self, prompt: str) -> str:
-        text = input(prompt).strip()
+        self._typed = text = input(prompt).strip()
+        self._kept = ""
         if not self._interactive:
             click.echo(screen.line(text))
         check_text(text)
@@ -80,6 +102,8 @@ class Dialogue:
         """Returns whether the line was an answer to the card."""
         word = fold(answer)
         decision: Json = {"confirmation_id": card["confirmation_id"], "approved": True}
+        if card.get("revision", 1) > 1:
+            decision["revision"] = card["revision"]
         if word in ("y", "yes", "نعم"):
             self._act("resume", {**decision, "edits": self._edits})
         elif word in ("n", "no", "لا"):
@@ -89,26 +113,59 @@ class Dialogue:
             edits = {call_id: args for call_id, args in self._edits.items() if call_id in call_ids}
             self._act("resume", {**decision, "call_ids": call_ids, "edits": edits})
         elif edit := re.fullmatch(r"e(?:dit)? ?([0-9]{1,9})?", word):
-            self._edit(_call(card, edit[1] or "1"))
+            self._edit(card, _call(card, edit[1] or "1"))
         else:
             return False
         return True
 
-    def _edit(self, write: Json) -> None:
-        args = write["args"]  # each edit starts afresh, so a refused one can be corrected
-        screen.note(json.dumps(args, ensure_ascii=False))
-        try:
-            changes = load_json(self._read("Arguments to replace, as JSON: ") or "{}")
-            if not isinstance(changes, dict):
-                raise Invalid("invalid_arguments", 'An edit is a JSON object, such as {"name": "Budget"}.')
-        except Problem as problem:
-            if self._interactive:
-                raise
-            # A script's next line would approve the call as it was.
-            raise click.ClickException(problem.message) from None
-        if changes:
-            self._edits[write["call_id"]] = edited = args | changes
-            screen.note(f"If approved, it will run as {json.dumps(edited, ensure_ascii=False)}")
+    def _edit(self, card: Json, write: Json) -> None:
+        if write.get("abridged") and self._server.http_url:
+            [write] = Client(self._server).get(_path(card), call_id=write["call_id"])["writes"]
+        screen.note(json.dumps(write["args"], ensure_ascii=False))
+        while True:
+            try:
+                changes = load_json(self._read("Arguments to replace, as JSON: ") or "{}")
+                if not isinstance(changes, dict):
+                    raise Invalid(
+                        "invalid_arguments", 'An edit is a JSON object, such as {"name": "Budget"}.'
+                    )
+                if changes:
+                    self._save(card, {write["call_id"]: write["args"] | changes})
+                return
+            except (Problem, Refused) as refused:
+                if not self._interactive:  # a script's next line would approve the call as it was
+                    raise click.ClickException(refused.message) from None
+                if refused.code != "message_too_large":
+                    raise
+                self._complain(refused.message)
+                self._kept = self._typed
+
+    def _save(self, card: Json, edits: dict[str, Json]) -> None:
+        """With only a socket's address, the edit is kept here and travels with the approval."""
+        if self._server.http_url:
+            body = {"revision": card.get("revision", 1), "edits": edits}
+            channels.check_size(body, by_socket=False)
+            self._offer(Client(self._server).request("PATCH", _path(card), json=body))
+            return
+        call_ids = [write["call_id"] for write in card["writes"]]
+        approval = {"action": "resume", "confirmation_id": card["confirmation_id"], "approved": True}
+        channels.check_size({**approval, "call_ids": call_ids, "edits": self._edits | edits}, by_socket=True)
+        self._edits |= edits
+        screen.note(f"If approved, it will run as {json.dumps(*edits.values(), ensure_ascii=False)}")
+
+    def _show_edited_card(self) -> None:
+        if self._card and self._server.http_url:
+            self._offer(Client(self._server).get(_path(self._card)))
+
+    def _offer(self, card: Json | None) -> None:
+        self._card, self._edits = None, {}
+        if card and card["status"] == "pending":
+            self._card = card
+            screen.show_card(card)
+            screen.note(CHOICES)
+        elif card:
+            ran = "" if card["status"] == "approved" else " Nothing on it ran."
+            screen.note(f"The card is {card['status']}.{ran}")
 
     def _act(self, action: str, body: Json) -> None:
         run: Json = {}
@@ -132,7 +189,11 @@ class Dialogue:
                         case "accepted":
                             run |= _run_of(frame)
                             if self._card and action == "chat":
-                                view.aside("This message supersedes the card.")
+                                view.aside(
+                                    "The card still waits, in your inbox."
+                                    if self._card.get("background")
+                                    else "This message supersedes the card."
+                                )
                             self._sent_along["conversation_id"], self._card = run["conversation_id"], None
                         case "token":
                             view.token(frame["text"], frame["offset"])
@@ -154,13 +215,7 @@ class Dialogue:
         view.finish(turn["reply"])
         screen.show_receipt([one for one in turn["changes"] if one["change"] not in self._receipted])
         self._receipted |= {one["change"] for one in turn["changes"]}
-        card, self._card, self._edits = turn["confirmation"], None, {}
-        if card and card["status"] == "pending":
-            self._card = card
-            screen.show_card(card)
-            screen.note(CHOICES)
-        elif card:
-            screen.note(f"The card is {card['status']}. Nothing on it ran.")
+        self._offer(turn["confirmation"])
         if turn["error"]:
             self._complain(Refused(turn["error"]).message)
         elif turn["status"] in ("canceled", "running"):
@@ -169,6 +224,10 @@ class Dialogue:
     def _complain(self, message: str) -> None:
         self.failed = not self._interactive
         click.secho(f"Error: {message}", fg="red", err=True)
+
+
+def _path(card: Json) -> str:
+    return f"/approvals/{card['confirmation_id']}"
 
 
 def _run_of(frame: Json) -> Json:

@@ -1,5 +1,6 @@
 // The list of tasks, and the form that starts one in the background.
 
+import { tooLong } from "../chat/conversation.js";
 import { announce, get, isMoving, post } from "../lib/api.js";
 import { h, userText } from "../lib/dom.js";
 import { goalOf } from "../lib/goals.js";
@@ -44,8 +45,11 @@ export async function tasks({ app, signal, refresh }) {
 export function taskForm(app) {
   const goal = h("textarea", { required: true, rows: 3, dir: "auto" });
   const autonomy = h("select", null, Object.entries(AUTONOMY).map(([value, text]) => h("option", { value }, text)));
-  const requestId = crypto.randomUUID();
+  const requestIds = {}; // one for each order, so that a retry is a repeat and a changed order is a new task
   const submit = async () => {
+    const refusal = tooLong(goal.value, app.config);
+    if (refusal) throw refusal;
+    const requestId = (requestIds[`${autonomy.value} ${goal.value}`] ??= crypto.randomUUID());
     const task = await post("/tasks", { goal: goal.value, autonomy_mode: autonomy.value, request_id: requestId });
     announce("tasks");
     taskDetails(app, task.id);

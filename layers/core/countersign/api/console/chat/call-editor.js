@@ -1,7 +1,6 @@
 // Edit one call's arguments before approving it.
 
 import { AUTONOMY } from "../agents/words.js";
-import { preview } from "../lib/api.js";
 import { h, userText } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { dialog, labelled } from "../lib/ui.js";
@@ -9,6 +8,7 @@ import { TYPE_NAMES } from "../workspace/values.js";
 import { argumentName, inFormOrder } from "./words.js";
 
 const FIXED = new Set(["object", "record", "file", "change"]);
+const MAX_EDIT_BYTES = 4 * 1024 * 1024; // well inside what one request may carry
 const CHOICES = { type: TYPE_NAMES, autonomy_mode: AUTONOMY };
 
 function parsed(json) {
@@ -55,10 +55,10 @@ function controls(keys, values, nameOf, choicesOf) {
   };
 }
 
-export const isEditable = (write) => Object.keys(write.args).some((key) => !FIXED.has(key));
+export const isEditable = (write) => write.abridged || Object.keys(write.args).some((key) => !FIXED.has(key));
 
-/** `onEdited` gets the write as it would now be. `alone` says that it depends on no earlier call. */
-export function editCall(write, { alone, fields }, onEdited) {
+/** `save` gets the new arguments. If it fails, the form stays open with what was typed. */
+export function editCall(write, fields, save) {
   const { values, ...rest } = write.args;
   const keys = inFormOrder(Object.keys(rest).filter((key) => !FIXED.has(key)));
   const own = controls(keys, rest, argumentName, (key) => Object.entries(CHOICES[key] ?? {}));
@@ -66,19 +66,8 @@ export function editCall(write, { alone, fields }, onEdited) {
   const record = values && controls(Object.keys(values), values, (name) => name, optionsOf);
   const submit = async () => {
     const args = { ...write.args, ...own.read(), ...(record && { values: record.read() }) };
-    const { label, ...shown } = await preview(write.tool, args).catch((error) => {
-      if (alone || error.code !== "not_found") throw error;
-      return asTyped(write, args);
-    });
-    onEdited({ ...write, args, label, preview: shown });
+    if (new Blob([JSON.stringify(args)]).size > MAX_EDIT_BYTES) throw new Error(t("This edit is too large to send. Shorten it.", "هذا التعديل أكبر من أن يُرسل. اختصره."));
+    await save(args);
   };
   dialog(userText(write.label), [own.fields, record?.fields], { submit, submitLabel: t("Use this", "اعتماد التعديل") });
-}
-
-/** It needs what an earlier call creates, so the server can check it only with the whole card. */
-function asTyped(write, { values, ...rest }) {
-  const named = Object.entries(rest).map(([key, value]) => [argumentName(key), value]);
-  const changes = [...named, ...Object.entries(values ?? {})].map(([field, after]) => ({ field, after }));
-  const warning = t("This edit is checked when you approve.", "يُفحص هذا التعديل عند الموافقة.");
-  return { label: write.label, changes, affected_records: write.preview.affected_records, warnings: [warning] };
 }

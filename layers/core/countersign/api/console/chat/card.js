@@ -1,11 +1,11 @@
 // The approval card. Its labels and previews are the server's.
 
-import { announce, post, settled } from "../lib/api.js";
+import { announce, get, preview, request, settled } from "../lib/api.js";
 import { previewOf } from "../lib/changes.js";
 import { fill, h, userText } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
-import { actionButton, badge, errorNote, when } from "../lib/ui.js";
+import { actionButton, badge, dialog, errorNote, when } from "../lib/ui.js";
 import { editCall, isEditable } from "./call-editor.js";
 import { fieldsOf, formatWith } from "./record-fields.js";
 
@@ -29,24 +29,56 @@ const CLOSED = {
 /** The status that a refused decision says the card has, if it no longer waits. */
 export const closedAs = ({ code, details }) => (code === "already_decided" ? details.status : CLOSED[code]);
 
-/** `onDecided` gets the Turn that follows the decision, or as much of one as a card that had closed can give. */
+/** `onDecided` gets the Turn that follows the decision, or as much of one as a card that had closed can give.
+ * The element's `update` takes the same card as the server has it now. */
 export function card(confirmation, onDecided) {
   const pending = confirmation.status === "pending";
-  const calls = confirmation.writes.map((write) => ({ write, chosen: true, edited: false, fields: [] }));
-  const fields = pending ? fieldsOf(confirmation.writes) : [];
+  const path = `/approvals/${confirmation.confirmation_id}`;
+  const calls = confirmation.writes.map((write) => ({ write, chosen: !write.withheld, fields: [] }));
   const failure = h(".card-failure");
   const footer = h("footer");
 
+  function update(latest) {
+    if (latest.revision < confirmation.revision || JSON.stringify(latest) === JSON.stringify(confirmation)) return;
+    confirmation = latest;
+    calls.forEach((call, index) => {
+      call.write = latest.writes[index] ?? call.write;
+      call.chosen &&= !call.write.withheld;
+      call.draw();
+    });
+    readFields();
+    drawFooter();
+  }
+
+  /** A request about an older revision is refused, and the person is then shown the current one. */
+  async function onRevision(method, address, body) {
+    try {
+      return await request(method, address, { body: { revision: confirmation.revision, ...body } });
+    } catch (error) {
+      if (error.code === "card_edited") update(await get(path));
+      throw error;
+    }
+  }
+
+  function readFields() {
+    if (!pending) return;
+    fieldsOf(calls.map((call) => call.write)).forEach(async (found, index) => {
+      const call = calls[index];
+      call.fields = await found;
+      if (call.fields.length) call.drawPreview();
+    });
+  }
+
+  const whole = async (write) => (write.abridged ? (await get(path, { call_id: write.call_id })).writes[0] : write);
+
   async function decide(approved) {
-    const chosen = calls.filter((call) => call.chosen);
-    const edits = chosen.filter((call) => call.edited).map(({ write }) => [write.call_id, write.args]);
-    const choice = { call_ids: chosen.map(({ write }) => write.call_id), edits: Object.fromEntries(edits) };
+    const choice = { call_ids: calls.filter((call) => call.chosen).map(({ write }) => write.call_id) };
     element.parentElement.closest("[tabindex]")?.focus({ preventScroll: true }); // the card is about to go
     element.inert = true;
     fill(failure);
     try {
       const { confirmation_id } = confirmation;
-      const answer = await post("/ai-v2/chat/resume", { confirmation_id, approved, ...(approved && choice) });
+      const answer = await onRevision("POST", "/ai-v2/chat/resume", { confirmation_id, approved, ...(approved && choice) });
       announce("cards");
       const { turn } = answer.status === "running" ? await settled(answer.task_id) : { turn: answer };
       if (turn.changes.length) announce("changed");
@@ -78,38 +110,55 @@ export function card(confirmation, onDecided) {
     );
   }
 
-  function callItem(call, index) {
+  function callItem(call) {
     const item = h("li.call");
     const choose = (event) => {
       call.chosen = event.target.checked;
       item.classList.toggle("left-out", !call.chosen);
       drawFooter();
     };
-    const edited = (write) => {
-      Object.assign(call, { write, edited: true });
-      draw();
-      setTimeout(() => item.querySelector("button").focus()); // once the editor has closed
+    const edit = async () => {
+      let { revision } = confirmation; // the one that the form was filled from
+      const write = await whole(call.write);
+      if (write.abridged) throw new Error(t("This change is too large to edit here.", "هذا التغيير أكبر من أن يُعدَّل هنا."));
+      editCall(write, call.fields, async (args) => {
+        try {
+          update(await onRevision("PATCH", path, { revision, edits: { [write.call_id]: args } }));
+        } catch (error) {
+          if (error.code === "card_edited") revision = confirmation.revision; // they have now been told
+          throw error;
+        }
+        fill(failure);
+        announce("cards");
+        setTimeout(() => item.querySelector("button")?.focus()); // once the editor has closed
+      });
     };
-    const draw = () => {
+    // A long edit has no preview until it runs, but a dry run can show it as a job.
+    const showAll = async () => {
+      const write = await whole(call.write);
+      dialog(userText(write.label), previewOf(write.unchecked ? await preview(write.tool, write.args) : write.preview));
+    };
+    const shown = () => previewOf(call.write.preview, formatWith(call.fields));
+    call.drawPreview = () => item.lastChild.replaceWith(shown());
+    call.draw = () => {
       const { write } = call;
       const several = pending && calls.length > 1;
       item.classList.toggle("dangerous", write.tier === "DANGER");
+      item.classList.toggle("left-out", several && !call.chosen);
       const title = h(
         "label.call-title",
         null,
-        several ? h("input", { type: "checkbox", checked: call.chosen, onchange: choose }) : icon(ACTION_ICONS[write.action]),
+        several ? h("input", { type: "checkbox", checked: call.chosen, disabled: write.withheld, onchange: choose }) : icon(ACTION_ICONS[write.action]),
         h("strong", null, userText(write.label)),
       );
-      const edit = actionButton("button.small", t("Edit", "تعديل"), () => editCall(write, { alone: index === 0, fields: call.fields }, edited));
-      const marks = [call.edited && badge(t("Edited", "معدَّل"), "info"), write.tier === "DANGER" && badge(t("Danger", "خطر"), "danger")];
-      fill(item, h(".call-head", null, title, marks, pending && isEditable(write) && edit), shown());
+      const marks = [write.edited && badge(t("Edited", "معدَّل"), "info"), write.tier === "DANGER" && badge(t("Danger", "خطر"), "danger")];
+      const buttons = [
+        pending && isEditable(write) && actionButton("button.small", t("Edit", "تعديل"), edit),
+        (write.abridged || (pending && write.unchecked)) && actionButton("button.small", t("Preview", "معاينة"), showAll),
+      ];
+      fill(item, h(".call-head", null, title, marks, buttons), shown());
     };
-    const shown = () => previewOf(call.write.preview, formatWith(call.fields));
-    draw();
-    fields[index]?.then((found) => {
-      call.fields = found;
-      if (found.length) item.lastChild.replaceWith(shown());
-    });
+    call.draw();
     return item;
   }
 
@@ -127,6 +176,7 @@ export function card(confirmation, onDecided) {
     h("ol", null, calls.map(callItem)),
     pending && footer,
   );
+  readFields();
   drawFooter();
-  return element;
+  return Object.assign(element, { update });
 }

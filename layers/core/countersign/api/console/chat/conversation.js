@@ -2,32 +2,51 @@
 // so a reload or a reconnect recovers everything by reading the history again.
 
 import { announce, ApiError, events, get, post, token } from "../lib/api.js";
-import { Socket } from "../lib/socket.js";
+import { formatCount, t } from "../lib/i18n.js";
+import { fitsFrame, Socket } from "../lib/socket.js";
 
 const CATCH_UP_MS = 10_000;
+const MAX_SENDS = 6;
+
+const TOO_LARGE = { code: "message_too_large", message: t("This message is too large to send. Shorten it.", "هذه الرسالة أكبر من أن تُرسل. اختصرها.") };
+const UNANSWERED = { code: "unanswered", message: t("The server did not answer this message. Send it again.", "لم يردّ الخادم على هذه الرسالة. أرسلها من جديد.") };
+
+/** The error for a text that the server would refuse as too long, if it is. The server counts code points. */
+export function tooLong(text, { max_message_characters: most }) {
+  const length = [...text].length;
+  const [has, limit] = [length, most].map(formatCount);
+  const message = t(`This has ${has} characters, and the limit is ${limit}. Shorten it.`, `عدد الأحرف ${has}، والحد الأقصى ${limit}. اختصر النص.`);
+  return length > most ? { code: "message_too_large", message } : null;
+}
 
 export class Conversation extends EventTarget {
   id = sessionStorage.getItem("conversation");
   history = null;
   earlier = [];
-  unsent = null; // {frame, taskId}: a message that is not in the history yet
+  unsent = null; // {frame, taskId, sends}: a message that is not in the history yet
   live = { taskId: null, text: [], tools: [], progress: null };
   connected = null;
   error = null;
   #reads = 0;
+  #abandoned = null; // the frame that was last given up on, which may have arrived all the same
 
-  constructor(wsUrl) {
+  constructor(config) {
     super();
+    this.config = config;
     setInterval(() => this.#catchUp(), CATCH_UP_MS);
-    this.socket = new Socket(async () => `${wsUrl}?token=${encodeURIComponent(await token())}`, {
+    this.socket = new Socket(async () => `${config.ws_url}?token=${encodeURIComponent(await token())}`, {
       onFrame: (frame) => this.#receive(frame),
+      onTooBig: () => this.unsent && !this.unsent.taskId && this.#refuse(TOO_LARGE),
       onState: (connected) => {
         this.connected = connected;
-        if (connected && this.unsent) this.socket.send(this.unsent.frame); // its request_id makes a repeat harmless
+        if (connected) this.#deliver();
         this.refresh({ subscribe: connected });
       },
     });
     events.addEventListener("changed", () => this.refresh()); // a change on a receipt may have been undone
+    // A background task that this chat is about sends its frames to its own conversation.
+    const showsOpenTask = () => this.history?.messages.some((one) => one.task_id !== this.history.task_id && ["running", "awaiting_confirmation"].includes(one.status));
+    events.addEventListener("cards", () => showsOpenTask() && this.refresh());
   }
 
   get running() {
@@ -41,11 +60,19 @@ export class Conversation extends EventTarget {
     return this.refresh({ subscribe: true });
   }
 
+  /** False if the message is refused before it is sent. */
   say(message, objectSlug, record) {
     const frame = { action: "chat", message, conversation_id: this.id, object_slug: objectSlug, record, request_id: crypto.randomUUID() };
-    Object.assign(this, { unsent: { frame, taskId: null }, error: null });
-    this.socket.send(frame);
+    const again = ["message", "conversation_id", "object_slug", "record"].every((key) => this.#abandoned?.[key] === frame[key]);
+    const error = tooLong(message, this.config) ?? (fitsFrame(frame) ? null : TOO_LARGE);
+    this.error = error;
+    if (!error) {
+      this.unsent = { frame: again ? this.#abandoned : frame, taskId: null, sends: 0 };
+      this.#abandoned = null;
+      this.#deliver();
+    }
     this.#changed();
+    return !error;
   }
 
   async stop() {
@@ -78,8 +105,26 @@ export class Conversation extends EventTarget {
 
   /** A worker can die between storing a frame and sending it, while the socket stays open. */
   #catchUp() {
-    if (this.unsent && !this.unsent.taskId) this.socket.send(this.unsent.frame);
+    this.#deliver();
     if (this.running) this.refresh();
+  }
+
+  /** Send the message that has not been accepted yet. Its request_id makes a repeat harmless. */
+  #deliver() {
+    const { unsent } = this;
+    if (!unsent || unsent.taskId) return;
+    if (unsent.sends < MAX_SENDS) unsent.sends += Number(this.socket.send(unsent.frame));
+    else {
+      this.#abandoned = unsent.frame;
+      this.#refuse(UNANSWERED);
+    }
+  }
+
+  /** The text goes back to the person. */
+  #refuse(error) {
+    this.dispatchEvent(new CustomEvent("refused", { detail: this.unsent.frame.message }));
+    Object.assign(this, { unsent: null, error });
+    this.#changed();
   }
 
   #adopt(history) {
@@ -97,11 +142,7 @@ export class Conversation extends EventTarget {
 
   #receive(frame) {
     const mine = frame.request_id && frame.request_id === this.unsent?.frame.request_id;
-    if (mine && frame.type === "error") {
-      this.dispatchEvent(new CustomEvent("refused", { detail: this.unsent.frame.message }));
-      Object.assign(this, { unsent: null, error: frame.error });
-      return this.#changed();
-    }
+    if (mine && frame.type === "error") return this.#refuse(frame.error);
     if (mine) {
       this.#remember(frame.conversation_id);
       this.unsent.taskId = frame.task_id;

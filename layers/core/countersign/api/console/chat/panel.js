@@ -11,14 +11,12 @@ import { thread } from "./thread.js";
 
 /** `app.object` is the object whose page is open, and `app.record` the record that the person is asking about. */
 export function chatPanel(app, onClose) {
-  const conversation = new Conversation(app.config.ws_url);
+  const conversation = new Conversation(app.config);
   const say = (message) => message.trim() && !conversation.unsent && conversation.say(message, (app.record?.object ?? app.object)?.slug, app.record?.reference);
 
   const submit = (event) => {
     event.preventDefault();
-    if (conversation.unsent) return;
-    say(input.value);
-    input.value = "";
+    if (say(input.value)) input.value = "";
   };
   const input = h("textarea", {
     rows: 1,
@@ -54,7 +52,7 @@ export function chatPanel(app, onClose) {
   };
   app.addEventListener("page", drawContext);
   app.addEventListener("record", drawContext);
-  conversation.addEventListener("refused", ({ detail }) => (input.value ||= detail));
+  conversation.addEventListener("refused", ({ detail }) => (input.value = [detail, input.value].filter(Boolean).join("\n")));
   conversation.addEventListener("change", () => {
     stop.hidden = !conversation.running;
     offline.hidden = conversation.connected !== false;

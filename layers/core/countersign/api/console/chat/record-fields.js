@@ -11,7 +11,7 @@ const SHAPES = { currency: DECIMAL, percent: DECIMAL, date: /^\d{4}-\d\d-\d\d$/,
  * then change those very fields. */
 export function fieldsOf(writes) {
   const onlyRecords = writes.every((write) => RECORD_TOOLS.includes(write.tool));
-  const read = async (object) => (onlyRecords ? (await tool("get_object_fields", { object })).fields : []);
+  const read = async (object) => (onlyRecords && object ? (await tool("get_object_fields", { object })).fields : []);
   const reads = {};
   return writes.map(({ object_slug: slug }) => (reads[slug] ??= read(slug).catch(() => [])));
 }

@@ -1,4 +1,4 @@
-// A conversation's messages. An element is kept while its content is the same, so a half-edited card survives.
+// A conversation's messages. An element is kept while its content is the same, so what is ticked on a card survives.
 
 import { receipt } from "../lib/changes.js";
 import { h } from "../lib/dom.js";
@@ -22,7 +22,7 @@ const working = ({ tools, progress, thinking }) =>
     thinking && h("small.muted", null, t("Thinking…", "جارٍ التفكير…")),
   );
 
-/** Each part of the thread as [key, data, draw]. */
+/** Each part of the thread as [key, data, draw]. A card has a fourth item, with which it updates itself. */
 function* parts(conversation) {
   const { history, earlier, live, unsent, error } = conversation;
   const pages = history ? [...earlier, history] : [];
@@ -42,9 +42,10 @@ function* parts(conversation) {
     const text = [before, streamed].filter(Boolean).join("\n\n");
     if (text) yield [`${key} text`, text, markdown];
     if (message.changes.length) yield [`${key} receipt`, message.changes, receipt];
-    if (current && history.confirmation) yield [`${key} card`, history.confirmation, (shown) => card(shown, () => conversation.refresh())];
+    const confirmation = current ? history.confirmation : message.confirmation;
+    if (confirmation) yield [`${key} card`, [confirmation.confirmation_id, confirmation.status], () => card(confirmation, () => conversation.refresh()), confirmation];
     if (message.status === "running") yield [`${key} working`, key === live.taskId ? [live.tools, live.progress, live.thinking] : [[]], ([tools, progress, thinking]) => working({ tools, progress, thinking })];
-    if (current && history.confirmation && message.error && closedAs(message.error)) continue; // the card says so
+    if (confirmation && (confirmation.status === "superseded" || (message.error && closedAs(message.error)))) continue; // the card says so
     if (message.error) yield [`${key} error`, message.error, errorNote];
     else if (message.status === "canceled") yield [`${key} stopped`, null, () => h("small.muted", null, t("Stopped", "تم الإيقاف"))];
   }
@@ -61,17 +62,18 @@ export function thread(conversation, welcome) {
     if (card?.offsetHeight > element.clientHeight) card.scrollIntoView(); // a long card is read from its top
     unseen = !element.clientHeight;
   };
-  new ResizeObserver(() => unseen && showEnd(element.querySelector(".card"))).observe(element);
+  new ResizeObserver(() => unseen && showEnd(element.querySelector(".card.pending"))).observe(element);
   conversation.addEventListener("change", () => {
     const atEnd = element.scrollHeight - element.scrollTop - element.clientHeight < 80;
     const next = new Map();
-    for (const [key, data, draw] of parts(conversation)) {
+    for (const [key, data, draw, latest] of parts(conversation)) {
       const version = key + JSON.stringify(data);
       next.set(version, drawn.get(version) ?? draw(data));
+      if (latest) next.get(version).update(latest);
     }
     drawn = next;
     const children = next.size || conversation.id ? [...next.values()] : [welcome];
-    const arrived = children.find((child) => child.matches(".card") && !child.isConnected);
+    const arrived = children.find((child) => child.matches(".card:not(.superseded)") && !child.isConnected);
     for (const child of [...element.children]) if (!children.includes(child)) child.remove();
     children.forEach((child, index) => element.children[index] === child || element.insertBefore(child, element.children[index] ?? null));
     if (atEnd || conversation.unsent) showEnd(arrived);

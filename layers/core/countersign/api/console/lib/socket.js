@@ -2,6 +2,10 @@
 
 const PING_MS = 4 * 60 * 1000;
 const LONGEST_WAIT_MS = 10_000;
+const MAX_FRAME_BYTES = 32 * 1024;
+const TOO_BIG = 1009; // the code with which the gateway closes a socket that has sent more
+
+export const fitsFrame = (frame) => new Blob([JSON.stringify(frame)]).size <= MAX_FRAME_BYTES;
 
 export class Socket {
   #socket;
@@ -9,8 +13,8 @@ export class Socket {
   #chunks = new Map();
 
   /** `address` gives the URL for each attempt, so that a renewed token is used. */
-  constructor(address, { onFrame, onState }) {
-    Object.assign(this, { address, onFrame, onState });
+  constructor(address, { onFrame, onState, onTooBig }) {
+    Object.assign(this, { address, onFrame, onState, onTooBig });
     setInterval(() => this.send({ action: "ping" }), PING_MS);
     this.#connect();
   }
@@ -31,7 +35,10 @@ export class Socket {
       this.onState(true);
     };
     this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
-    this.#socket.onclose = () => this.#retry();
+    this.#socket.onclose = ({ code }) => {
+      if (code === TOO_BIG) this.onTooBig?.();
+      this.#retry();
+    };
   }
 
   #retry() {

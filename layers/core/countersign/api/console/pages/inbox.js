@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { goalOf } from "../lib/goals.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
-import { badge, empty, errorNote, load, pageHeader } from "../lib/ui.js";
+import { actionButton, badge, empty, errorNote, load, pageHeader } from "../lib/ui.js";
 
 /** What is left of a card once it has been decided. A next card comes as an item of its own. */
 function outcome({ changes, confirmation, error }) {
@@ -15,8 +15,20 @@ function outcome({ changes, confirmation, error }) {
 }
 
 export function page({ app, signal }) {
-  const items = new Map(); // kept across refreshes, with the edits and receipts in them
+  const items = new Map(); // kept across refreshes, with the ticks and receipts in them
   const decided = new Set();
+  let pages = 1;
+
+  async function waitingCards() {
+    const waiting = new Map();
+    let cursor;
+    for (let read = 0; read < pages && cursor !== null; read++) {
+      const page = await get("/approvals", { cursor });
+      for (const one of page.items) waiting.set(one.confirmation_id, one);
+      cursor = page.next_cursor;
+    }
+    return { waiting, more: cursor !== null };
+  }
 
   function item(confirmation) {
     const { confirmation_id: id, conversation_id: conversation, background, goal } = confirmation;
@@ -27,13 +39,17 @@ export function page({ app, signal }) {
   }
 
   const list = h(".inbox");
+  const showMore = actionButton("button.quiet.small", t("Show more", "عرض المزيد"), () => (pages++, refresh()));
   const refresh = load(list, async () => {
-    const waiting = new Map((await get("/approvals")).items.map((one) => [one.confirmation_id, one]));
+    const { waiting, more } = await waitingCards();
     for (const [id, element] of items) {
       if (!waiting.has(id) && !decided.has(id) && !element.querySelector("[inert]")) items.delete(id);
     }
-    for (const [id, confirmation] of waiting) if (!items.has(id)) items.set(id, item(confirmation));
-    if (items.size) return [...items.values()];
+    for (const [id, confirmation] of waiting) {
+      if (!items.has(id)) items.set(id, item(confirmation));
+      else if (!decided.has(id)) items.get(id).querySelector(".card").update(confirmation);
+    }
+    if (items.size || more) return [...items.values(), ...(more ? [showMore] : [])];
     return empty("inbox", t("Nothing waits for you", "لا شيء بانتظارك"), t("Cards from chat and from automations arrive here.", "تصل إلى هنا بطاقات المحادثة والأتمتة."));
   });
   events.addEventListener("cards", refresh, { signal });
