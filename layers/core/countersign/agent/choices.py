@@ -11,7 +11,7 @@ from countersign.agent import batches, gate
 from countersign.agent.batches import Outcome, Outcomes, Proposal
 from countersign.agent.run import Run, principal
 from countersign.db import Tx
-from countersign.errors import Invalid, Problem
+from countersign.errors import Forbidden, Invalid, Problem
 from countersign.governance import approvals, leases
 from countersign.governance.approvals import BoundCall, Card, Edits
 from countersign.governance.tasks import Task
@@ -89,11 +89,7 @@ class Choice:
         return same if edit is None else replace(same, args=edit, pins={}, as_of=datetime.now(UTC))
 
     def _rehearse(self, proposals: list[Proposal]) -> Outcomes:
-        outcomes = batches.rehearse(self._tx, self._caller, self._task, self._card.step, proposals)
-        for outcome in outcomes.values():
-            if isinstance(outcome, Problem) and outcome.code == "busy":  # it says nothing about the call
-                raise outcome
-        return outcomes
+        return batches.rehearse(self._tx, self._caller, self._task, self._card.step, proposals)
 
     def _still_as_shown(self, calls: list[BoundCall]) -> bool:
         shown = [call for call in self._runnable if call.position <= calls[-1].position]
@@ -134,17 +130,16 @@ def settled(run: Run, step: int) -> Card | None:
     card = run.cards.get(step)
     if not (card and card.decision and any(call.basis == UNBOUND for call in card.approved)):
         return card
-    with leases.holding(run.task) as tx:
+    with leases.fencing_last(run.task) as tx:
         choice = Choice(
             tx, principal(tx, run.task), run.task, card, card.decision.call_ids, card.decision.edits
         )
         try:
             calls = choice.bound()
             check_deletes(run.cards, step, calls)
-        except Problem as problem:
-            if problem.code == "busy":
-                raise
-            return card  # unbound calls go stale when they are applied, and the model is told why
+        except (Invalid, Forbidden):
+            calls = card.approved  # unbound calls go stale when they are applied, and the model is told why
+        leases.fence(tx, run.task)
         run.cards[step] = card = approvals.bind(tx, card, calls)
     return card
 

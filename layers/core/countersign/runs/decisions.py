@@ -9,19 +9,19 @@ from pydantic import Field, StrictBool, StringConstraints
 
 from countersign.agent import choices
 from countersign.agent.choices import Choice
-from countersign.db import Tx, transaction
+from countersign.db import Tx, deadlines, transaction
 from countersign.errors import Conflict, Forbidden, Invalid, Problem, worded_in
 from countersign.governance import approvals, kill_switch, leases, tasks
 from countersign.governance.approvals import BoundCall, Card, Confirmation, Decision, Edits
 from countersign.governance.tasks import Task
 from countersign.identity.callers import Caller, Session
-from countersign.runs import conversations, endings, events
+from countersign.runs import conversations, endings, events, jobs
 from countersign.runs.chat import Client, Command, Handled, require_enabled
 from countersign.runs.frames import Accepted
 from countersign.runs.reader import Reader
-from countersign.settings import settings
 from countersign.workspace import progress
 from countersign.workspace.names import quoted
+from countersign.workspace.progress import Size
 
 Revision = Annotated[int, Field(strict=True, ge=1)]
 
@@ -182,9 +182,9 @@ def _chosen(tx: Tx, caller: Caller, task: Task, card: Card, decision: Decision) 
 def _short_work() -> Iterator[None]:
     """Raises `_TooLong` before work starts that a request has no time for."""
 
-    def refuse_long_work(done: int, total: int) -> None:
-        if total > settings().max_request_records:
+    def refuse_long_work(size: Size) -> None:
+        if size.needs_a_job or (size.is_long and deadlines.seconds_left() < jobs.SECONDS_TO_FINISH):
             raise _TooLong
 
-    with progress.watching(refuse_long_work):
+    with progress.sizing(refuse_long_work):
         yield
