@@ -86,10 +86,12 @@ def test_r4_a_change_that_reaches_every_value_needs_rights_on_every_record(crm):
         ("change_field_type", {**AMOUNT, "type": "text"}),
         ("update_field_options", {**STAGE, "replace_with": {"Won": "Lost"}}),
         ("delete_field", AMOUNT),
+        ("delete_relation", {"object": "Companies", "relation": "Deals"}),
     ]
     inspects = [
         ("update_field_options", {**STAGE, "remove": ["Lost"]}),
         ("update_field", {**AMOUNT, "unique": True}),
+        ("update_relation", {"object": "Deals", "relation": "Contact", "cardinality": "one_to_one"}),
     ]
     harmless = [
         ("update_field_options", {**STAGE, "add": ["Held"], "rename": {"Won": "Signed"}}),

@@ -98,6 +98,7 @@ def set_active(draft: Draft, side: Side, *, active: bool) -> None:
 
 def delete(draft: Draft, side: Side) -> None:
     """Its links stay stored under its id, out of sight, so that undo brings them back."""
+    draft.require_all_links(side.relation, changing=True)
     total, draft.preview.affected_records = related.extent(draft, side)
     if total:
         draft.warn(
@@ -131,16 +132,14 @@ def _default_name(draft: Draft, near: Object, far: Object, reserved: str | None)
 
 
 def _refuse_crowding(draft: Draft, side: Side) -> None:
+    draft.require_all_links(side.relation, changing=False)
     if crowded := links.crowded(draft.tx, side):
         obj = draft.structure.get(Object, side.near_id)
-        owner = draft.only_owner(obj)
-        seen = [
-            one for one in storage.load(draft.tx, obj, crowded, brief=True) if owner in (None, one.owner_id)
-        ]
-        which = names.listing([related.mention(draft, obj, one) for one in seen], MAX_NAMED)
+        records = storage.load(draft.tx, obj, crowded, brief=True)
+        which = names.listing([related.mention(draft, obj, one) for one in records], MAX_NAMED)
         raise Conflict(
             "cardinality",
-            f"Some records of {obj.name} have more than one {side.name}{f': {which}' if seen else ''}. "
+            f"Some records of {obj.name} have more than one {side.name}: {which}. "
             "Remove the extra links first.",
         )
 
