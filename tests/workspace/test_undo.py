@@ -28,7 +28,7 @@ def test_an_edit_is_previewed_undone_and_redone(crm):
     assert crm.admin.preview("undo_change", change=edited["change"]) == {
         "label": 'Undo: Update "Fleet tracking" in Deals',
         "changes": [
-            {"field": "Amount", "before": "5.00", "after": "120000.00"},
+            {"field": "Amount", "before": "5.00", "after": "120000.00", "currency": "SAR"},
             {"field": "Stage", "before": "Won", "after": "Negotiation"},
         ],
         "affected_records": 1,
