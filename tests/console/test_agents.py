@@ -1,7 +1,8 @@
 from playwright.sync_api import expect
 
+from countersign.runs.automations import triggers
 from tests.support import background
-from tests.support.automations import add_schedule, listed
+from tests.support.automations import add_schedule, add_trigger, listed, set_deal, started
 from tests.support.browser import press
 from tests.support.clients import refusal
 from tests.support.model import call
@@ -51,6 +52,25 @@ def test_an_automation_is_turned_off_and_the_agents_are_suspended_and_resumed(co
         press(console.dialog, "Resume")
         expect(switch).to_contain_text("Running")
     assert crm.sales.chat("list objects")["status"] == "completed"
+
+
+def test_p11_a_failed_run_shows_its_reason_and_is_run_again(model, console, crm, invocations):
+    add_trigger(crm.admin)
+    set_deal(crm.admin, Stage="Won")
+    triggers.fire()
+    model.will(call("create_record", object="Contacts", values={"Name": "Ada", "Shoe size": 5}))
+    background.work(crm, started(crm)[0]["id"])
+    console.open(crm.admin, "#/agents/automations")
+    welcome = console.main.get_by_role("article", name="Welcome")
+    expect(welcome).to_contain_text("Shoe size")
+    press(welcome, "Run again")
+    press(console.dialog, "Run again")
+    expect(welcome.locator("dd .badge")).to_have_text(["Queued", "Failed"])
+    expect(welcome.get_by_role("button", name="Run again")).to_have_count(0)
+    invocations.run()
+    console.go("Kill switch")
+    console.go("Automations")
+    expect(welcome.locator("dd .badge")).to_have_text(["Changed nothing", "Failed"])
 
 
 def test_a_viewer_gets_only_their_own_tasks_and_no_undo(console, crm):

@@ -128,7 +128,9 @@ def test_a_rate_limit_is_exact_when_tasks_race(crm, model):
     tasks = at_once(*(lambda task=task: work(crm, task) for task in queued))
 
     assert sorted((task["status"], len(task["turn"]["changes"])) for task in tasks) == [
-        ("completed", made) for made in (0, 1, 1)
+        ("completed", 1),
+        ("completed", 1),
+        ("failed", 0),
     ]
 
 

@@ -127,9 +127,9 @@ def test_a_run_can_propose_a_write_only_to_its_target(crm, model, invocations):
     assert [write["label"] for write in card["writes"]] == ['Create "Auto" in Contacts']
 
 
-def test_a_stopped_workspace_s_trigger_is_a_failed_run_and_is_not_made_up_for(crm):
+def test_a_killed_workspace_s_trigger_is_a_failed_run_and_is_not_made_up_for(crm):
     add_trigger(crm.admin)
-    crm.admin.post("/kill-switch", scope_type="tenant", directive="suspend")
+    crm.admin.post("/kill-switch", scope_type="tenant", directive="kill")
     set_deal(crm.admin, Stage="Won")
     triggers.fire()
     crm.admin.post("/kill-switch", scope_type="tenant", directive="resume")

@@ -2,13 +2,18 @@
 
 from datetime import UTC, datetime
 from typing import Any, Literal
+from uuid import UUID
+
+from pydantic import BaseModel
 
 from countersign.agent import registry
 from countersign.agent.tooling import Changed
 from countersign.api.requests import Limit, Page, SignedIn, acting, new_router
-from countersign.errors import Invalid
+from countersign.errors import Invalid, worded_in
 from countersign.identity.callers import Session
-from countersign.runs import direct
+from countersign.runs import chat, direct, scheduler
+from countersign.runs.automations import retries
+from countersign.text import Language
 from countersign.workspace import names
 from countersign.workspace.access import Workspace
 from countersign.workspace.automations import editing, runs, summaries
@@ -28,6 +33,20 @@ def list_runs(session: SignedIn, automation: str, failed: bool = False, limit: L
     with acting(session, "automation.manage") as (tx, caller):
         workspace = Workspace(tx, caller, datetime.now(UTC))
         return Page(items=runs.latest(workspace, editing.find(workspace, automation), limit, failed=failed))
+
+
+class Retried(BaseModel):
+    task_id: UUID
+
+
+@router.post("/automations/runs/{run}/retry", status_code=202)
+def retry_run(session: SignedIn, run: str, language: Language | None = None) -> Retried:
+    """Run a failed run again. Asking twice returns the same task."""
+    chat.require_enabled()
+    with acting(session, "automation.manage") as (tx, caller), worded_in(language or caller.language):
+        task_id = retries.retry(Workspace(tx, caller, datetime.now(UTC)), run)
+        tx.after_commit(scheduler.nudge)
+        return Retried(task_id=task_id)
 
 
 def _of_kind(workspace: Workspace, kind: Kind) -> list[Automation]:

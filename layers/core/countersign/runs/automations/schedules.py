@@ -2,11 +2,13 @@
 
 from datetime import UTC, datetime
 from functools import partial
+from zoneinfo import ZoneInfo
 
 from countersign.db import Tx
 from countersign.errors import Conflict, Invalid
 from countersign.runs.automations import firing
-from countersign.workspace.automations import cron, readiness
+from countersign.workspace.automations import cron, readiness, runs
+from countersign.workspace.automations.runs import Cause
 from countersign.workspace.structure import Automation, Structure
 
 
@@ -30,8 +32,9 @@ def _fire_due(now: datetime, tx: Tx, structure: Structure) -> int:
         with firing.attempt(tx, structure, schedule):
             due = _advance(tx, schedule, row["next_run_at"], row["updated_at"], now)
         if due:  # apart, so that a run that fails is not tried at every tick
-            with firing.attempt(tx, structure, schedule):
-                started += _start(tx, structure, schedule, due, now)
+            cause = _cause(schedule, due)
+            with firing.attempt(tx, structure, schedule, cause):
+                started += _start(tx, structure, schedule, due.isoformat(), cause, now)
     return started
 
 
@@ -56,14 +59,21 @@ def _advance(
     return due
 
 
-def _start(tx: Tx, structure: Structure, schedule: Automation, due: datetime, now: datetime) -> bool:
+def _cause(schedule: Automation, due: datetime) -> Cause:
+    local = due.astimezone(ZoneInfo(schedule.time_zone or "UTC"))
+    words = f"It was due at {local:%Y-%m-%d %H:%M} ({local.tzinfo})."
+    return Cause(words=words, approver_id=runs.approver_of(schedule))
+
+
+def _start(
+    tx: Tx, structure: Structure, schedule: Automation, occurrence: str, cause: Cause, now: datetime
+) -> bool:
     approver = readiness.check(tx, structure, schedule, now).approver
-    if tx.value(
-        """SELECT id FROM agents.agent_task
-        WHERE schedule_id = %(id)s AND completed_at IS NULL AND occurrence <> %(occurrence)s LIMIT 1""",
-        id=schedule.id,
-        occurrence=due.isoformat(),
-    ):
+    if firing.task_of(tx, schedule, occurrence):
+        return False
+    if last := firing.unfinished(tx, schedule):
+        if last["suspended"]:  # that run stands for all that fall due before the resume
+            return False
         raise Conflict("run_overlaps", "Skipped, because its last run has not ended or its card still waits.")
-    cause = f"It was due at {due.astimezone(approver.caller.zone):%Y-%m-%d %H:%M}."
-    return firing.start(approver, schedule, due.isoformat(), cause)
+    firing.start(approver, schedule, occurrence, cause)
+    return True

@@ -13,6 +13,7 @@ from countersign.workspace import related
 from countersign.workspace.access import Workspace
 from countersign.workspace.automations import conditions, readiness, runs
 from countersign.workspace.automations.readiness import People
+from countersign.workspace.automations.runs import Cause
 from countersign.workspace.storage import Record
 from countersign.workspace.structure import Automation, Event, Object, Structure
 
@@ -101,9 +102,14 @@ def _start(people: People, trigger: Automation, events: list[RecordEvent]) -> in
         why = f"A trigger starts at most {MAX_RUNS_PER_HOUR} runs an hour."
         runs.record_miss(tx, trigger, Throttled("too_many_runs", f"{why} Skipped: {len(excess):,}."))
     for event in allowed[:room]:
+        cause = None
         with firing.attempt(tx, people.owner.structure, trigger):
-            cause = _cause(people.approver, event)
-            started += firing.start(people.approver, trigger, str(event.id), cause, event.chain)
+            words = _cause(people.approver, event)
+            cause = Cause(words=words, approver_id=people.approver.caller.id, chain=event.chain)
+        if cause and not firing.task_of(tx, trigger, str(event.id)):
+            with firing.attempt(tx, people.owner.structure, trigger, cause):
+                firing.start(people.approver, trigger, str(event.id), cause)
+                started += 1
     return started
 
 

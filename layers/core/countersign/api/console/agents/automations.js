@@ -1,12 +1,23 @@
 // Schedules and triggers. They are made in the chat, and turned off, on or deleted here.
 
-import { tool } from "../lib/api.js";
+import { announce, request, tool } from "../lib/api.js";
 import { confirmThenCall } from "../lib/changes.js";
 import { h, userText } from "../lib/dom.js";
-import { formatMoment, t } from "../lib/i18n.js";
+import { formatMoment, language, t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
-import { actionButton, badge, empty, iconButton, when } from "../lib/ui.js";
+import { actionButton, badge, dialog, empty, iconButton, when } from "../lib/ui.js";
 import { AUTONOMY, statusBadge } from "./words.js";
+
+function run({ run: reference, status, outcome, at, error, can_retry: canRetry }) {
+  const again = t("Run again", "إعادة التشغيل");
+  const effect = t("It starts from the beginning. Anything that the failed run changed stays.", "يبدأ من أوله، ويبقى ما غيّره التشغيل الفاشل.");
+  const submit = async () => {
+    await request("POST", `/automations/runs/${reference}/retry`, { query: { language } });
+    announce("tasks");
+  };
+  const button = canRetry && actionButton("button.small", again, () => dialog(again, h("p", null, effect), { submit, submitLabel: again }));
+  return h("p", null, statusBadge(status, outcome), " ", when(at), error && [" · ", userText(error.message)], " ", button);
+}
 
 function automation(one) {
   const named = { automation: one.name };
@@ -14,7 +25,7 @@ function automation(one) {
   const toggle = () => confirmThenCall("update_automation", { ...named, active: !one.active }, { submitLabel: turn });
   const remove = () => confirmThenCall("delete_automation", named, { submitLabel: t("Delete", "حذف"), tone: "danger" });
   const fact = (name, value) => value && [h("dt", null, name), h("dd", null, value)];
-  const run = ({ status, at, error }) => h("p", null, statusBadge(status), " ", when(at), error && [" · ", userText(error.message)]);
+  const earlierFailures = one.failed_runs.filter((failed) => failed.can_retry && !one.recent_runs.some((recent) => recent.run === failed.run));
   return h(
     "article.panel.automation",
     { "aria-label": one.name },
@@ -37,6 +48,7 @@ function automation(one) {
       fact(t("Autonomy", "الاستقلالية"), AUTONOMY[one.autonomy_mode]),
       fact(t("Approver", "المعتمِد"), userText(one.approver)),
       fact(t("Latest runs", "آخر مرات التشغيل"), one.recent_runs.length ? one.recent_runs.map(run) : h("span.muted", null, t("None yet", "لا شيء بعد"))),
+      fact(t("Earlier failures", "إخفاقات سابقة"), earlierFailures.length > 0 && earlierFailures.map(run)),
     ),
   );
 }

@@ -12,6 +12,11 @@ const STATUSES = {
   failed: [t("Failed", "فشلت"), "danger"],
   canceled: [t("Canceled", "أُلغيت")],
 };
+const OUTCOMES = {
+  drafted: [t("Drafted", "أُعدّت مسودة"), "info"],
+  nothing_changed: [t("Changed nothing", "لم تغيّر شيئًا")],
+  partly_failed: [t("Partly failed", "فشلت جزئيًا"), "warning"],
+};
 const AGENTS = { units: t("Records and structure", "السجلات والبنية"), workspace_builder: t("Workspace builder", "باني مساحة العمل") };
 
 export const KINDS = { chat: t("Chat", "محادثة"), background: t("Background task", "مهمة في الخلفية"), job: t("Long job", "عملية طويلة") };
@@ -22,7 +27,7 @@ export const AUTONOMY = {
 };
 
 export const agentName = (code) => AGENTS[code] ?? code;
-export const statusBadge = (status) => badge(...STATUSES[status]);
+export const statusBadge = (status, outcome) => badge(...(OUTCOMES[outcome] ?? STATUSES[status]));
 
 /** A run often costs less than a cent, which keeps its first digits. */
 export function dollars(microcents) {
