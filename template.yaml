@@ -81,7 +81,7 @@ Parameters:
     Type: Number
     Default: 30
     MinValue: 8  # a card that names a file may wait for 7
-    Description: How long uploads and exports over 4 MB are kept.
+    Description: How long uploads and exports are kept.
   LogDays:
     Type: Number
     Default: 30
@@ -242,6 +242,7 @@ Globals:
         WEBSOCKET_ENDPOINT: !Sub https://${WebSocketApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}/live
         WEBSOCKET_URL: !Sub wss://${WebSocketApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}/live
         FILES_BUCKET: !Ref FilesBucket
+        FILE_DAYS: !Ref FileDays
         EVIDENCE_BUCKET: !Ref EvidenceBucket
         POWERTOOLS_SERVICE_NAME: !Ref AWS::StackName  # the metrics' dimension, which keeps stacks apart
 

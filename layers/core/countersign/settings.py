@@ -62,6 +62,13 @@ class Settings(BaseSettings):
     task_max_steps: PositiveInt = 60
     task_max_cost_cents: PositiveInt = 500
 
+    max_member_requests: int = Field(default=3000, ge=1, le=10**9)
+    member_request_minutes: int = Field(default=24 * 60, ge=1, le=10**6)
+    max_member_file_bytes: PositiveInt = 2 * 1024**3
+    file_days: float = Field(default=30, gt=0, le=36_500)
+    frame_days: float = Field(default=30, gt=0, le=36_500)
+    closed_card_days: float = Field(default=90, gt=0, le=36_500)
+
     shadow_window_hours: float = Field(default=24, gt=0, le=8760)
     autonomy_window_days: int = Field(default=30, ge=1, le=3650)
     autonomy_min_samples: PositiveInt = 20

@@ -88,7 +88,7 @@ def usage(tx: Tx, time_zone: str, since: date | None, until: date | None) -> lis
 
 
 def reserve(tx: Tx, task_id: UUID, turns: int = 1) -> None:
-    """The transaction raises if the balance is too low."""
+    """The transaction raises if the balance is too low, or if the member has used up their quota of requests."""
     tx.defer(
         """WITH taken AS (
             UPDATE platform.ai_credit_account SET balance = balance - %(weight)s
@@ -98,9 +98,13 @@ def reserve(tx: Tx, task_id: UUID, turns: int = 1) -> None:
         )
         SELECT platform.refuse(402, 'insufficient_credits',
             'This workspace has no credits left for a new turn. Direct edits and waiting cards still work.')
-        WHERE NOT EXISTS (SELECT FROM taken)""",
+        WHERE NOT EXISTS (SELECT FROM taken);
+
+        SELECT platform.count_request(%(task)s, %(most)s, %(minutes)s)""",
         task=task_id,
         weight=settings().build_credit_weight * turns,
+        most=settings().max_member_requests,
+        minutes=settings().member_request_minutes,
     )
 
 

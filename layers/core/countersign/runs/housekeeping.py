@@ -1,15 +1,30 @@
 """The tick's tidying. Each stage does a bounded amount, and leaves the rest for the next tick."""
 
+from datetime import timedelta
 from uuid import UUID
 
-from countersign.db import Tx, transaction
+from countersign.db import Tx, as_json, transaction
+from countersign.errors import Gone
 from countersign.governance import approvals, credits, tasks
 from countersign.governance.tasks import Job, Task
 from countersign.logs import count, isolated
 from countersign.runs import conversations, endings, jobs
+from countersign.runs.frames import Error
+from countersign.settings import settings
+from countersign.workspace import bucket, file_quota
+from countersign.workspace.files import File
 
 MAX_TASKS = 200  # for each reason
 MAX_ROWS = 5000  # from each table
+MAX_LARGE_ROWS = 200  # files and cards
+
+FRAMES_EXPIRED = Gone(
+    "frames_expired", "The frames up to this one are no longer kept. Read the conversation's history."
+)
+CARD_TRIMMED = {
+    "en": "This card is old, so its details are no longer kept.",
+    "ar": "هذه البطاقة قديمة، فلم تعد تفاصيلها محفوظة.",
+}
 
 
 def close_neglected_tasks() -> int:
@@ -28,6 +43,35 @@ def drop_leftovers() -> int:
     """Dead subscriptions, the checkpoints of ended tasks, and old answers to idempotency keys."""
     with transaction(None) as tx:
         return int(tx.value("SELECT platform.drop_leftovers(%(most)s)", most=MAX_ROWS))
+
+
+def measure_uploads() -> int:
+    """Give a member back the part of their quota that a presigned upload did not use."""
+    with transaction(None) as tx:
+        due = tx.rows("SELECT * FROM files.due_for_measuring(%(most)s)", most=MAX_LARGE_ROWS)
+    for file in (File(**row, name="", inline=None) for row in due):
+        size = bucket.size(file.key)  # if the bucket fails, the rest wait for the next tick too
+        with transaction(file.tenant_id) as tx:
+            file_quota.settle(tx, file.id, size)
+    return len(due)
+
+
+def apply_retention() -> int:
+    """Expire old files and frames, and trim closed cards. Of ticks that overlap, one does it."""
+    with transaction(None) as tx:
+        done = tx.value(
+            """SELECT files.drop_expired(%(large_rows)s)
+                + ai.expire_frames(%(frames_kept)s, %(rows)s, %(marker)s)
+                + approvals.trim_cards(%(cards_kept)s, %(large_rows)s, %(notices)s)
+            WHERE pg_try_advisory_xact_lock(hashtextextended('retention', 0))""",
+            rows=MAX_ROWS,
+            large_rows=MAX_LARGE_ROWS,
+            frames_kept=timedelta(days=settings().frame_days),
+            cards_kept=timedelta(days=settings().closed_card_days),
+            marker=as_json(Error(error=FRAMES_EXPIRED.body)),
+            notices=as_json(CARD_TRIMMED),
+        )
+    return int(done or 0)
 
 
 def maintain_partitions() -> int:

@@ -17,6 +17,8 @@ STAGES: list[tuple[str, Callable[[], int]]] = [
     ("compared", shadow.compare_due),
     ("erased", shadow.erase_expired),
     ("dropped", housekeeping.drop_leftovers),
+    ("measured", housekeeping.measure_uploads),
+    ("trimmed", housekeeping.apply_retention),
     ("default_partition_rows", housekeeping.maintain_partitions),
     ("queue_age_seconds", queue.report_age),
     ("archived", archive.store_new),

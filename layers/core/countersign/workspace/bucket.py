@@ -51,6 +51,17 @@ def get(key: str, most_bytes: int) -> bytes | None:
             return bytes(body.read())
 
 
+def size(key: str) -> int:
+    """0 if nothing has arrived."""
+    with _s3() as (s3, bucket):
+        try:
+            found = s3.get_object(Bucket=bucket, Key=key)
+        except s3.exceptions.NoSuchKey:
+            return 0
+        with closing(found["Body"]):
+            return int(found["ContentLength"])
+
+
 @contextmanager
 def _s3() -> Iterator[tuple[Any, str]]:
     if not (bucket := settings().files_bucket):

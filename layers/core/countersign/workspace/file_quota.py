@@ -1,0 +1,64 @@
+"""The bytes that one member may have stored, as uploads and exports. A file counts until it expires."""
+
+from datetime import timedelta
+from math import ceil
+from uuid import UUID
+
+from countersign.db import Tx
+from countersign.errors import Throttled, TooLarge
+from countersign.identity.callers import Caller
+from countersign.settings import settings
+from countersign.workspace.limits import MAX_FILE_BYTES
+
+LEAST_BYTES = 1024  # what the smallest file counts for, so that the number of files has a bound too
+MEASURE_AFTER = timedelta(hours=1)  # its form has long expired, so the upload can no longer change
+
+
+def count(tx: Tx, caller: Caller, file_id: UUID, size: int | None) -> None:
+    """Count a new file, or refuse it. A presigned upload has no size yet, so it counts as the largest."""
+    most, arabic = settings().max_member_file_bytes, caller.language == "ar"
+    counted = MAX_FILE_BYTES if size is None else max(size, LEAST_BYTES)
+    limit = (
+        f"لكل عضو {most:,} بايت من الملفات، وهذا الملف يتجاوزها."
+        if arabic
+        else f"A member may store {most:,} bytes of files, and this one does not fit."
+    )
+    if counted > most:
+        raise TooLarge("limit_exceeded", limit)
+    tx.defer("SELECT pg_advisory_xact_lock(hashtextextended(%(name)s, 0))", name=f"files:{caller.id}")
+    if wait := _seconds_until_room(tx, caller, most - counted):
+        hours = ceil(wait / 3600)
+        advice = f"حاول مجددًا بعد {hours:,} ساعة." if arabic else f"Try again in {hours:,} h."
+        raise Throttled("file_quota", f"{limit} {advice}", retry_after=wait)
+    tx.defer(
+        """UPDATE files.file
+        SET bytes = %(bytes)s, expires_at = now() + %(kept)s, measure_at = now() + %(measure)s::interval
+        WHERE id = %(id)s""",
+        id=file_id,
+        bytes=counted,
+        kept=timedelta(days=settings().file_days),
+        measure=MEASURE_AFTER if size is None else None,
+    )
+
+
+def settle(tx: Tx, file_id: UUID, size: int) -> None:
+    """From now on a presigned upload counts for what really arrived."""
+    tx.defer(
+        "UPDATE files.file SET bytes = %(bytes)s, measure_at = NULL WHERE id = %(id)s",
+        id=file_id,
+        bytes=max(size, LEAST_BYTES),
+    )
+
+
+def _seconds_until_room(tx: Tx, caller: Caller, most: int) -> int | None:
+    """How long until the member's files may count for `most` at most. None if they already do."""
+    seconds: int | None = tx.value(
+        """SELECT greatest(ceil(extract(epoch FROM frees_at - now())), 1)::integer FROM (
+            SELECT least(measure_at, expires_at) AS frees_at,
+                sum(bytes) OVER (ORDER BY least(measure_at, expires_at) DESC) AS held_until_then
+            FROM files.file WHERE owner_id = %(owner)s AND expires_at > now()) kept
+        WHERE held_until_then > %(most)s ORDER BY frees_at DESC LIMIT 1""",
+        owner=caller.id,
+        most=most,
+    )
+    return seconds
