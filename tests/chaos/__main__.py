@@ -54,8 +54,15 @@ def main(seed, writes, clients, lease, minutes, short):
     _show("Faults in the storm", dict(sorted(storm.struck.items())))
     _show("Cards", verdict.choices)
     _show("Failed turns", verdict.failures)
+    _show("Direct calls made", verdict.direct.made)
+    _show("Direct calls refused", verdict.direct.refusals)
     totals = {"turns": verdict.turns, "approved writes": len(verdict.approved)}
-    _show("Verdict", totals | {"abandoned openly": len(verdict.abandoned)} | verdict.counts)
+    _show(
+        "Verdict",
+        totals
+        | {"stale or busy": len(verdict.refused), "abandoned openly": len(verdict.abandoned)}
+        | verdict.counts,
+    )
     for count in verdict.counts:
         for culprit in sorted(map(str, getattr(verdict, count)))[:10]:
             print(f"  {count}: {culprit}")

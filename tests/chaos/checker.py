@@ -1,4 +1,4 @@
-"""The verdict on a round, from the database and the clients' logs alone. It uses none of the product's code."""
+"""The verdict on a round, from the database and the logs alone. It uses none of the product's code."""
 
 import json
 from collections import Counter, defaultdict
@@ -7,20 +7,32 @@ from dataclasses import dataclass
 import psycopg
 from psycopg.rows import namedtuple_row
 
-# Each record, with the entries that the history and the ledger have for it.
+from tests.chaos import direct_checker
+
+# Each of the agents' new records and edits, with the entries that the history and the ledger have for it.
 RECORDS = """
     SELECT value AS name,
         ARRAY(SELECT change_id::text FROM workspace.change_item item
               JOIN workspace.change ON change.id = change_id WHERE entity_id = record.id) AS changes,
         (SELECT count(*) FROM workspace.change_item item
          JOIN agents.agent_action action ON action.source_ref::text = change_id::text
-         WHERE entity_id = record.id) AS actions
+         WHERE entity_id = record.id) AS actions,
+        NULL AS replaced
     FROM workspace.record LEFT JOIN jsonb_each_text(data) ON true
-    WHERE tenant_id = ANY (%s::uuid[]) AND NOT deleted"""
+    WHERE tenant_id = ANY (%(tenants)s::uuid[]) AND NOT deleted
+        AND object_id IN (SELECT id FROM workspace.object WHERE name = 'Marks')
+    UNION ALL
+    SELECT value, ARRAY[change.id::text],
+        (SELECT count(*) FROM agents.agent_action WHERE source_ref::text = change.id::text), before ->> key
+    FROM workspace.change JOIN workspace.change_item item ON change_id = change.id, jsonb_each_text(after)
+    WHERE change.tenant_id = ANY (%(tenants)s::uuid[]) AND source_type = 'ai'
+        AND object_id IN (SELECT id FROM workspace.object WHERE name = 'Shared')"""
 
 TASKS = """
     SELECT id::text, conversation_id::text AS conversation, request_id, completed_at
-    FROM agents.agent_task WHERE tenant_id = ANY (%s::uuid[])"""
+    FROM agents.agent_task WHERE tenant_id = ANY (%(tenants)s::uuid[])"""
+
+COUNTS = ("lost", "doubled", "unapproved", "stuck", "deadlocks", "unexplained")
 
 
 @dataclass(frozen=True)
@@ -30,6 +42,10 @@ class Verdict:
     doubled: set
     unapproved: set
     stuck: set
+    deadlocks: list
+    unexplained: list  # answers of 5xx to requests that no fault had touched
+    refused: set  # approved, not written, and the client was told that the card was stale or the object busy
+    direct: direct_checker.Findings
     abandoned: set  # approved, not written, and the client was told that the run had died too often
     failures: Counter  # of turns, by error code
     choices: Counter
@@ -37,23 +53,29 @@ class Verdict:
 
     @property
     def counts(self):
-        return {name: len(getattr(self, name)) for name in ("lost", "doubled", "unapproved", "stuck")}
+        return {name: len(getattr(self, name)) for name in COUNTS}
 
     @property
     def clean(self):
         """Only Postgres and a slow machine can bring on `worker_lost`, so more than a few is a fault."""
         gave_up = self.failures["worker_lost"]
+        if self.direct.refusals.keys() - direct_checker.CLEAN_REFUSALS:
+            return False
         return not any(self.counts.values()) and self.failures.total() == gave_up <= 2 + self.turns // 100
 
 
-def check(database_url, logs):
+def check(database_url, logs, postgres_log):
+    """Deadlocks are counted in the text of Postgres's log, because a crash resets its statistics."""
     events = defaultdict(list)
     for log in logs:
         for event in map(json.loads, log.read_text().splitlines()):
             events[event["event"]].append(event)
-    tenants = list({event["tenant"] for event in events["asked"]})
+    tenants = list({event["tenant"] for event in events["furnished"]})
     with psycopg.connect(database_url, row_factory=namedtuple_row) as database:
-        records, tasks = (database.execute(query, [tenants]).fetchall() for query in (RECORDS, TASKS))
+        records, tasks = (
+            database.execute(query, {"tenants": tenants}).fetchall() for query in (RECORDS, TASKS)
+        )
+        direct = direct_checker.check(database, tenants, events)
 
     task_of = {name: event["task"] for event in events["decided"] for name in event["approved"]}
     declined = {name for event in events["decided"] for name in event["declined"]}
@@ -70,13 +92,26 @@ def check(database_url, logs):
     written = {record.name for record in records}
     whole = {record.name for record in records if min(traces(record)) > 0}
     abandoned = {name for name in task_of.keys() - written if errors.get(task_of[name]) == "worker_lost"}
+    shown = {name: value for event in events["decided"] for name, value in event["replaces"].items()}
+    unseen = {record.name for record in records if record.replaced != shown.get(record.name)}
+    # Nobody else writes to what an agent creates, so only an edit may go stale.
+    refused = task_of.keys() & {
+        event["name"]
+        for event in events["refused"]
+        if event["code"] == "busy" or (event["code"] == "stale" and event["name"] in shown)
+    }
     slots = Counter(_slot(record.name) for record in records)
     return Verdict(
         approved=set(task_of),
-        lost=task_of.keys() - whole - abandoned,
-        doubled={_slot(one.name) for one in records if max(slots[_slot(one.name)], *traces(one)) > 1},
-        unapproved={name for name in written if name not in task_of or name in declined},
-        stuck=_stuck(events, tasks, endings),
+        lost=(task_of.keys() - whole - abandoned - refused) | direct.lost,
+        doubled={_slot(one.name) for one in records if max(slots[_slot(one.name)], *traces(one)) > 1}
+        | direct.doubled,
+        unapproved=(written - (task_of.keys() - declined - refused)) | unseen | direct.unapproved,
+        stuck=_stuck(events, tasks, endings) | direct.stuck,
+        deadlocks=[line for line in postgres_log.splitlines() if "deadlock detected" in line],
+        unexplained=[event["error"] for event in events["failed"] if not event["struck"]],
+        refused=refused,
+        direct=direct,
         abandoned=abandoned,
         failures=Counter(errors.values()),
         choices=Counter(event["choice"] for event in events["chose"]),

@@ -34,7 +34,7 @@ class Client:
         self.name, self.team, self.approved = name, team, 0
         self._log, self._faults, self.patience, self._interrupted = log, faults, patience, interrupted
         self._request_ids = (f"{name}-{number}" for number in itertools.count(1))
-        self._socket = None
+        self._socket, self._deciding = None, {}
         self.leave()
 
     def leave(self):
@@ -56,7 +56,7 @@ class Client:
 
     def _say(self, batches):
         request_id = next(self._request_ids)
-        self._note("asked", request_id=request_id)
+        self.note("asked", request_id=request_id)
         command = {
             "action": "chat",
             "message": model.message(request_id, batches),
@@ -69,19 +69,20 @@ class Client:
     def _pause_or_end(self, task):
         turn = self._wait(lambda frame: (frame["type"], frame["task_id"]) == ("done", task))["turn"]
         if turn["status"] != "awaiting_confirmation":
-            self._note("ended", turn=turn)
+            self.note("ended", turn=turn)
         return turn
 
     def _decide(self, card, choice):
-        self._note("chose", choice=choice)
-        names = _names(card)
+        self.note("chose", choice=choice)
+        names = self._deciding = _names(card)
         body = {"confirmation_id": card["confirmation_id"], "approved": choice != "decline"}
         first = next(iter(names))
         if choice == "approve some":
             body["call_ids"] = list(names)[::2]
         if choice == "edit":
             names[first] = model.mark(model.slot_of(names[first]))
-            body["edits"] = {first: {"object": model.OBJECT, "values": {"Name": names[first]}}}
+            args = card["writes"][0]["args"]
+            body["edits"] = {first: {**args, "values": dict.fromkeys(args["values"], names[first])}}
         if choice in ("approve twice", "approve and decline at once"):
             bodies = [body, {**body, "approved": choice == "approve twice"}]
             with ThreadPoolExecutor() as both:
@@ -95,8 +96,8 @@ class Client:
 
     def _supersede(self, card):
         """Say something else, and then approve the card too late."""
-        self._note("chose", choice="supersede")
-        self._note("superseded", task=card["task_id"])
+        self.note("chose", choice="supersede")
+        self.note("superseded", task=card["task_id"])
         self._pause_or_end(self._say([]))
         body = {"confirmation_id": card["confirmation_id"], "approved": True}
         self._note_decision(card, _names(card), {**body, "approved": False})
@@ -106,17 +107,25 @@ class Client:
     def _note_decision(self, card, names, body):
         approved = [names[call] for call in body.get("call_ids", names) if body["approved"]]
         declined = [name for name in names.values() if name not in approved]
-        self._note("decided", task=card["task_id"], approved=approved, declined=declined)
+        replaces = {
+            names[write["call_id"]]: write["preview"]["changes"][0]["before"]
+            for write in card["writes"]
+            if write["tool"] == "update_record"
+        }
+        self.note("decided", task=card["task_id"], approved=approved, declined=declined, replaces=replaces)
         return len(approved)
 
     def _post_decision(self, body):
         """By REST, until there is an answer. Returns whether the decision was taken."""
         since = time.monotonic()
         while True:
-            self._hold_on(since)
+            self.hold_on(since)
             with suppress(httpx.TransportError):
                 response = self.team.admin.request("POST", "/ai-v2/chat/resume", json=body)
-                if not response.is_server_error:
+                if (
+                    not response.is_server_error
+                    and (response.json().get("error") or {}).get("code") != "busy"
+                ):
                     return response.is_success
             time.sleep(0.3)
 
@@ -125,9 +134,11 @@ class Client:
         since = time.monotonic()
         ask_at = since if command else since + RETRY_SECONDS
         while True:
-            self._hold_on(since)
+            self.hold_on(since)
             while frame := self._early.pop(self._seq + 1, None):
                 self._seq += 1
+                if frame["type"] == "tool" and frame["error_code"]:
+                    self.note("refused", name=self._deciding.get(frame["call_id"]), code=frame["error_code"])
                 if wanted(frame):
                     return frame
             try:
@@ -163,10 +174,10 @@ class Client:
                 self._early[frame["seq"]] = frame
             return frame["seq"] <= self._seq + 1
         if frame.get("type") == "error":
-            self._note("error", code=frame["error"]["code"])
+            self.note("error", code=frame["error"]["code"])
         return frame.get("type") in ("token", "reset")
 
-    def _hold_on(self, since):
+    def hold_on(self, since):
         if time.monotonic() - since > self.patience or self._interrupted.is_set():
             raise GaveUp
 
@@ -175,10 +186,15 @@ class Client:
             self._socket.raw.close()
         self._socket = None
 
-    def _note(self, event, **facts):
-        with self._log.open("a") as log:
-            print(json.dumps({"event": event, "tenant": str(self.team.id), **facts}), file=log)
+    def note(self, event, **facts):
+        note(self._log, event, tenant=str(self.team.id), **facts)
+
+
+def note(log, event, **facts):
+    with log.open("a") as file:
+        file.write(json.dumps({"event": event, **facts}) + "\n")
 
 
 def _names(card):
-    return {write["call_id"]: write["args"]["values"]["Name"] for write in card["writes"]}
+    """Each write is known by the one value that it sets."""
+    return {write["call_id"]: name for write in card["writes"] for name in write["args"]["values"].values()}

@@ -11,6 +11,7 @@ from countersign.governance.leases import MAX_EXPIRED_LEASES
 
 # How often these commit depends on the clock, so they are no fixed part of a turn. The storm strikes them too.
 INCIDENTAL = ("websocket.", "events.", "stream.", "chat.current_turn")
+DIRECT_CALL = "tools.call_tool"
 
 
 class Blow(NamedTuple):
@@ -23,6 +24,7 @@ class Calm:
 
     def __init__(self):
         self.struck = Counter()
+        self.outages = 0  # rises as Postgres goes down and as it comes back, so it is odd while it is down
         self._lock = threading.Lock()
 
     def count(self, fault):
@@ -104,7 +106,8 @@ class Storm(Calm):
         return self._blow(task, "at a random moment")
 
     def at_commit(self, task, tenant, site, side):
-        return self._blow(task, f"{side} a commit") if self._happens(0.006) else None
+        chance = 0.08 if site == DIRECT_CALL else 0.006  # a direct call has one commit, and a turn has many
+        return self._blow(task, f"{side} a commit") if self._happens(chance) else None
 
     def cuts_socket(self):
         return self._happens(0.02)
@@ -112,6 +115,7 @@ class Storm(Calm):
     def restart(self, postgres):
         """By turns a crash, which recovers from the write-ahead log, and a fast shutdown."""
         url, crash = postgres.url(), self.struck["Postgres crashes"] <= self.struck["Postgres restarts"]
+        self.outages += 1
         if crash:
             postgres._server.send_signal(SIGQUIT)
             postgres._server.wait()
@@ -122,6 +126,7 @@ class Storm(Calm):
             postgres.start()
             if postgres.url() == url:  # else a client's socket had the port for a moment
                 break
+        self.outages += 1
         self.count("Postgres crashes" if crash else "Postgres restarts")
 
     def _blow(self, task, where):

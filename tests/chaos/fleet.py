@@ -1,5 +1,6 @@
 """Lambda, in processes that can be killed and stopped. It takes the place of the dev stack's threads."""
 
+import json
 import os
 import signal
 import socket
@@ -61,13 +62,22 @@ class Sandbox:
         self.pipe = parent.fork()
         self.pid = self.pipe.recv()
         self.pipe.send(switched_off)
+        self.stalled = False  # during its latest invocation
+
+
+def _server_error(kind, detail):
+    """The code of the 5xx that this news from a sandbox amounts to, if any. `busy` is a clean refusal."""
+    code = detail if kind in ("raised", "error frame") else None
+    if kind == "returned" and detail.get("statusCode", 200) >= 500:
+        code = json.loads(detail["body"])["error"]["code"]
+    return code if code != "busy" else None
 
 
 class Fleet:
-    """`faults` says what strikes, and is told of what did."""
+    """`faults` says what strikes, and is told of what did. `note` logs each 5xx that a handler answers."""
 
-    def __init__(self, parent, faults, switched_off=()):
-        self.faults = faults
+    def __init__(self, parent, faults, note, switched_off=()):
+        self.faults, self._note = faults, note
         self._parent, self._switched_off = parent, switched_off
         self._idle, self._busy, self._threads = [], set(), []
         self._ending, self._closed = threading.Event(), threading.Event()
@@ -98,7 +108,7 @@ class Fleet:
         self._busy.add(sandbox)
         try:
             sandbox.pipe.send((name, event))
-            kind, answer = self._watch(sandbox, event.get("run_task"))
+            kind, answer = self._watch(sandbox, event)
         finally:
             self._busy.remove(sandbox)
         if len(self._idle) < MAX_IDLE_SANDBOXES:
@@ -107,8 +117,9 @@ class Fleet:
             raise InvocationFailed(answer)
         return answer
 
-    def _watch(self, sandbox, task):
-        faults = self.faults
+    def _watch(self, sandbox, event):
+        faults, task = self.faults, event.get("run_task")
+        outages, sandbox.stalled = faults.outages, False
         due = time.monotonic() + faults.fuse(task)
         while not self._closed.is_set():
             if not sandbox.pipe.poll(min(max(due - time.monotonic(), 0), 0.5)):
@@ -117,11 +128,17 @@ class Fleet:
                     self._strike(sandbox, faults.at_random(task))
                 continue
             kind, detail = sandbox.pipe.recv()
+            if error := "requestContext" in event and _server_error(kind, detail):
+                self._note(
+                    "failed",
+                    error=error,
+                    struck=sandbox.stalled or outages % 2 == 1 or faults.outages != outages,
+                )
             if kind == "commit":
                 self._strike(sandbox, faults.at_commit(task, *detail))
             elif kind == "fenced":
                 faults.count("workers refused by the fence")
-            else:
+            elif kind != "error frame":
                 return kind, detail
             sandbox.pipe.send(None)
         os.kill(sandbox.pid, signal.SIGKILL)
@@ -134,6 +151,7 @@ class Fleet:
         self.faults.count(f"{blow.signal.name} {blow.where}")
         if blow.signal == signal.SIGKILL:
             raise InvocationFailed("killed")
+        sandbox.stalled = True
         self._closed.wait(self._parent.lease * STALL_LEASES)
         os.kill(sandbox.pid, signal.SIGCONT)
 

@@ -7,10 +7,12 @@ from countersign.models.messages import Reply, Usage, UserMessage
 from tests.support.model import call, check_history
 
 OBJECT = "Marks"
+SHARED = "Shared"  # people write to this one directly too
+CONTESTED = (1, 2, 3)  # the numbers of its records that everyone edits
 
 
 def message(request_id, batches):
-    """Ask for one card for each of `batches`, with that many new records on it."""
+    """Ask for one card for each of `batches`, with that many new records on it, or for "#2" an edit of that record."""
     return " ".join([request_id, *map(str, batches)])
 
 
@@ -21,6 +23,15 @@ def mark(slot):
 
 def slot_of(name):
     return name.partition("/")[0]
+
+
+def _calls(slot, batch):
+    if batch.startswith("#"):
+        return [call("update_record", object=SHARED, record=batch, values={"Note": mark(slot)})]
+    return [
+        call("create_record", object=OBJECT, values={"Name": mark(f"{slot}.{at}")})
+        for at in range(int(batch))
+    ]
 
 
 class FickleModel:
@@ -35,8 +46,5 @@ class FickleModel:
         for word in words:
             on_text(word)
             time.sleep(0.02)
-        calls = [
-            call("create_record", object=OBJECT, values={"Name": mark(f"{request_id}.{step}.{position}")})
-            for position in range(int(batches[step]) if step < len(batches) else 0)
-        ]
+        calls = _calls(f"{request_id}.{step}", batches[step]) if step < len(batches) else []
         return Reply(text="".join(words), calls=calls, usage=Usage(input_tokens=100, output_tokens=10))

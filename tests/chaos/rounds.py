@@ -4,14 +4,17 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from functools import partial
 from random import Random
 
 from tests.chaos import checker, model
-from tests.chaos.client import CHOICES, Client, GaveUp
+from tests.chaos.client import CHOICES, Client, GaveUp, note
+from tests.chaos.editor import Editor, furnish
 from tests.chaos.faults import Calm, Storm, Sweep
 from tests.chaos.fleet import Fleet
 
 SHARED_WORKSPACES = 3
+BATCHES = [1, 2, 3, 4, *(f"#{number}" for number in model.CONTESTED)]
 
 
 class Round:
@@ -19,11 +22,14 @@ class Round:
 
     def __init__(self, stack, parent, teams, folder, *, seconds=120, patience=120, switched_off=()):
         self._stack, self._teams, self._folder, self._patience = stack, teams, folder, patience
-        self._fleet = Fleet(parent, Calm(), switched_off)
+        log = partial(note, folder / "round.jsonl")
+        self._fleet = Fleet(parent, Calm(), log, switched_off)
+        self._logged_before = stack.postgres._log.stat().st_size
         self._deadline = time.monotonic() + seconds
         self.out_of_time = False
         for team in teams:
             team.admin.tool("create_object", name=model.OBJECT, fields=[{"name": "Name", "type": "text"}])
+            furnish(team, partial(log, tenant=str(team.id)))
 
     @contextmanager
     def running(self, tick_seconds):
@@ -45,7 +51,7 @@ class Round:
         return faults
 
     def storm(self, seed, writes, restarts):
-        """Every kind of decision under every kind of fault, until so many writes are approved."""
+        """Every kind of decision and of direct call, under every kind of fault, until so many writes are approved."""
         faults, clients = Storm(seed), []
 
         def approved():
@@ -57,15 +63,23 @@ class Round:
         def work(client, going):
             random = Random(f"{seed} {client.name}")
             clients.append(client)
+            editor = Editor(client, random)
+
+            def choose():
+                if random.random() < 0.3:  # while the card waits
+                    editor.act()
+                return random.choices(list(CHOICES), CHOICES.values())[0]
+
             while (approved() < writes or restarted() < restarts) and going():
-                batches = [random.randint(1, 4) for _ in range(random.choice([1, 1, 2]))]
-                client.turn(batches, lambda: random.choices(list(CHOICES), CHOICES.values())[0])
+                editor.act()
+                client.turn(random.choices(BATCHES, k=random.choice([1, 1, 2])), choose)
+                editor.act()
 
         def meanwhile():
             if restarted() < restarts and approved() >= writes * (restarted() + 1) / (restarts + 1):
                 faults.restart(self._stack.postgres)
 
-        self.play("storm", faults, work, meanwhile, SHARED_WORKSPACES)
+        self.play("storm", faults, work, meanwhile, min(SHARED_WORKSPACES, max(len(self._teams) // 2, 1)))
         return faults
 
     def play(self, name, faults, work, meanwhile=lambda: None, workspaces=None):
@@ -93,4 +107,6 @@ class Round:
             person.result()
 
     def verdict(self):
-        return checker.check(self._stack.postgres.url(), sorted(self._folder.glob("*.jsonl")))
+        postgres = self._stack.postgres
+        logged = postgres._log.read_bytes()[self._logged_before :].decode(errors="replace")
+        return checker.check(postgres.url(), sorted(self._folder.glob("*.jsonl")), logged)

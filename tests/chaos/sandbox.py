@@ -16,11 +16,11 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from countersign import aws, handlers, models
-from countersign.agent import graph, guard, registry
-from countersign.api import websocket  # noqa: F401
+from countersign.agent import batches, graph, guard, registry
+from countersign.api import failures, websocket
 from countersign.db import Fenced, Tx
 from countersign.local.functions import Functions
-from countersign.runs import queue, scheduler, workers  # noqa: F401
+from countersign.runs import chat, direct, idempotency, jobs, queue, scheduler, workers  # noqa: F401
 from countersign.settings import settings
 from tests.chaos.model import FickleModel
 
@@ -35,7 +35,37 @@ def _never_sweep():
     queue.claim = lambda most: []
 
 
-SWITCH_OFF = {"guard": _run_whatever_was_proposed, "sweeper": _never_sweep}
+def _ignore_keys():
+    idempotency.once = lambda tx, caller, call, key: jobs.attempt(tx, caller, call)
+
+
+def _never_go_stale():
+    batches.unchanged = lambda call, outcome: True
+
+
+def _break_requests():
+    """The first message and the first direct call that a sandbox serves fail by themselves."""
+    _fail_once(chat, "send")
+    _fail_once(direct, "call")
+
+
+def _fail_once(module, name):
+    real = getattr(module, name)
+
+    def fail(*_, **__):
+        setattr(module, name, real)
+        raise RuntimeError
+
+    setattr(module, name, fail)
+
+
+SWITCH_OFF = {
+    "guard": _run_whatever_was_proposed,
+    "sweeper": _never_sweep,
+    "keys": _ignore_keys,
+    "staleness": _never_go_stale,
+    "handlers": _break_requests,
+}
 
 
 def fork_on_request():
@@ -76,7 +106,7 @@ def _serve(fleet):
     fleet.send(os.getpid())
     for safeguard in fleet.recv():
         SWITCH_OFF[safeguard]()
-    _report_commits(fleet)
+    _report(fleet)
     functions = Functions()
     while True:
         name, event = fleet.recv()
@@ -86,7 +116,7 @@ def _serve(fleet):
             fleet.send(("raised", type(error).__name__))
 
 
-def _report_commits(fleet):
+def _report(fleet):
     real_commit, real_send, one_at_a_time = Tx._commit, Tx._send, threading.Lock()
 
     def tell(*news):
@@ -109,7 +139,12 @@ def _report_commits(fleet):
             tell("fenced", None)
             raise
 
-    Tx._commit, Tx._send = commit, send
+    def as_problem(error):
+        if (problem := failures.as_problem(error)).status >= 500:
+            tell("error frame", problem.code)
+        return problem
+
+    Tx._commit, Tx._send, websocket.as_problem = commit, send, as_problem
     Tx.commit_with_next_query = lambda tx: None  # or no fault could come between that query and its commit
 
 
