@@ -18,7 +18,7 @@ from countersign.governance.tasks import Job, Task
 from countersign.logs import log_failure
 from countersign.models import failures, waiting
 from countersign.models.messages import ModelError
-from countersign.runs import endings, events, invocations, jobs, kill_switch, waits
+from countersign.runs import endings, events, invocations, jobs, kill_switch, outcomes, waits
 from countersign.runs.evaluations import conductor
 from countersign.runs.stream import Stream
 from countersign.settings import settings
@@ -130,7 +130,7 @@ def _advance(task: Task, *, restarted: bool) -> None:
             pause.checkpoint.save(tx)
             endings.pause(tx, run, pause.review)
         else:
-            endings.finish(tx, task, "completed")
+            outcomes.conclude(tx, task)
 
 
 def _count_failed_attempt(tx: Tx, task: Task) -> int:
