@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from countersign.db import Tx, as_json, transaction
 from countersign.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from countersign.identity.callers import Caller
-from countersign.workspace import bucket, names, progress
+from countersign.workspace import bucket, file_quota, names, progress
 from countersign.workspace.limits import MAX_DIRECT_BYTES, MAX_FILE_BYTES
 from countersign.workspace.rights import Sources, may_still_read
 
@@ -81,6 +81,7 @@ def save(tx: Tx, caller: Caller, name: str, content: bytes) -> UUID:
 def keep(tx: Tx, caller: Caller, name: str, content: bytes, sources: Sources | None = None) -> UUID:
     """Of any size."""
     file = _insert(tx, caller, name, content if len(content) <= MAX_DIRECT_BYTES else None, sources)
+    file_quota.count(tx, caller, file.id, len(content))
     if file.inline is None:
         bucket.put(file.key, content)
     return file.id
@@ -88,6 +89,7 @@ def keep(tx: Tx, caller: Caller, name: str, content: bytes, sources: Sources | N
 
 def start_upload(tx: Tx, caller: Caller, name: str) -> Upload:
     file = _insert(tx, caller, name, None)
+    file_quota.count(tx, caller, file.id, None)
     return Upload(file=file.id, **bucket.upload_form(file.key, MAX_FILE_BYTES))
 
 
