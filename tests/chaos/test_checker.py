@@ -83,7 +83,10 @@ def test_with_both_the_round_is_clean_until_a_record_is_doubled_or_removed(play,
     [values] = team.admin.values("Marks")
     team.admin.tool("create_record", object="Marks", values=values)
     assert chaos.verdict().counts == NOTHING | {"doubled": 1}
-    team.tamper("UPDATE workspace.record SET deleted = true WHERE tenant_id = %(tenant)s")
+    team.tamper(
+        """UPDATE workspace.record SET deleted = true
+        WHERE tenant_id = %(tenant)s AND object_id IN (SELECT id FROM workspace.object WHERE name = 'Marks')"""
+    )
     assert chaos.verdict().counts == NOTHING | {"lost": 1}
 
 
