@@ -106,6 +106,10 @@ def test_l8_a_closed_card_loses_its_values_and_all_that_reads_it_still_does(crm,
     edit = {"object": "Deals", "values": {"Name": "New", "Amount": 987652}}
     [receipt] = crm.admin.approve(edited, edits={write["call_id"]: edit})["changes"]
     canceled = propose(987653)
+    saved = {canceled["confirmation"]["writes"][0]["call_id"]: edit}
+    crm.admin.send(
+        "PATCH", f"/approvals/{canceled['confirmation']['confirmation_id']}", json={"edits": saved}
+    )
     crm.admin.post("/ai-v2/chat/cancel", conversation_id=canceled["conversation_id"])
     crm.admin.put("/evidence/retention", legal_hold=held)
 

@@ -124,6 +124,8 @@ LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
         UPDATE approvals.approval_request card
         SET trimmed_at = now(),
             proposed = approvals.trimmed_calls(proposed, notice),
+            revised = approvals.trimmed_calls(revised, notice),
+            edits = '{}',
             approved = approvals.trimmed_calls(approved, notice),
             decision = (decision::jsonb || jsonb_build_object('edits', (
                 SELECT coalesce(jsonb_object_agg(call_id, '{}'::jsonb), '{}')
