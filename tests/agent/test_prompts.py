@@ -201,7 +201,7 @@ def test_the_model_is_told_which_readable_records_a_message_may_name(crm, model)
         mentions.note(found).strip()
         for found in (
             {"Deals": ["Store rollout"]},
-            {"Deals": ["Store refit", "Store rollout"]},
+            {"Deals": ["Store"]},
             {},
             {"العميل": ["شركة النخيل"]},
         )

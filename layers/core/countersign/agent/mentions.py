@@ -1,4 +1,4 @@
-"""Find the records that a message names, so that a model knows a title for one and sees when two fit."""
+"""Find the records that a message names, so that a model knows a title when it meets one."""
 
 import re
 
@@ -22,7 +22,11 @@ def note(found: dict[str, list[str]]) -> str:
 
 
 def find(workspace: Workspace, message: str) -> dict[str, list[str]]:
-    """By object, the readable titles that begin with some words of the message. Of two matches the longer counts."""
+    """By object, the readable titles that begin with some words of the message. Of two matches the longer counts.
+
+    Where several titles fit, only the words that they share are given. Shown a choice, a weak model takes the first,
+    while a call with those words is refused with what tells the records apart.
+    """
     words = re.findall(r"\w+", fold(message))[:MAX_WORDS]
     phrases = {
         " ".join(words[start : start + length])
@@ -60,7 +64,11 @@ def find(workspace: Workspace, message: str) -> dict[str, list[str]]:
     ]
     names = {obj.id: obj.name for obj, _ in titled}
     found: dict[str, list[str]] = {}
-    pairs = dict.fromkeys((row["object_id"], title) for row in longest for title in sorted(row["titles"]))
+    pairs = dict.fromkeys((row["object_id"], _name(row["phrase"], row["titles"])) for row in longest)
     for object_id, title in list(pairs)[:MAX_TITLES]:
         found.setdefault(names[object_id], []).append(shorten(title, MAX_TITLE))
     return found
+
+
+def _name(phrase: str, titles: list[str]) -> str:
+    return titles[0] if len(titles) == 1 else " ".join(min(titles).split()[: len(phrase.split())])
