@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from countersign.agent import registry, small_models, toolbox
+from countersign.agent import outline, registry, small_models, toolbox
 from countersign.db import as_json
 from tests.support import background
 from tests.support.cards import codes
@@ -117,3 +117,17 @@ def test_a_small_model_is_held_to_a_call_at_first_and_the_user_sees_only_its_wor
 
     assert streamed == ["Which deal?", "Five."]
     assert ["response_format" in body for body in fake.requests] == [True, True, False]
+
+
+def test_a_rarer_tool_is_shown_at_once_when_the_turn_is_likely_to_need_it(crm, model, monkeypatch):
+    crm.admin.chat("hello")
+    crm.admin.chat("add these:\nName,City\nOne,Abha\nTwo,Taif")
+    crm.admin.tool("toggle_field_status", object="Companies", field="City", active=False)
+    monkeypatch.setattr(outline, "MAX_BYTES", 200)
+    crm.admin.chat("hello")
+
+    usual, pasted, large = map(shown, model.requests)
+    assert (pasted, large) == (
+        [*usual, "import_records"],
+        [*usual, "get_object_fields", "toggle_field_status"],
+    )

@@ -50,7 +50,10 @@ def ask(run: Run) -> Step:
 
 def build_request(run: Run) -> Request:
     messages = snapshots.messages(history.messages(run.earlier, run.history_plan), run.focus, run.log)
-    tools = [*toolbox.shown(run.task, run.usable_tools, messages), *supervisor.offer(run.task)]
+    tools = [
+        *toolbox.shown(run.task, run.usable_tools, messages, run.likely_tools),
+        *supervisor.offer(run.task),
+    ]
     has_acted = any(call.name != toolbox.LOADER for step in run.log.steps for call in step.reply.calls)
     return Request(
         instructions=roster.instructions(run.task),

@@ -15,6 +15,8 @@ MAX_BYTES = 2500
 MAX_OPTIONS = 20
 MAX_NAMES = 20
 
+INCOMPLETE = "For the fields of any other object, call get_object_fields."
+
 
 def quote(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
@@ -32,7 +34,7 @@ def of_workspace(workspace: Workspace, message: str, in_focus: list[Object]) -> 
     ]
     lines += [line for obj in objects for line in described.get(obj, [])]
     if len(described) < len(objects):
-        lines.append("For the fields of any other object, call get_object_fields.")
+        lines.append(INCOMPLETE)
     off = [obj.name for obj in workspace.objects(inactive=True) if not obj.active]
     return lines + _listed("Objects that are turned off", off)
 

@@ -88,7 +88,8 @@ def _restrictions(workspace: Workspace) -> str:
         denied.append("add or change fields")
     return "".join(
         [
-            f" They may {', '.join(own)} only their own records." * bool(own),
+            f" They may {', '.join(own)} only their own records, and see no link to anyone else's."
+            * bool(own),
             f" They do not have permission to {' or '.join(denied)}: if asked, tell them so." * bool(denied),
         ]
     )

@@ -31,6 +31,7 @@ class Run:
     context: str
     focus: str
     usable_tools: frozenset[str]
+    likely_tools: list[str]
     audience: Audience
     has_time: Callable[[], bool]
 
@@ -56,14 +57,16 @@ class Run:
             task = tasks.load(tx, task.id)
         workspace = Workspace(tx, principal(tx, task), datetime.now(UTC))
         turns = _recent_turns(tx, task)
+        context = prompts.context(workspace, task)
         return cls(
             task=task,
             log=turns.pop(task.turn),
             earlier=turns,
             cards=approvals.of_task(tx, task.id),
-            context=prompts.context(workspace, task),
+            context=context,
             focus=prompts.focus(workspace, task),
             usable_tools=toolbox.usable(workspace, task),
+            likely_tools=toolbox.foreseen(workspace, task, context),
             audience=audience,
             has_time=has_time,
         )

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, get_args
 from uuid import UUID
 
-from countersign.agent import arguments, registry, roster, small_models
+from countersign.agent import arguments, outline, registry, roster, small_models
 from countersign.agent.tooling import Tier, Tool
 from countersign.errors import Invalid
 from countersign.governance.tasks import Task
@@ -16,8 +16,10 @@ from countersign.identity.roles import Permission, Verb
 from countersign.models.messages import Message, Reply, ToolCall, ToolSpec
 from countersign.settings import settings
 from countersign.workspace.access import Workspace
+from countersign.workspace.structure import Field
 
 LOADER = "load_tools"
+MIN_PASTED_ROWS = 3
 
 EVERYDAY = (
     "query_data",
@@ -28,7 +30,6 @@ EVERYDAY = (
     "update_record",
     "link_records",
     "delete_record",
-    "bulk_assign_records",
     "get_change_history",
     "undo_change",
     "create_field",
@@ -67,12 +68,27 @@ def usable(workspace: Workspace, task: Task) -> frozenset[str]:
     return frozenset(name for name, tool in registry.all_tools().items() if can_use(tool))
 
 
-def shown(task: Task, allowed: frozenset[str], messages: Iterable[Message]) -> list[ToolSpec]:
+def foreseen(workspace: Workspace, task: Task, context: str) -> list[str]:
+    """Rarer tools that this turn is likely to need, which spares the call that would load them."""
+    readable = {obj.id for obj in workspace.objects()}
+    signs = {
+        "get_object_fields": outline.INCOMPLETE in context,
+        "toggle_field_status": any(
+            not field.active and field.object_id in readable for field in workspace.structure.live(Field)
+        ),
+        "import_records": task.goal_description.strip().count("\n") >= MIN_PASTED_ROWS,
+    }
+    return [name for name, sign in signs.items() if sign]
+
+
+def shown(
+    task: Task, allowed: frozenset[str], messages: Iterable[Message], likely: list[str]
+) -> list[ToolSpec]:
     """A tool that the conversation has loaded or called is added at the end, so what precedes it stays cached."""
     tools = {name: tool for name, tool in roster.tools_of(task).items() if name in allowed}
     first = [name for name in _shown_first(task, tools) if name in tools]
     on_demand = [name for name in tools if name not in first]
-    loaded = [name for name in dict.fromkeys(_asked_for(messages)) if name in on_demand]
+    loaded = [name for name in dict.fromkeys([*likely, *_asked_for(messages)]) if name in on_demand]
     specs = _specs([tools[name] for name in first + loaded])
     own = [small_models.ANSWER] * small_models.chosen() + [_loader(on_demand)] * bool(on_demand)
     return [*specs[: len(first)], *own, *specs[len(first) :]]

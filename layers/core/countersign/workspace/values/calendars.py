@@ -46,8 +46,12 @@ def from_hijri(year: int, month: int, day: int) -> date:
 
     try:
         return date(*Hijri(year, month, day).to_gregorian().datetuple())
-    except (ValueError, OverflowError):
+    except OverflowError:
         raise BadValue("is not a day of the Umm al-Qura calendar, which covers 1343 to 1500") from None
+    except ValueError:
+        raise BadValue(
+            "is not a day of the Umm al-Qura calendar, in which a month has 29 or 30 days"
+        ) from None
 
 
 def hijri_month_name(number: int, language: Language) -> str:
