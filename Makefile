@@ -6,7 +6,7 @@ READY := .venv/.ready
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: help dev test compat bench chaos lint format build invoke
+.PHONY: help dev test test-slow compat bench chaos lint format build invoke
 
 help: ## List these targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/'
@@ -14,8 +14,11 @@ help: ## List these targets
 dev: $(READY) ## Run the local stack; pass options as ARGS="--port 9000"
 	$(BIN)/countersign dev $(if $(CONTAINER_ADDRESS),--container-address $(CONTAINER_ADDRESS)) $(ARGS)
 
-test: $(READY) ## Run the tests on a throwaway PostgreSQL
-	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
+test: $(READY) ## Run the quick tests on a throwaway PostgreSQL
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow" $(ARGS)
+
+test-slow: $(READY) ## Run the rest: browsers, long properties and whole processes
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow $(ARGS)
 
 compat: $(READY) ## Hold this code against every release; see docs/development.md
 	$(BIN)/pytest -q --timeout 900 .ci/releases $(ARGS)
