@@ -49,6 +49,11 @@ def perform(player, task, proposal):
     return batches.perform(player.tx, player.caller, task, 1, [proposal])[1]
 
 
+def showing(call):
+    preview = call.intent.preview
+    return preview.affected_records, preview.warnings, [(one.before, one.after) for one in preview.changes]
+
+
 def unshown(outcome):
     """The kinds of thing that the write altered, and of which its card names none."""
     draft, intent = outcome.written.draft, outcome.bound.intent
@@ -97,6 +102,6 @@ def test_after_a_colleagues_changes_an_approval_does_just_what_its_card_showed_o
                 outcome = perform(player, task, Proposal.repeating(call))
                 verdicts[runs := batches.unchanged(call, outcome)] += 1
                 if runs:
-                    assert outcome.bound.intent == call.intent
+                    assert showing(outcome.bound) == showing(call)
                     assert content(player.tx) != before
     assert verdicts[True] and verdicts[False]

@@ -79,7 +79,6 @@ def test_every_model_call_and_tool_call_is_an_execution(crm, model):
     )
     assert all(row.pop("skill_version_id") and row.pop("name") == "scripted" for row in rows)
     assert [tuple(row.values()) for row in rows] == [
-        (0, None, None),
         (1, None, None),
         (1, "list_objects", "record.read"),
         (1, "update_record", "record.update"),

@@ -12,7 +12,6 @@ from countersign.errors import Problem
 from countersign.governance.approvals import BoundCall
 from countersign.governance.tasks import Task
 from countersign.identity.callers import Caller
-from countersign.text import digest
 from countersign.workspace import contention, previews
 from countersign.workspace.access import Workspace
 
@@ -96,7 +95,7 @@ def _bind(proposal: Proposal, written: Written) -> BoundCall:
         pins=draft.pins,
         effect=draft.effect,
         basis=draft.basis,
-        shown=digest([draft.label, draft.preview.model_dump(mode="json")]),
+        shown=previews.fingerprint(draft),
         deletes=max(draft.deleted_records, int(written.tool.action == "delete")),
         automates=written.tool.duty == "automation.manage" or "automation" in draft.samples,
     )

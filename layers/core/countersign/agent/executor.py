@@ -203,4 +203,9 @@ def _why_stale(call: BoundCall, outcome: Outcome | Problem) -> str:
         for one in changes
         if one.before != shown.get(one.field)
     ]
-    return "Nothing ran, because its target was changed after it was proposed." + "".join(moved[:10])
+    warnings = [
+        f" {one}" for one in outcome.bound.intent.preview.warnings if one not in call.intent.preview.warnings
+    ]
+    return "Nothing ran, because its target was changed after it was proposed." + "".join(
+        [*moved, *warnings][:10]
+    )

@@ -23,6 +23,7 @@ class TaskSummary(BaseModel):
     created_at: datetime
     completed_at: datetime | None
     error: ErrorBody | None
+    outcome: str | None = None  # what a background task came to
     agent: str | None = None
     owner: str | None = None
     goal: str | None = None

@@ -13,7 +13,7 @@ import psycopg
 from psycopg import ClientCursor, Connection
 from psycopg.errors import IdleInTransactionSessionTimeout, QueryCanceled
 from psycopg.rows import DictRow
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from countersign.db import deadlines
 from countersign.db.connections import borrow, pool
@@ -291,5 +291,8 @@ def _translate(error: psycopg.Error) -> Exception:
     if state == "KSTOP":
         return Stopped(str(error.diag.constraint_name))
     if state.startswith("CS"):
-        return with_status(int(state[2:]))(str(error.diag.constraint_name), str(error.diag.message_primary))
+        details = from_json(error.diag.message_detail or "{}")
+        return with_status(int(state[2:]))(
+            str(error.diag.constraint_name), str(error.diag.message_primary), **details
+        )
     return error

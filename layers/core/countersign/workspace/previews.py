@@ -1,9 +1,11 @@
 """Finish a draft's preview, so that it shows all that the write does and still fits on a card."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
 from countersign.db import as_json
+from countersign.text import digest
 from countersign.workspace.drafts import Difference, Draft, Preview
 from countersign.workspace.history.differences import Comparison
 
@@ -22,6 +24,16 @@ def finish(draft: Draft, shown_kinds: Collection[str]) -> None:
     for kind in (kind for kind in draft.samples if kind not in shown_kinds):
         _add_lines(draft, kind)
     _fit(draft)
+
+
+def fingerprint(draft: Draft) -> str:
+    """The digest of what a card shows: its label, values, count and warnings.
+
+    It leaves out the headings of rows and the "(#42)" that tells two titles apart. Those only name things that are
+    bound by id, so a renamed column or a new namesake does not spoil a card.
+    """
+    label = re.sub(r" \(#\d+\)", "", draft.label)
+    return digest([label, draft.preview.model_dump(mode="json", exclude={"changes": {"__all__": {"field"}}})])
 
 
 def own_warnings(preview: Preview) -> list[str]:

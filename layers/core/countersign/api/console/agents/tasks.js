@@ -26,7 +26,7 @@ function entry(app, task) {
     h("span.avatar", null, icon(ICONS[task.kind])),
     h(".entry-text", null, task.goal ? h("button.link", open, title) : title, h("small.muted", null, facts)),
     task.cost_microcents > 0 && h("small.muted", null, cost(task.cost_microcents)),
-    statusBadge(task.status),
+    statusBadge(task.status, task.outcome),
   );
 }
 

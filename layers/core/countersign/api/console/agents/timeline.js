@@ -53,7 +53,7 @@ function facts(task) {
   return h(
     "dl",
     null,
-    fact(t("Status", "الحالة"), statusBadge(task.status)),
+    fact(t("Status", "الحالة"), statusBadge(task.status, task.outcome)),
     fact(t("Agent", "الوكيل"), agentName(task.agent)),
     fact(t("Steps", "الخطوات"), outOf(formatCount(task.step_count), task.max_steps && formatCount(task.max_steps))),
     fact(t("Cost", "التكلفة"), outOf(cost(task.cost_microcents), task.max_cost_cents && cost(task.max_cost_cents * 1e6))),
