@@ -1,19 +1,28 @@
 """What a client is told about an error that no rule of ours raised."""
 
+from contextlib import suppress
+
 import psycopg
 from psycopg.errors import DeadlockDetected, LockNotAvailable
 
 from countersign.db import deadlines
-from countersign.errors import Problem, Unavailable
+from countersign.errors import Problem, Unavailable, worded_in
 from countersign.logs import count, log_failure
 from countersign.workspace.long_work import Busy
 
 
-def as_problem(error: Exception) -> Problem:
+def as_problem(error: Exception, language: str = "en") -> Problem:
     if isinstance(error, Problem):
         return error
     log_failure("A request failed", error)
     count("RequestsFailed")
+    problem = _explained(error)
+    with suppress(Problem), worded_in(language):
+        raise problem
+    return problem
+
+
+def _explained(error: Exception) -> Problem:
     if isinstance(error, deadlines.Late):
         return Unavailable(
             "request_timeout", "The request ran out of time, and nothing of it was saved. Try again."

@@ -44,7 +44,7 @@ def app() -> FastAPI:
         try:
             return await proceed(request)
         except Exception as error:
-            return _answer(as_problem(error))
+            return _answer(as_problem(error, request.query_params.get("language", "en")))
 
     # Added last, so that it wraps the rest and a page can read errors too. Tokens are not cookies: no credentials.
     api.add_middleware(
