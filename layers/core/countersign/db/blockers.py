@@ -13,18 +13,19 @@ LOOK_SECONDS = 0.03
 
 
 @contextmanager
-def watching(backend: int) -> Iterator[list[str]]:
-    """Gives a list that holds the application names of those who last kept the backend waiting."""
+def watching(backend: int | None) -> Iterator[list[str]]:
+    """Gives a list that holds the application names of those who last kept the backend waiting, if one is given."""
     names: list[str] = []
     finished, began = threading.Event(), time.monotonic()
 
-    def watch() -> None:
+    def watch(backend: int) -> None:
         # It looks less often as the work goes on, because long work also waits longer.
         while not finished.wait(min(LOOK_SECONDS + (time.monotonic() - began) / 20, 1)):
             with suppress(psycopg.Error):
                 names[:] = _blocking(backend) or names
 
-    threading.Thread(target=watch, daemon=True).start()
+    if backend:
+        threading.Thread(target=watch, args=[backend], daemon=True).start()
     try:
         yield names
     finally:

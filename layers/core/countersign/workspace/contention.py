@@ -6,7 +6,7 @@ No lock is waited for long. When a wait runs out, the write lets go of everythin
 import random
 import time
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TypeVar
 
@@ -35,7 +35,7 @@ def run(tx: Tx, caller: Caller, write: Callable[[Workspace], T]) -> T:
         while True:
             # Most writes meet nobody, so the first attempt is not watched.
             with (
-                blockers.watching(backend) if backend else nullcontext([]) as blocking,
+                blockers.watching(backend) as blocking,
                 suppress(LockNotAvailable, DeadlockDetected, SerializationFailure),
                 tx.savepoint(),
             ):
