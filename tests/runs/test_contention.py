@@ -314,3 +314,23 @@ def test_l3_a_record_that_is_deleted_while_it_is_being_linked_keeps_no_link(crm,
         create(crm.admin, Company="Oasis Clinics")
         assert deleters[0].result()["change"]
     assert crm.count("workspace.link") == 0
+
+
+def test_l3_a_long_import_lets_others_link_to_and_edit_the_company_that_it_links_to(crm, held):
+    crm.admin.tool("import_records", **IMPORT)
+    with held():
+        create(crm.admin, Company="Oasis Clinics")
+        crm.admin.tool("update_record", object="Companies", record="Oasis Clinics", values={"City": "Abha"})
+        assert refusal(crm.admin.tool, "delete_record", object="Companies", record="#2").code == "busy"
+    assert crm.count("workspace.link") == 4
+
+
+def test_l1_a_rest_approval_answers_with_what_it_waits_for(crm, model, invocations, held, configure):
+    turn = card(crm, model, invocations, new_deal())
+    crm.admin.preview("change_field_type", **CONVERT)
+    configure(REST_WAIT_SECONDS=25)
+    with held(), ThreadPoolExecutor() as threads:
+        approval = threads.submit(crm.admin.approve, turn)
+        eventually(lambda: invocations.held)
+        invocations.run()
+        assert approval.result(10)["error"]["code"] == "busy"

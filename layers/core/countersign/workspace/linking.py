@@ -40,7 +40,7 @@ class Edit:
 def apply(draft: Draft, obj: Object, record: Record, edit: Edit) -> None:
     """The caller has checked the right to change the record, and has locked it."""
     side, far = edit.side, draft.far_object(edit.side)
-    wanted = lookup.hold(draft, far, edit.add, brief=True)
+    wanted = lookup.hold(draft, far, edit.add, brief=True, to_link=True)
     if len(wanted) > 1 and not side.many:
         raise Conflict("cardinality", f"A record of {obj.name} can have only one {side.name}.")
     linked = {far_id for _, far_id in links.of(draft.tx, side, [record.id])}
@@ -61,7 +61,7 @@ def apply(draft: Draft, obj: Object, record: Record, edit: Edit) -> None:
 def _unwanted(draft: Draft, record: Record, edit: Edit, wanted: list[Record]) -> list[Record]:
     """Never one that the caller may not see."""
     kept = {one.id for one in wanted}
-    named = lookup.hold(draft, draft.far_object(edit.side), edit.remove or [], brief=True)
+    named = lookup.hold(draft, draft.far_object(edit.side), edit.remove or [], brief=True, to_link=True)
     if any(one.id in kept for one in named):
         raise Invalid("invalid_arguments", "A record cannot be in both add and remove.")
     if edit.remove is not None and (edit.side.many or not wanted):

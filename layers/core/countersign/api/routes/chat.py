@@ -6,7 +6,7 @@ from fastapi import Query, Response
 
 from countersign.api import paging
 from countersign.api.requests import Limit, Page, SignedIn, acting, new_router
-from countersign.db import transaction
+from countersign.db import deadlines, transaction
 from countersign.governance import approvals, tasks
 from countersign.governance.approvals import Confirmation
 from countersign.governance.tasks import Task
@@ -97,12 +97,13 @@ def edit_card(session: SignedIn, confirmation_id: UUID, body: EditRequest) -> Co
 
 def _wait(task: Task, response: Response) -> Turn:
     """Another invocation runs the turn, which can outlast the gateway's 30 seconds."""
-    started = time.monotonic()
-    while (waited := time.monotonic() - started) < settings().rest_wait_seconds:
+    started, most = time.monotonic(), min(settings().rest_wait_seconds, deadlines.seconds_left())
+    while (waited := time.monotonic() - started) < most:
         time.sleep(min(0.02 + waited / 8, 0.5))
         with transaction(task.tenant_id) as tx:
-            if tasks.load(tx, task.id).status not in ("pending", "in_progress"):
-                break
+            now = tasks.load(tx, task.id)
+        if now.status not in ("pending", "in_progress") or now.error:  # with an error, it waits for long work
+            break
     turn = chat.current_turn(task)
     response.status_code = 202 if turn.status == "running" else 200
     return turn
