@@ -14,7 +14,17 @@ from countersign.local import stack as local_stack
 from countersign.local.postgres import OWNER
 from countersign.runs import installation
 
-GROUPS = ["turns", "cold_start", "model_calls", "queries", "imports", "contention", "queue", "conversations"]
+GROUPS = [
+    "turns",
+    "cold_start",
+    "model_calls",
+    "queries",
+    "imports",
+    "contention",
+    "large_values",
+    "queue",
+    "conversations",
+]
 
 
 @click.command()

@@ -21,7 +21,7 @@ def test_a_dry_run_shows_the_change_and_uses_up_nothing(crm):
 def test_calls_that_race_with_one_idempotency_key_write_once(crm):
     results = at_once(*[lambda: create(crm.admin, "k")] * 6)
 
-    assert results == [{"change": results[0]["change"], "record": "#6"}] * 6
+    assert results == [{**results[0], "record": "#6"}] * 6 and results[0]["change"]
     assert len(crm.admin.values("Deals")) == 6
 
 

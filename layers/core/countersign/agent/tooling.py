@@ -134,7 +134,7 @@ def write_tool(
 ) -> Declare:
     """For `(draft: Draft, args) -> Changed`. It also runs for previews, so it may act only through the draft.
 
-    `restructures` is for a tool that changes existing structure: it then runs with no other writer.
+    `restructures` is for a tool that changes existing structure: no one else then writes to the objects it names.
     `shows` names the kinds of thing (record, link, field, view…) whose changes the tool puts in its preview itself.
     Whatever else it alters is added to the preview from the history.
     """

@@ -61,7 +61,11 @@ def attempt(
     except Problem as problem:
         runs.record_miss(tx, automation, problem, cause)
         if isinstance(problem, Unready):
-            structure.put(automation.changed(active=False, paused_reason=problem.message))
+            structure.put(
+                automation.changed(
+                    active=False, paused_reason=problem.message, version=automation.version + 1
+                )
+            )
     except OperationalError:
         raise  # the database's trouble, which passes: the tenant's whole turn is tried again
     except Exception:
