@@ -47,8 +47,9 @@ def context(workspace: Workspace, task: Task) -> str:
             f"Members: {quote([one.name for one in people if one.status == 'active'])}"
             if len(people) <= MAX_MEMBERS
             else "There are too many members to name here: call list_members.",
-            f"The user is {quote(caller.name)}, with the role {quote(caller.role.name)}.{_restrictions(workspace)}",
             *outline.of_workspace(workspace, task.goal_description, in_focus),
+            f"The user is {quote(caller.name)}, with the role {quote(caller.role.name)}.{_restrictions(workspace)}",
+            *["أجب بالعربية. Write every reply in Arabic."] * (caller.language == "ar"),
             *_unattended(workspace, task),
         ]
     )

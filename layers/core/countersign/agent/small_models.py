@@ -18,7 +18,6 @@ TOOLS = {
     "create_record": "",
     "update_record": "",
     "delete_record": "",
-    "link_records": "add",
     "bulk_assign_records": "filters value?",
     "create_field": "options?",
     "update_field": "name",
@@ -27,7 +26,7 @@ TOOLS = {
     "delete_field": "",
     "create_object": "options?",
     "create_relation": "",
-    "create_view": "type filters value? sort? direction group_by?",
+    "create_view": "type? filters? value? sort? direction group_by?",
 }
 
 ANSWER = ToolSpec(
@@ -46,17 +45,22 @@ The Blue sofa has shipped.
 What have we been paid?
 {"name": "aggregate_data", "arguments": {"object": "Orders", "op": "sum", \
 "filters": [{"field": "Status", "op": "eq", "value": "Paid"}], "field": "Price"}}
-Orders can also have the status Returned.
-{"name": "update_field_options", "arguments": {"object": "Orders", "field": "Status", "add": ["Returned"], \
+New buyer: Leo Holm, of Bergen
+{"name": "create_record", "arguments": {"object": "Buyers", "values": {"Name": "Leo Holm", "Town": "Bergen"}, \
 "final": true}}
+Noor should own the unpaid orders.
+{"name": "bulk_assign_records", "arguments": {"object": "Orders", "owner": "Noor", \
+"filters": [{"field": "Status", "op": "eq", "value": "Unpaid"}], "final": true}}
+Get rid of all the orders.
+{"name": "answer", "arguments": {"text": "I cannot delete records in bulk."}}
 كم كتاب معار؟
 {"name": "aggregate_data", "arguments": {"object": "الكتب", "op": "count", \
 "filters": [{"field": "الوضع", "op": "eq", "value": "معار"}]}}
-رجع كتاب الأيام
-{"name": "update_record", "arguments": {"object": "الكتب", "record": "الأيام", \
-"values": {"الوضع": "على الرف"}, "final": true}}
-Get rid of all the orders.
-{"name": "answer", "arguments": {"text": "I cannot delete records in bulk."}}
+وش مكتوب عن كتاب الأيام؟
+{"name": "search_records", "arguments": {"query": "الأيام"}}
+غيّر ثمن كتاب الأيام إلى أربعين
+{"name": "update_record", "arguments": {"object": "الكتب", "record": "الأيام", "values": {"الثمن": 40}, \
+"final": true}}
 Now for this workspace:"""
 
 

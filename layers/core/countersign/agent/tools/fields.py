@@ -158,7 +158,7 @@ class UpdateField(OneField):
 
 @write_tool("update", needs="object.update", restructures=True, shows=("field",))
 def update_field(draft: Draft, args: UpdateField) -> Changed:
-    """Rename a field, or make it required or unique, or not."""
+    """Rename a column, or make it required or unique. To change a value in it, use update_record."""
     obj = draft.object(args.object)
     field = draft.field(obj, args.field, inactive=True)
     if args.unique and not field.unique:
