@@ -13,6 +13,30 @@ from tests.support import iam
 from tests.support.model import ScriptedModel
 from tests.support.workspaces import Team
 
+# What `make test` leaves to `make test-slow`: browsers, other processes, walks of every tool, and long scenarios.
+SLOW = (
+    "agent/test_card_property",
+    "agent/test_registry",
+    "chaos/",
+    "cli/",
+    "console/",
+    "db/test_pgbouncer",
+    "db/test_rotation",
+    "db/test_tls",
+    "deployment/",
+    "evaluations/",
+    "governance/",
+    "local/",
+    "manual/test_examples",
+    "models/test_offline.py::test_every_example",
+    "models/test_slow_and_broken",
+    "runs/test_queue.py",
+    "schema/test_skills",
+    "workspace/test_hidden_marks",
+    "workspace/test_large_values",
+    "workspace/test_undo_property",
+)
+
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis_settings.load_profile("seeded")
 
@@ -29,6 +53,12 @@ def pytest_configure():
         AWS_DEFAULT_REGION="us-east-1",
         AWS_EC2_METADATA_DISABLED="true",
     )
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(SLOW):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)

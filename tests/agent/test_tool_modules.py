@@ -32,7 +32,7 @@ def test_a_teams_own_tool_is_gated_guarded_and_undoable(crm, model, deployed):
 
     paused = crm.admin.chat("give the clinic 10% off")
     assert paused["confirmation"]["writes"][0]["preview"]["changes"] == [
-        {"field": "Amount", "before": "45000.00", "after": "40500.00"}
+        {"field": "Amount", "before": "45000.00", "after": "40500.00", "currency": "SAR"}
     ]
     assert amount(crm) == "45000.00"
 

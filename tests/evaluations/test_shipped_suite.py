@@ -21,7 +21,7 @@ def evaluate(team, model, invocations):
 
         def answer(request, on_text):
             model.will(answer)
-            script = scripts[request.messages[0].text]
+            script = scripts[request.messages[0].text.splitlines()[-1]]
             line = script.pop(0) if script else "Done."
             return line(request, on_text) if callable(line) else line
 

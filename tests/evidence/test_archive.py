@@ -63,7 +63,9 @@ def test_each_envelope_is_exactly_what_the_model_was_sent(crm, model, configure)
     assert crm.admin.get(f"/evidence/{listed[0]['id']}/envelope") == opened(crm, listed[0]["id"])
     assert crm.count("ai.request_preamble") == 1
     sizes = crm.sql("SELECT pg_column_size(its) AS size FROM agents.decision_context_snapshot its")
-    assert max(row["size"] for row in sizes) - min(row["size"] for row in sizes) < 16
+    assert (
+        max(row["size"] for row in sizes) - min(row["size"] for row in sizes) < 64
+    )  # a word for each turn shown
 
 
 def test_a_snapshot_names_its_versions_and_serves_every_write_of_its_reply(crm, model):
@@ -84,7 +86,7 @@ def test_a_snapshot_names_its_versions_and_serves_every_write_of_its_reply(crm, 
             JOIN agents.toolset_version ON id = toolset_version_id WHERE version = %(toolset_version)s) AS tools
         FROM ai.prompt_version WHERE starts_with(content_hash, %(prompt_version)s)""",
         **evidence,
-    ) == [{"content": model.requests[-1].instructions, "tools": len(model.requests[-1].tools)}]
+    ) == [{"content": model.requests[-1].instructions, "tools": len(roster.UNITS.toolset.tool_hashes)}]
     assert evidence["kill_switch_generation"] == resumed["fencing_generation"]
     assert (evidence["policy"]["role"], evidence["policy"]["duties"]["record.update"]) == (
         "admin",

@@ -114,7 +114,7 @@ def test_an_agent_from_deployment_to_acting_alone_to_its_kill(crm, model, invoca
         "Reprice Store rollout",
     )
     assert (why["approval"], why["grant"]["authority_level"]) == (None, "may_act_alone")
-    assert why["differences"] == [{"field": "Amount", "before": "200.00", "after": "3.00"}]
+    assert why["differences"] == [{"field": "Amount", "before": "200.00", "after": "3.00", "currency": "SAR"}]
     assert [why["evidence"][key] for key in ("status", "model", "skill_version")] == [
         *("verified", "scripted", passed["skill_version"])
     ]

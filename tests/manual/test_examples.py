@@ -100,6 +100,6 @@ def test_the_envelope_s_check_passes_it_and_fails_an_altered_one(crm, model):
     [example] = examples("python", on="evidence.md")
     sound, modules = stored(crm, archived(crm, model)), {"gzip": gzip, "hashlib": hashlib, "json": json}
     exec(example.text, {**modules, "stored": sound})
-    altered = gzip.compress(gzip.decompress(sound).replace(b"change it", b"keep it"))
+    altered = gzip.compress(gzip.decompress(sound).replace(b"please do it", b"keep it"))
     with pytest.raises(AssertionError):
         exec(example.text, {**modules, "stored": altered})

@@ -96,6 +96,7 @@ def parameters(team):
         "automation": ["zqauto", "zqautoname"],
         "case_id": unknown,
         "change": ids("workspace.change ORDER BY position DESC LIMIT 36"),
+        "confirmation_id": ids("approvals.approval_request"),
         "conversation_id": [
             one["conversation_id"] for one in team.admin.get("/ai-v2/conversations")["items"]
         ],

@@ -15,7 +15,9 @@ EVERY = [{"field": "Name", "op": "not_empty"}]
 
 
 @pytest.fixture
-def notes(team):
+def notes(team, configure):
+    configure(MAX_REQUEST_RECORDS=10**6)  # so that nothing becomes a job
+
     def fill(count, text):
         fields = [{"name": "Name", "type": "text"}, *({"name": part, "type": "long_text"} for part in PARTS)]
         team.admin.tool("create_object", name="Notes", fields=[*fields, {"name": "Rank", "type": "text"}])
