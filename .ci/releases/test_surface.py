@@ -21,6 +21,11 @@ COMPARISONS = {
     "migrations": compare.data,
 }
 
+# Differences that correct a wrong result. docs/deployment.md tells those who upgrade of each.
+CORRECTED = {
+    "settings.model_max_tokens: the default was 4096, is None",  # thinking used it up, so it now follows the model
+}
+
 
 @pytest.fixture(scope="module")
 def surfaces(release, tmp_path_factory):
@@ -36,7 +41,7 @@ def surfaces(release, tmp_path_factory):
 def test_nothing_is_dropped_or_narrowed(surfaces, part):
     old, new = surfaces
     assert old[part]
-    breaks = list(compare.each(COMPARISONS[part], old[part], new[part]))
+    breaks = [one for one in compare.each(COMPARISONS[part], old[part], new[part]) if one not in CORRECTED]
     assert not breaks, "\n".join(breaks)
 
 
