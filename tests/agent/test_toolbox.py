@@ -117,6 +117,12 @@ def test_a_small_model_is_held_to_a_call_at_first_and_the_user_sees_only_its_wor
 
     assert streamed == ["Which deal?", "Five."]
     assert ["response_format" in body for body in fake.requests] == [True, True, False]
+    calls = [
+        one["properties"] for one in fake.requests[0]["response_format"]["json_schema"]["schema"]["anyOf"]
+    ]
+    arguments = {one["name"]["const"]: one["arguments"]["properties"] for one in calls}
+    assert "Stage" in arguments["query_data"]["filters"]["items"]["properties"]["field"]["enum"]
+    assert "link_records" not in arguments  # this workspace has no relation
 
 
 def test_a_rarer_tool_is_shown_at_once_when_the_turn_is_likely_to_need_it(crm, model, monkeypatch):

@@ -61,7 +61,9 @@ def build_request(run: Run) -> Request:
         messages=messages,
         tools=tools,
         first_token_seconds=run.task.timeout_ms / 1000,
-        reply_schema=small_models.one_call_of(tools) if small_models.chosen() and not has_acted else None,
+        reply_schema=small_models.one_call_of(tools, run.names)
+        if small_models.chosen() and not has_acted
+        else None,
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 
-from countersign.agent import history, prompts, toolbox, transcript
+from countersign.agent import history, prompts, small_models, toolbox, transcript
 from countersign.agent.audience import Audience
 from countersign.agent.transcript import TurnLog
 from countersign.db import Tx
@@ -32,6 +32,7 @@ class Run:
     focus: str
     usable_tools: frozenset[str]
     likely_tools: list[str]
+    names: dict[str, list[str]]  # that a small model may give, by argument
     audience: Audience
     has_time: Callable[[], bool]
 
@@ -67,6 +68,7 @@ class Run:
             focus=prompts.focus(workspace, task),
             usable_tools=toolbox.usable(workspace, task),
             likely_tools=toolbox.foreseen(workspace, task, context),
+            names=small_models.choices(workspace) if small_models.chosen() else {},
             audience=audience,
             has_time=has_time,
         )

@@ -9,6 +9,7 @@ from dataclasses import replace
 from countersign.agent.schemas import Schema
 from countersign.models.messages import Reply, ToolSpec
 from countersign.settings import settings
+from countersign.workspace.access import Workspace
 
 # The tools that it is shown. It keeps only these of their optional arguments, and must give those without a "?".
 TOOLS = {
@@ -27,7 +28,10 @@ TOOLS = {
     "create_object": "options?",
     "create_relation": "",
     "create_view": "type? filters? value? sort? direction group_by?",
+    "link_records": "add",
 }
+
+MAX_CHOICES = 300
 
 ANSWER = ToolSpec(
     "answer",
@@ -48,9 +52,9 @@ What have we been paid?
 New buyer: Leo Holm, of Bergen
 {"name": "create_record", "arguments": {"object": "Buyers", "values": {"Name": "Leo Holm", "Town": "Bergen"}, \
 "final": true}}
-Noor should own the unpaid orders.
-{"name": "bulk_assign_records", "arguments": {"object": "Orders", "owner": "Noor", \
-"filters": [{"field": "Status", "op": "eq", "value": "Unpaid"}], "final": true}}
+Noor should own the buyers in Oslo.
+{"name": "bulk_assign_records", "arguments": {"object": "Buyers", "owner": "Noor", \
+"filters": [{"field": "Town", "op": "eq", "value": "Oslo"}], "final": true}}
 Get rid of all the orders.
 {"name": "answer", "arguments": {"text": "I cannot delete records in bulk."}}
 كم كتاب معار؟
@@ -74,16 +78,42 @@ def trimmed(spec: ToolSpec) -> ToolSpec:
     )
 
 
-def one_call_of(tools: list[ToolSpec]) -> Schema:
-    """The schema of a reply that is a call and nothing else. A local server holds the model to it as it writes."""
+def choices(workspace: Workspace) -> dict[str, list[str]]:
+    """The names that some arguments can take, by argument. Left free, the model copies one from an example."""
+    objects = workspace.objects()
+    relations = [side.name for obj in objects for side in workspace.sides(obj)]
+    fields = [field.name for obj in objects for field in workspace.structure.fields(obj)]
+    columns = [*fields, *relations, "Owner", "Created at"]
+    names = {
+        "object": [obj.name for obj in objects],
+        "relation": relations,
+        "field": columns,
+        "group_by": columns,
+    }
+    return {
+        argument: list(dict.fromkeys(found)) for argument, found in names.items() if len(found) <= MAX_CHOICES
+    }
+
+
+def one_call_of(tools: list[ToolSpec], names: dict[str, list[str]]) -> Schema:
+    """The schema of a reply that is a call and nothing else. A local server holds the model to it as it writes.
+
+    The model does not read it, so it can list this workspace's names at no cost.
+    """
+    possible = (
+        tool for tool in tools if all(names.get(one, True) for one in tool.schema.get("required", ()))
+    )
     return {
         "anyOf": [
             {
                 "type": "object",
-                "properties": {"name": {"const": tool.name}, "arguments": tool.schema},
+                "properties": {
+                    "name": {"const": tool.name},
+                    "arguments": _naming(tool.schema, names) if tool.name in TOOLS else tool.schema,
+                },
                 "required": ["name", "arguments"],
             }
-            for tool in tools
+            for tool in possible
         ]
     }
 
@@ -105,3 +135,17 @@ def _keeping(schema: Schema, kept: list[str]) -> Schema:
     optional = [name for name in schema["properties"] if f"{name}?" in kept and name not in required]
     properties = {name: _keeping(schema["properties"][name], kept) for name in required + optional}
     return {**schema, "properties": properties, "required": required}
+
+
+def _naming(schema: Schema, names: dict[str, list[str]]) -> Schema:
+    if "items" in schema:
+        return {**schema, "items": _naming(schema["items"], names)}
+    if "properties" not in schema:
+        return schema
+    properties = {
+        name: {"enum": names[name]}
+        if names.get(name) and one.get("type") == "string"
+        else _naming(one, names)
+        for name, one in schema["properties"].items()
+    }
+    return {**schema, "properties": properties}
