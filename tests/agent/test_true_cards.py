@@ -75,6 +75,34 @@ def test_p1_a_card_whose_counts_or_warnings_no_longer_hold_is_stale(crm, model, 
     assert done["confirmation"]["writes"][0]["preview"] != paused["confirmation"]["writes"][0]["preview"]
 
 
+@pytest.mark.parametrize(
+    ("tool", "args", "swap"),
+    [
+        ("delete_field", {"field": "Amount"}, {"Amount": 1}),
+        ("delete_relation", {"relation": "Company"}, {"Company": "Oasis Clinics"}),
+    ],
+)
+def test_a_deletion_is_bound_to_the_values_that_it_takes_and_not_only_to_their_count(
+    linked, model, tool, args, swap
+):
+    paused = propose(linked.admin, model, call(tool, object="Deals", **args))
+    linked.admin.tool("update_record", object="Deals", record="Fleet tracking", values=swap)
+
+    assert linked.admin.approve(paused)["confirmation"]["status"] == "stale"
+
+
+def test_part_of_a_title_is_warned_of_wherever_a_record_is_named(linked):
+    results = [
+        linked.admin.tool("bulk_update_records", object="Deals", records=["Store"], values={"Amount": 1}),
+        linked.admin.tool("update_record", object="Deals", record="#5", values={"Company": "Oasis"}),
+    ]
+
+    assert [result["warnings"] for result in results] == [
+        ['"Store" is only part of a title: #4 Store rollout.'],
+        ['"Oasis" is only part of a title: #2 Oasis Clinics.'],
+    ]
+
+
 def test_a_colleagues_new_record_does_not_spoil_a_card_that_links_a_new_record_of_its_own(linked, model):
     sara = call("create_record", object="Contacts", values={"Name": "Sara"})
     link = call("link_records", object="Deals", record="Loyalty pilot", relation="Contact", add=["Sara"])

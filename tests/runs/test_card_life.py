@@ -152,6 +152,17 @@ def test_p13_an_edit_blocks_what_needed_the_old_call_and_can_still_go_stale(crm,
     assert crm.admin.approve(paused, revision=3) == done
 
 
+def test_an_edit_of_one_write_does_not_rebind_another_to_a_colleagues_change(crm, model):
+    first, second = set_amount(6, "#1"), set_amount(6)
+    paused = propose(crm.admin, model, first, second)
+    crm.admin.tool("update_record", **set_amount(3).arguments)
+
+    save(crm.admin, paused, **{first.id: set_amount(7, "#1").arguments})
+
+    assert crm.admin.approve(paused, revision=2)["confirmation"]["status"] == "stale"
+    assert amounts(crm)["Clinic renewal"] == 3
+
+
 def test_p14_a_request_id_stands_for_one_request(team, model, invocations):
     team.admin.post("/tasks", goal="go", request_id="task")
     first, other = team.admin.chat("hi", request_id="chat"), team.admin.chat("elsewhere")

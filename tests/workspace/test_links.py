@@ -22,7 +22,10 @@ def test_a_new_link_replaces_the_old_where_only_one_fits_and_the_card_says_so(cr
     turn = propose(crm.admin, model, add_contact("Fleet tracking", "omar"))
     preview = turn["confirmation"]["writes"][0]["preview"]
     assert rows(preview) == [("Contacts", "#1 Layla Hassan", "#2 Omar Nasser")]
-    assert preview["warnings"] == ["#2 Omar Nasser is unlinked from #2 Clinic renewal."]
+    assert preview["warnings"] == [
+        '"omar" is only part of a title: #2 Omar Nasser.',
+        "#2 Omar Nasser is unlinked from #2 Clinic renewal.",
+    ]
     assert preview["affected_records"] == 2
     crm.admin.approve(turn)
     assert (linked(crm.admin, "#1"), linked(crm.admin, "#2")) == (["Omar Nasser"], [])

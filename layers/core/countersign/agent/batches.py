@@ -76,14 +76,19 @@ def unchanged(call: BoundCall, outcome: Outcome | Problem) -> bool:
     """Whether the call would do now just what its card showed."""
     if not isinstance(outcome, Outcome):
         return False
-    now, old, new = outcome.bound, call.intent.preview, outcome.bound.intent.preview
-    # Release 1 worded its changes differently, so only its counts and warnings can be compared.
-    as_shown = (
-        now.shown == call.shown
-        if call.shown
-        else (old.affected_records, old.warnings) == (new.affected_records, previews.own_warnings(new))
-    )
+    now = outcome.bound
+    as_shown = now.shown == call.shown if call.shown else _as_release_1_showed(call, now)
     return as_shown and (now.effect, now.basis) == (call.effect, call.basis)
+
+
+def _as_release_1_showed(call: BoundCall, now: BoundCall) -> bool:
+    """Its cards have no digest of what they showed, and were worded differently.
+
+    An edit of one record was bound whole by that record's version. Any other must keep its count and warnings.
+    """
+    old, new = call.intent.preview, now.intent.preview
+    one_record = call.intent.tool in ("create_record", "update_record", "link_records")
+    return one_record or (old.affected_records, old.warnings) == (new.affected_records, new.warnings)
 
 
 def _bind(proposal: Proposal, written: Written) -> BoundCall:

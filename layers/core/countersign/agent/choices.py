@@ -54,20 +54,30 @@ class Choice:
             if call.intent.call_id in self.edits or not batches.unchanged(call, outcomes[call.position])
         ]
         # Checked second, so that a change made between the two rehearsals cannot become the new basis unseen.
-        if in_doubt and not self._still_as_shown(in_doubt):
+        if self._overtaken(in_doubt):
             return self.stale()
         return [self._rebound(call, outcomes[call.position]) for call in self.kept]
 
     def revised(self) -> list[BoundCall]:
-        """The calls as a new revision shows them. One that the edits undermine stays on the card, blocked."""
+        """The calls as a new revision shows them. One that the edits undermine stays on the card, blocked.
+
+        One that was not edited, and whose target someone else has changed, stays as it was shown and so goes stale.
+        """
         outcomes = self._rehearse(list(map(self._proposal, self.kept)))
+        unedited = [call for call in self.kept if call.intent.call_id not in self.edits]
+        overtaken = self._overtaken(
+            [call for call in unedited if not batches.unchanged(call, outcomes[call.position])]
+        )
         calls = []
         for call in self.kept:
             outcome = outcomes[call.position]
             self._check_edit(call, outcome)
-            calls.append(
-                outcome.bound if isinstance(outcome, Outcome) else call.model_copy(update={"blocked": True})
-            )
+            if call in overtaken:
+                calls.append(call)
+            elif isinstance(outcome, Outcome):
+                calls.append(outcome.bound)
+            else:
+                calls.append(call.model_copy(update={"blocked": True}))
         return calls
 
     def stale(self) -> list[BoundCall]:
@@ -91,10 +101,13 @@ class Choice:
     def _rehearse(self, proposals: list[Proposal]) -> Outcomes:
         return batches.rehearse(self._tx, self._caller, self._task, self._card.step, proposals)
 
-    def _still_as_shown(self, calls: list[BoundCall]) -> bool:
-        shown = [call for call in self._runnable if call.position <= calls[-1].position]
+    def _overtaken(self, calls: list[BoundCall]) -> list[BoundCall]:
+        """Those that would differ from what was shown even on the card as it stands."""
+        shown = [call for call in self._runnable if calls and call.position <= calls[-1].position]
         outcomes = self._rehearse(list(map(Proposal.repeating, shown))) if shown else {}
-        return all(call.blocked or batches.unchanged(call, outcomes[call.position]) for call in calls)
+        return [
+            call for call in calls if not (call.blocked or batches.unchanged(call, outcomes[call.position]))
+        ]
 
     def _check_edit(self, call: BoundCall, outcome: Outcome | Problem) -> None:
         if isinstance(outcome, Problem) and call.intent.call_id in self.edits:

@@ -28,6 +28,15 @@ def counts(workspace: Workspace, field: Field) -> tuple[int, int]:
     return row["filled"], row["total"] - row["filled"]
 
 
+def checksum(workspace: Workspace, field: Field) -> str:
+    """It differs once any record has another value in the field."""
+    total = workspace.tx.value(
+        f"SELECT sum(hashtextextended(data ->> %(key)s, number)) FROM workspace.record WHERE {_RECORDS}",
+        **_params(workspace, field),
+    )
+    return str(total)
+
+
 def commonest(workspace: Workspace, field: Field, most: int) -> tuple[list[Frequency], int]:
     """The commonest values, and how many different ones there are."""
     rows = workspace.tx.rows(

@@ -117,6 +117,7 @@ def delete(draft: Draft, obj: Object, field: Field) -> None:
     """The values stay in their records, unseen, for undo."""
     _refuse_title(draft, obj, field, "deleted")
     filled, _ = analysis.counts(draft, field)
+    draft.depend_on(analysis.checksum(draft, field))
     draft.show(field.name, summary(draft, field), None)
     draft.preview.affected_records = filled
     if filled:

@@ -84,6 +84,16 @@ def detach(draft: Draft, obj: Object, record_ids: Collection[UUID]) -> None:
         remove(draft, side, of(draft.tx, side, record_ids))
 
 
+def checksum(tx: Tx, relation: Relation) -> str:
+    """It differs once the relation has other links."""
+    total = tx.value(
+        """SELECT sum(hashtextextended(source_id::text || target_id::text, 0)) FROM workspace.link
+        WHERE relation_id = %(relation)s""",
+        relation=relation.id,
+    )
+    return str(total)
+
+
 def crowded(tx: Tx, side: Side, among: Collection[UUID] | None = None) -> list[UUID]:
     """The near records that have more than one link."""
     near, _ = side.link_columns

@@ -52,6 +52,10 @@ def hold(
     }
     if gone := [name for record_id, name in wanted.items() if record_id not in held]:
         raise _missing(obj, gone[0])
+    partial = [one for one in held.values() if _is_only_part(draft, obj, wanted[one.id], one)]
+    for record in partial[:MAX_CANDIDATES]:
+        part, meant = names.quoted(wanted[record.id]), related.mention(draft, obj, record)
+        draft.warn(f"{part} is only part of a title: {meant}.", f"{part} جزء من عنوان السجل: {meant}.")
     return list(held.values())
 
 
@@ -59,13 +63,14 @@ def target(draft: Draft, obj: Object, name: str) -> Record:
     """Find a record to change and lock it. The card stays bound to this record at this version."""
     [record] = hold(draft, obj, [name])
     draft.depend_on(record.id, record.version)
-    field = draft.structure.title_field(obj)
-    if field.type in TEXTUAL and not _REFERENCE.fullmatch(plain(name)):
-        whole = record.data.get(field.key, "")
-        if _title_key(draft, field, name) != keys.key(field, whole):
-            given, meant = names.quoted(name), related.mention(draft, obj, record)
-            draft.warn(f"{given} is only part of a title: {meant}.", f"{given} جزء من عنوان السجل: {meant}.")
     return record
+
+
+def _is_only_part(workspace: Workspace, obj: Object, name: str, record: Record) -> bool:
+    field = workspace.structure.title_field(obj)
+    if field.type not in TEXTUAL or _REFERENCE.fullmatch(plain(name)):
+        return False
+    return _title_key(workspace, field, name) != keys.key(field, record.data.get(field.key, ""))
 
 
 def lock_in_order(draft: Draft, record_ids: Collection[UUID]) -> None:

@@ -6,17 +6,12 @@ from typing import Any
 
 from countersign.db import as_json
 from countersign.text import digest
-from countersign.workspace.drafts import Difference, Draft, Preview
+from countersign.workspace.drafts import Difference, Draft
 from countersign.workspace.history.differences import Comparison
 
 MAX_BYTES = 64_000
 MAX_ADDED_LINES = 6  # for each kind of thing
 EXCERPT_LENGTHS = (2000, 500, 120, 40)
-
-_SHORTENED = (
-    "Long values are shortened here, around where they first differ. They are written in full.",
-    "القيم الطويلة مختصرة هنا حول موضع أول اختلاف، وتُكتب كاملة.",
-)
 
 
 def finish(draft: Draft, shown_kinds: Collection[str]) -> None:
@@ -34,11 +29,6 @@ def fingerprint(draft: Draft) -> str:
     """
     label = re.sub(r" \(#\d+\)", "", draft.label)
     return digest([label, draft.preview.model_dump(mode="json", exclude={"changes": {"__all__": {"field"}}})])
-
-
-def own_warnings(preview: Preview) -> list[str]:
-    """Those about the write, without the one about how it is shown."""
-    return [warning for warning in preview.warnings if warning not in _SHORTENED]
 
 
 def _add_lines(draft: Draft, kind: str) -> None:
@@ -62,7 +52,10 @@ def _fit(draft: Draft) -> None:
         if len(as_json(draft.preview.changes).encode()) <= MAX_BYTES:
             break
     if draft.preview.changes != whole:
-        draft.warn(*_SHORTENED)
+        draft.warn(
+            "Long values are shortened here, around where they first differ. They are written in full.",
+            "القيم الطويلة مختصرة هنا حول موضع أول اختلاف، وتُكتب كاملة.",
+        )
 
 
 def _excerpted(change: Difference, length: int) -> Difference:

@@ -100,6 +100,7 @@ def delete(draft: Draft, side: Side) -> None:
     """Its links stay stored under its id, out of sight, so that undo brings them back."""
     draft.require_all_links(side.relation, changing=True)
     total, draft.preview.affected_records = related.extent(draft, side)
+    draft.depend_on(links.checksum(draft.tx, side.relation))
     if total:
         draft.warn(
             f"Links that go with it: {total:,}. No record is deleted.",
