@@ -1,8 +1,6 @@
 """Run one call of a tool behind the guard. Previews, approved writes and direct edits all come here."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
@@ -10,11 +8,9 @@ from psycopg.errors import UniqueViolation
 
 from countersign.agent import confinement, guard
 from countersign.agent.tooling import Tier, Tool
-from countersign.db import Tx
 from countersign.errors import Conflict
 from countersign.governance import rollbacks
 from countersign.governance.approvals import WriteIntent
-from countersign.identity.callers import Caller
 from countersign.workspace import long_work, previews, progress
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
@@ -40,11 +36,6 @@ class Written:
             args=self.args,
             preview=self.draft.preview,
         )
-
-
-def open_workspace(tx: Tx, caller: Caller, tools: Iterable[Tool]) -> Workspace:
-    """It locks nothing. A write locks what it reaches, and gets its workspace from `contention.run`."""
-    return Workspace(tx, caller, datetime.now(UTC))
 
 
 def read(workspace: Workspace, tool: Tool, given: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 The writes may be long, so they come before the fence and the ledger, whose locks a kill would wait for.
 """
 
+from datetime import UTC, datetime
 from typing import Any
 
 from countersign.agent import (
@@ -30,6 +31,7 @@ from countersign.governance.ledger import Execution
 from countersign.identity.callers import Caller
 from countersign.models.messages import Reply, ToolResult
 from countersign.workspace import long_work
+from countersign.workspace.access import Workspace
 
 Answers = dict[int, dict[str, Any] | Problem]
 
@@ -72,7 +74,7 @@ def execute(run: Run, step: Step, review: Review) -> None:
             leases.fence(tx, run.task)
         answers |= ledger.admit(tx, run.task, executions.of_calls(run, step, list(reads)))
         reads = {position: tool for position, tool in reads.items() if position not in answers}
-        workspace = calls.open_workspace(tx, caller, reads.values()) if reads else None
+        workspace = Workspace(tx, caller, datetime.now(UTC)) if reads else None
         for position, tool in reads.items():
             assert workspace
             try:

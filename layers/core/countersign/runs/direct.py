@@ -1,5 +1,6 @@
 """A person calling a tool directly, as on a settings screen: the same checks and history, and no card."""
 
+from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
@@ -9,12 +10,13 @@ from countersign.agent.tooling import Tier, Tool
 from countersign.db import Tx
 from countersign.identity.callers import Caller
 from countersign.workspace import contention
+from countersign.workspace.access import Workspace
 from countersign.workspace.refusals import PreviewedRefusal
 
 
 def call(tx: Tx, caller: Caller, tool: Tool, args: dict[str, Any]) -> dict[str, Any]:
     if tool.tier is Tier.READ:
-        return calls.read(calls.open_workspace(tx, caller, [tool]), tool, args)
+        return calls.read(Workspace(tx, caller, datetime.now(UTC)), tool, args)
     written = _write(tx, caller, tool, args)
     written.draft.close(tool.name, "user", None)
     # With no card to read, this is how the caller learns which record a name meant.
