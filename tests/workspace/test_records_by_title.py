@@ -46,3 +46,12 @@ def test_records_with_one_title_are_told_apart_by_owner_and_reference(crm):
 def test_the_owner_given_as_a_value_points_to_the_tool_that_sets_it(crm):
     refused = refusal(crm.admin.tool, "update_record", object="Deals", record="#1", values={"Owner": "sales"})
     assert "bulk_assign_records" in refused.message
+
+
+def test_a_record_is_found_as_an_error_names_it_if_its_number_and_title_agree(crm):
+    result = crm.admin.tool("update_record", object="Deals", record="#2 Clinic renewal", values={"Amount": 1})
+
+    assert (result["label"], result["warnings"]) == ('Update "Clinic renewal" in Deals', [])
+    assert (
+        refusal(crm.admin.tool, "get_record", object="Deals", record="#1 Clinic renewal").code == "not_found"
+    )

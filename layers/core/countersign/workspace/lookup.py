@@ -20,11 +20,15 @@ _KEYED = "number IN (SELECT number FROM workspace.record_key WHERE field_id = %(
 
 
 def find(workspace: Workspace, obj: Object, name: str) -> Record:
-    """By "#42", else by its whole title, else by whole words of its title."""
+    """By "#42", else by its whole title, else by both, else by whole words of its title."""
     if reference := _REFERENCE.fullmatch(plain(name)):
         found = _candidates(workspace, obj, "number = %(number)s", number=int(reference[1]))
     else:
-        found = _titled(workspace, obj, name) or _containing(workspace, obj, name)
+        found = (
+            _titled(workspace, obj, name)
+            or _mentioned(workspace, obj, name)
+            or _containing(workspace, obj, name)
+        )
     if not found:
         raise _missing(obj, name)
     if len(found) > 1:
@@ -70,6 +74,8 @@ def _is_only_part(workspace: Workspace, obj: Object, name: str, record: Record) 
     field = workspace.structure.title_field(obj)
     if field.type not in TEXTUAL or _REFERENCE.fullmatch(plain(name)):
         return False
+    if fold(name) == fold(related.mention(workspace, obj, record)):
+        return False
     return _title_key(workspace, field, name) != keys.key(field, record.data.get(field.key, ""))
 
 
@@ -99,6 +105,14 @@ def _alike(workspace: Workspace, obj: Object, name: str, also: str = "true") -> 
     condition = f"{_KEYED.format('key = %(key)s')} AND {also}"
     key = _title_key(workspace, field, name)
     return _candidates(workspace, obj, condition, field=field.id, key=key, name=name.strip())
+
+
+def _mentioned(workspace: Workspace, obj: Object, name: str) -> list[Record]:
+    """As cards and errors name a record, "#42 Acme", which a model copies back. Both parts must fit."""
+    if not (reference := _REFERENCE.match(plain(name))):
+        return []
+    numbered = _candidates(workspace, obj, "number = %(number)s", number=int(reference[1]))
+    return [one for one in numbered if fold(related.mention(workspace, obj, one)) == fold(name)]
 
 
 def _containing(workspace: Workspace, obj: Object, words: str) -> list[Record]:
