@@ -6,7 +6,7 @@ READY := .venv/.ready
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: help dev test test-slow compat bench chaos lint format build invoke
+.PHONY: help dev test test-slow compat bench chaos lint messages format build invoke
 
 help: ## List these targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/'
@@ -35,6 +35,9 @@ lint: $(READY) ## Check style, types and layering
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+messages: $(READY) ## Add new messages to each translation, and drop those that are gone
+	$(BIN)/python -m scripts.messages $(ARGS)
 
 format: $(READY) ## Fix what ruff can fix
 	$(BIN)/ruff check --fix-only .

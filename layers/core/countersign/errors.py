@@ -4,18 +4,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
+
+from countersign.messages import translate
 
 
 class ErrorBody(BaseModel):
     code: str
     message: str
     details: dict[str, Any] | None = None
+    advice: str | None = Field(default=None, exclude_if=lambda advice: advice is None)
 
 
 class Problem(Exception):
+    """`message` is a sentence for people, made with `messages._`. `details` holds what a form needs."""
+
     status = 500
+    advice: str | None = None
     arabic: str | None = None
 
     def __init__(self, code: str, message: str, **details: Any) -> None:
@@ -29,9 +35,19 @@ class Problem(Exception):
         self.arabic = message
         return self
 
+    def advising(self, advice: str) -> Self:
+        """Add what a model or a program can do about it, such as which argument to pass. Always in English."""
+        self.advice = advice
+        return self
+
     @property
     def body(self) -> ErrorBody:
-        return ErrorBody(code=self.code, message=self.message, details=self.details or None)
+        return self.body_in("en")
+
+    def body_in(self, language: str) -> ErrorBody:
+        message = translate(self.message, language)
+        details = self.details if message == self.message else {**self.details, "english": str(self.message)}
+        return ErrorBody(code=self.code, message=message, details=details or None, advice=self.advice)
 
 
 class Malformed(Problem):
@@ -93,6 +109,8 @@ def worded_in(language: str) -> Iterator[None]:
     except Problem as problem:
         if language == "ar" and problem.arabic:
             problem.details["english"], problem.message = problem.message, problem.arabic
+        elif (translated := translate(problem.message, language)) != problem.message:
+            problem.details["english"], problem.message = str(problem.message), translated
         raise
 
 

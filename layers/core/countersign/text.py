@@ -6,11 +6,10 @@ import re
 import unicodedata
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
-from typing import Any, Literal
+from typing import Any
 
 from countersign.errors import Malformed
-
-Language = Literal["en", "ar"]
+from countersign.messages import Language
 
 MAX_JSON_DEPTH = 32
 MAX_NUMBER_CHARACTERS = 100

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from countersign.db import Tx, as_json
 from countersign.errors import ErrorBody, NotFound
-from countersign.text import Language
+from countersign.messages import Language
 
 Status = Literal["pending", "in_progress", "awaiting_human", "completed", "failed", "canceled"]
 Ending = Literal["completed", "failed", "canceled"]

@@ -13,7 +13,7 @@ from countersign.identity import tokens
 from countersign.identity.members import actor_id
 from countersign.identity.roles import Permission, Role
 from countersign.identity.tenants import Tenant, tenant_id
-from countersign.text import Language
+from countersign.messages import Language
 
 
 class Caller(BaseModel, frozen=True):

@@ -10,8 +10,8 @@ from countersign.db import Tx
 from countersign.errors import Conflict, Invalid
 from countersign.identity import logins, roles, tenants
 from countersign.identity.tenants import DisplayName, Status, TimeZone
+from countersign.messages import Language
 from countersign.settings import settings
-from countersign.text import Language
 
 SELECT = """SELECT actor.*, role.name AS role
     FROM identity.actor JOIN identity.role ON role.id = actor.role_id"""

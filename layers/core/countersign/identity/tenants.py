@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
 from countersign.db import Tx
 from countersign.errors import NotFound
 from countersign.identity import roles
-from countersign.text import Language
+from countersign.messages import Language
 
 _NAMESPACE = UUID("5f0c1a52-9d3e-4b7a-8c61-2e7d4a90b3f8")  # stored ids depend on this value
 

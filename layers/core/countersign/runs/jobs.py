@@ -16,8 +16,8 @@ from countersign.errors import Problem, worded_in
 from countersign.governance import leases, tasks
 from countersign.governance.tasks import Ending, Job, Progress
 from countersign.identity.callers import Caller, load_caller
+from countersign.messages import Language
 from countersign.runs import direct, invocations, waits
-from countersign.text import Language
 from countersign.workspace import exports, long_work, progress
 from countersign.workspace.exports import Export
 from countersign.workspace.progress import Size

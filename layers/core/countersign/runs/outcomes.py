@@ -7,9 +7,9 @@ from countersign.agent.transcript import Step, TurnLog
 from countersign.db import Tx, as_json
 from countersign.errors import ErrorBody, Problem
 from countersign.governance.tasks import Task
+from countersign.messages import Language
 from countersign.models.messages import ToolCall, ToolResult
 from countersign.runs import endings
-from countersign.text import Language
 from countersign.workspace.automations.runs import Outcome
 
 DECLINED = ("declined", "already_declined")  # a person's choice, which is no failure

@@ -11,9 +11,9 @@ from countersign.agent.tooling import Changed
 from countersign.api.requests import Limit, Page, SignedIn, acting, new_router
 from countersign.errors import Invalid, worded_in
 from countersign.identity.callers import Session
+from countersign.messages import Language
 from countersign.runs import chat, direct, scheduler
 from countersign.runs.automations import retries
-from countersign.text import Language
 from countersign.workspace import names
 from countersign.workspace.access import Workspace
 from countersign.workspace.automations import editing, runs, summaries

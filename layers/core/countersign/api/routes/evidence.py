@@ -11,7 +11,7 @@ from countersign.governance.evidence import Evidence, Status, envelopes, retenti
 from countersign.governance.evidence.envelopes import Envelope
 from countersign.governance.evidence.retention import Retention
 from countersign.governance.why import Why
-from countersign.text import Language
+from countersign.messages import Language
 from countersign.workspace.access import Workspace
 
 router = new_router("evidence")

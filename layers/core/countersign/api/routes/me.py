@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from countersign.api.requests import SignedIn, acting, new_router
 from countersign.identity.roles import Levels, Permission
 from countersign.identity.tenants import Tenant
-from countersign.text import Language
+from countersign.messages import Language
 
 router = new_router("identity")
 

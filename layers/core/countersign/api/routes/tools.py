@@ -8,8 +8,8 @@ from countersign.agent.tooling import Tier
 from countersign.api.reports import MAY_BE_A_JOB, result_or_task
 from countersign.api.requests import Page, SignedIn, acting, new_router
 from countersign.governance.approvals import Action
+from countersign.messages import Language
 from countersign.runs import idempotency, jobs
-from countersign.text import Language
 
 router = new_router("tools")
 

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from countersign.identity.tenants import DisplayName, TenantChanges
-from countersign.text import Language, digest
+from countersign.messages import Language
+from countersign.text import digest
 
 ADMIN = "Admin"  # every case's workspace has this member
 MAX_CASES = 200

@@ -4,10 +4,11 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
+from countersign.messages import Language
 from countersign.models.offline import automations, blueprints, clauses, questions, wording
 from countersign.models.offline.phrases import Scene, match_in, named, unquote
 from countersign.models.offline.vocabulary import ADD, ADD_AR, OF_TYPE, Arguments, Lookup, Rule
-from countersign.text import Language, language_of
+from countersign.text import language_of
 
 MAX_COMMAND_CHARACTERS = 500
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from countersign.text import Language, language_of, shorten
+from countersign.messages import Language
+from countersign.text import language_of, shorten
 
 Content = dict[str, Any]
 

@@ -6,7 +6,8 @@ from datetime import date
 from functools import cache
 from typing import NamedTuple
 
-from countersign.text import Language, fold
+from countersign.messages import Language
+from countersign.text import fold
 from countersign.workspace.values.conventions import BadValue
 
 HIJRI_YEARS = range(1200, 1600)
