@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 
 from benchmarks.figures import HEADER
+from countersign import installation
 from countersign.local import demo
 from countersign.local import stack as local_stack
 from countersign.local.postgres import OWNER
-from countersign.runs import installation
 
 GROUPS = [
     "turns",

@@ -10,8 +10,8 @@ from countersign.agent import registry
 from countersign.db import transaction
 from countersign.identity.callers import load_caller
 from countersign.identity.members import actor_id
-from countersign.runs import direct
-from countersign.workspace import files
+from countersign.worker import direct
+from countersign.workspace.transfer import files
 
 STAGES = ["Lead", "Qualified", "Proposal", "Won", "Lost"]
 WORDS = ["Atlas", "Cedar", "Delta", "Falcon", "Harbor", "Lumen", "Nova", "Oasis", "Palm", "Summit", "Vertex"]

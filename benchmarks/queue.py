@@ -8,7 +8,8 @@ from unittest.mock import patch
 import procrastinate
 
 from benchmarks.figures import Figure
-from countersign.runs import invocations, jobs
+from countersign.tasks import invocations
+from countersign.worker import jobs
 from tests.support import backlog
 from tests.support.workspaces import Team
 

@@ -3,11 +3,10 @@ import os
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from countersign import models
+from countersign import installation, models
 from countersign.local import demo
 from countersign.local import stack as local_stack
 from countersign.local.postgres import OWNER
-from countersign.runs import installation
 from countersign.settings import Settings, settings
 from tests.support import iam
 from tests.support.model import ScriptedModel
@@ -15,8 +14,9 @@ from tests.support.workspaces import Team
 
 # What `make test` leaves to `make test-slow`: browsers, other processes, walks of every tool, and long scenarios.
 SLOW = (
-    "agent/test_card_property",
     "agent/test_registry",
+    "approvals/test_card_property",
+    "autonomy/",
     "chaos/",
     "cli/",
     "console/",
@@ -25,16 +25,20 @@ SLOW = (
     "db/test_tls",
     "deployment/",
     "evaluations/",
-    "governance/",
+    "evidence/test_incidents",
+    "governance/test_ceilings",
+    "governance/test_kill_switch",
+    "governance/test_lifecycle",
+    "marketplace/",
     "local/",
     "manual/test_examples",
     "models/test_offline.py::test_every_example",
     "models/test_slow_and_broken",
-    "runs/test_queue.py",
-    "schema/test_skills",
+    "tasks/test_queue.py",
+    "db/schema/test_skills",
     "workspace/test_hidden_marks",
     "workspace/test_large_values",
-    "workspace/test_undo_property",
+    "workspace/undo/test_undo_property",
 )
 
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from countersign.runs import endings
+from countersign.conversations import endings
 from tests.support import background
 from tests.support.cards import amounts, new_deal, propose, set_amount
 from tests.support.crashes import die_and_be_swept, fail_once, settled

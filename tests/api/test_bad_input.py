@@ -5,7 +5,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from countersign.logs import logger
-from countersign.runs import direct
+from countersign.worker import direct
 from tests.support.clients import refusal
 
 JSON = {"Content-Type": "application/json"}

@@ -9,7 +9,7 @@ from botocore.exceptions import ClientError
 from moto import mock_aws
 
 from countersign import aws
-from countersign.workspace import bucket, exports, files
+from countersign.workspace.transfer import bucket, exports, files
 from tests.support.cards import propose
 from tests.support.clients import HTTP, refusal
 from tests.support.model import call

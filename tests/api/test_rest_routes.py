@@ -1,8 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
+from countersign import conversations, tasks
+from countersign.conversations import endings
 from countersign.db import transaction
-from countersign.governance import tasks
-from countersign.runs import conversations, endings
 from tests.support.clients import eventually, refusal
 from tests.support.model import call
 

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import click
 
+from countersign import installation
 from countersign.local import demo
 from countersign.local import stack as local_stack
 from countersign.local.postgres import OWNER
 from countersign.logs import logger
-from countersign.runs import installation
 from tests.chaos.fleet import WarmParent
 from tests.chaos.rounds import Round
 from tests.conftest import pytest_configure as forget_own_settings

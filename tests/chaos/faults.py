@@ -7,7 +7,7 @@ from random import Random
 from signal import SIGKILL, SIGQUIT, SIGSTOP, Signals
 from typing import NamedTuple
 
-from countersign.governance.leases import MAX_EXPIRED_LEASES
+from countersign.tasks.leases import MAX_EXPIRED_LEASES
 
 # How often these commit depends on the clock, so they are no fixed part of a turn. The storm strikes them too.
 INCIDENTAL = ("websocket.", "events.", "stream.", "chat.current_turn")

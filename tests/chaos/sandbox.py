@@ -16,12 +16,20 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from countersign import aws, handlers, models
-from countersign.agent import batches, graph, guard, registry
+from countersign.agent import graph, registry
 from countersign.api import failures, websocket
+from countersign.approvals import batches, guard
+from countersign.conversations import chat
 from countersign.db import Fenced, Tx
 from countersign.local.functions import Functions
-from countersign.runs import chat, direct, idempotency, jobs, queue, scheduler, workers  # noqa: F401
 from countersign.settings import settings
+from countersign.tasks import queue
+from countersign.worker import (
+    direct,
+    idempotency,
+    jobs,
+    workers,  # noqa: F401
+)
 from tests.chaos.model import FickleModel
 
 WRAPPERS = {"commit", "transaction", "holding", "settling", "acting", "_cursor", "__exit__"}

@@ -6,8 +6,8 @@ from click.testing import CliRunner
 
 from countersign.cli import chat, exports, imports
 from countersign.cli.remote import channels, screen, transfers
+from countersign.conversations import events
 from countersign.models import waiting
-from countersign.runs import events
 from tests.support.model import call
 
 BUDGET = call("create_field", object="Deals", name="Budget", type="currency")
@@ -126,7 +126,7 @@ def test_import_maps_columns_and_a_dry_run_changes_nothing(crm, run, tmp_path):
 def test_a_large_file_goes_in_and_out_through_the_bucket_and_jobs(crm, run, tmp_path, configure, monkeypatch):
     configure(MAX_REQUEST_RECORDS=1)
     monkeypatch.setattr(transfers, "MAX_DIRECT_BYTES", 1)
-    monkeypatch.setattr("countersign.workspace.files.MAX_DIRECT_BYTES", 1)
+    monkeypatch.setattr("countersign.workspace.transfer.files.MAX_DIRECT_BYTES", 1)
     (file := tmp_path / "sites.csv").write_text(f"Name\n{'a' * 300}\n{'b' * 300}\n")
     args = [str(file), "--object", "Sites"]
     imported = run(imports, *args).output

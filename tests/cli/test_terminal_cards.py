@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from countersign.api import websocket
 from countersign.cli import chat
 from countersign.cli.remote import channels
-from countersign.runs import chat as accepting
+from countersign.conversations import chat as accepting
 from tests.support.cards import amounts, set_amount
 
 

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from countersign.runs.automations import triggers
+from countersign.automations import triggers
 from tests.support import background
 from tests.support.automations import add_schedule, add_trigger, listed, set_deal, started
 from tests.support.browser import press

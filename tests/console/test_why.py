@@ -1,7 +1,6 @@
 from playwright.sync_api import expect
 
-from countersign.governance.evidence import vault
-from countersign.runs import archive
+from countersign.evidence import archive, vault
 from tests.support.browser import press
 from tests.support.cards import set_amount
 from tests.support.evidence import place, why

@@ -7,8 +7,8 @@ from psycopg.conninfo import make_conninfo
 from countersign.db import migrate
 from countersign.db.connections import application_url
 from countersign.errors import Conflict
+from countersign.installation import install
 from countersign.local.postgres import OWNER
-from countersign.runs.installation import install
 
 
 def test_a10_two_migrators_at_once_and_then_a_third(stack, team):

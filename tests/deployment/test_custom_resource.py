@@ -6,12 +6,11 @@ import pytest
 from aws_lambda_powertools.utilities.parameters import GetParameterError
 from werkzeug import Response
 
-from countersign import handlers
+from countersign import handlers, installation
 from countersign.api.cloudformation import SECONDS_TO_ANSWER
 from countersign.errors import Conflict
 from countersign.local.functions import Context
 from countersign.local.postgres import APPLICATION, OWNER
-from countersign.runs import installation
 from tests.support.loopback import serving
 
 IDS = {"StackId": "stack", "RequestId": "request", "LogicalResourceId": "Migration"}

@@ -8,9 +8,9 @@ from botocore import xform_name
 from pydantic import SecretStr
 
 from countersign.local.functions import HANDLERS, Context
-from countersign.runs import invocations
 from countersign.settings import Settings, settings
-from countersign.workspace import bucket
+from countersign.tasks import invocations
+from countersign.workspace.transfer import bucket
 from tests.support.iam import action_of
 from tests.support.template import ROOT, Deployment
 
@@ -31,17 +31,17 @@ DEPLOYMENTS = pytest.mark.parametrize("parameters", [{}, OWN_EVERYTHING], ids=["
 # Every AWS call in the layer: (module, action) -> (the functions that make it, the setting that says on what).
 CALLS = {
     ("db/connections.py", "secretsmanager:GetSecretValue"): (set(HANDLERS), "DATABASE_SECRET_ARN"),
-    ("governance/evidence/vault.py", "s3:DeleteObject"): ({"scheduler"}, "EVIDENCE_BUCKET"),
-    ("governance/evidence/vault.py", "s3:GetObject"): ({"chat", "scheduler"}, "EVIDENCE_BUCKET"),
-    ("governance/evidence/vault.py", "s3:PutObject"): ({"scheduler"}, "EVIDENCE_BUCKET"),
+    ("evidence/vault.py", "s3:DeleteObject"): ({"scheduler"}, "EVIDENCE_BUCKET"),
+    ("evidence/vault.py", "s3:GetObject"): ({"chat", "scheduler"}, "EVIDENCE_BUCKET"),
+    ("evidence/vault.py", "s3:PutObject"): ({"scheduler"}, "EVIDENCE_BUCKET"),
     ("identity/logins.py", "cognito-idp:AdminCreateUser"): ({"chat", "migrate"}, "USER_POOL_ID"),
     ("identity/logins.py", "cognito-idp:AdminGetUser"): ({"chat", "migrate"}, "USER_POOL_ID"),
     ("models/bedrock.py", "bedrock:InvokeModel"): (RUNNERS, "MODEL"),
     ("models/bedrock.py", "bedrock:InvokeModelWithResponseStream"): (RUNNERS, "MODEL"),
-    ("runs/invocations.py", "lambda:InvokeFunction"): (RUNNERS, "AWS_LAMBDA_FUNCTION_NAME"),
-    ("runs/sockets.py", "execute-api:ManageConnections"): (RUNNERS, "WEBSOCKET_ENDPOINT"),
-    ("workspace/bucket.py", "s3:GetObject"): (RUNNERS, "FILES_BUCKET"),
-    ("workspace/bucket.py", "s3:PutObject"): (RUNNERS, "FILES_BUCKET"),
+    ("tasks/invocations.py", "lambda:InvokeFunction"): (RUNNERS, "AWS_LAMBDA_FUNCTION_NAME"),
+    ("conversations/sockets.py", "execute-api:ManageConnections"): (RUNNERS, "WEBSOCKET_ENDPOINT"),
+    ("workspace/transfer/bucket.py", "s3:GetObject"): (RUNNERS, "FILES_BUCKET"),
+    ("workspace/transfer/bucket.py", "s3:PutObject"): (RUNNERS, "FILES_BUCKET"),
 }
 # Helpers that call, or sign for, an operation of another name.
 HELPERS = {

@@ -9,11 +9,11 @@ import psycopg
 import pytest
 from websockets.exceptions import InvalidStatus
 
-from countersign import logs
+from countersign import installation, logs
 from countersign.db import Tx
 from countersign.local import functions
 from countersign.local.postgres import APPLICATION, OWNER
-from countersign.runs import installation, scheduler, workers
+from countersign.worker import scheduler, workers
 from tests.support.clients import Person, refusal
 from tests.support.model import call
 from tests.support.template import ROOT

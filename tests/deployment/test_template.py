@@ -11,7 +11,7 @@ from psycopg.conninfo import conninfo_to_dict
 from countersign import logs
 from countersign.api.websocket import ACTIONS
 from countersign.local import functions, websocket_api
-from countersign.runs import runner, workers
+from countersign.worker import runner, workers
 from tests.support.template import PSEUDO, ROOT, Deployment, source
 
 LAYER = ROOT / "layers/core"

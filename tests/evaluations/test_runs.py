@@ -1,11 +1,10 @@
 import pytest
 
 from countersign.agent import asking, attempts
-from countersign.governance import evaluations
+from countersign.evaluations import judging, results
+from countersign.evaluations import workspaces as case_workspaces
 from countersign.models import failures
-from countersign.runs import invocations as lambda_invocations
-from countersign.runs.evaluations import judging
-from countersign.runs.evaluations import workspaces as case_workspaces
+from countersign.tasks import invocations as lambda_invocations
 from tests.support.clients import refusal
 from tests.support.crashes import Death, fail_once
 from tests.support.evaluations import PILOT, evaluate, move, report, start, suite, workspaces
@@ -123,7 +122,7 @@ def test_an_open_workspace_takes_no_token_and_fires_no_automation(team, model, i
 
 @pytest.mark.parametrize(
     ("owner", "name"),
-    [(case_workspaces, "open_for"), (asking, "ask"), (judging, "judge"), (evaluations, "complete")],
+    [(case_workspaces, "open_for"), (asking, "ask"), (judging, "judge"), (results, "complete")],
 )
 def test_another_worker_goes_on_where_one_died(team, model, invocations, monkeypatch, owner, name):
     before = balance(team)

@@ -4,10 +4,9 @@ from collections import Counter
 
 import pytest
 
-from countersign.governance import suites
-from countersign.governance.suites.format import choices
-from countersign.runs.evaluations import orders
-from countersign.runs.evaluations.judging import says
+from countersign.evaluations import orders, suites
+from countersign.evaluations.judging import says
+from countersign.evaluations.suites.format import choices
 from countersign.text import language_of
 from tests.evaluations.answers import ANSWERS
 

@@ -1,6 +1,6 @@
 import pytest
 
-from countersign.runs.evaluations.judging import mismatch, says
+from countersign.evaluations.judging import mismatch, says
 from tests.support.clients import refusal
 from tests.support.evaluations import PILOT, evaluate, move, start, suite
 

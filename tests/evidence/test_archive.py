@@ -10,8 +10,7 @@ from moto import mock_aws
 from countersign import aws
 from countersign.agent import roster, snapshots
 from countersign.db import Tx, transaction
-from countersign.governance.evidence import envelopes, retention, vault
-from countersign.runs import archive
+from countersign.evidence import archive, envelopes, retention, vault
 from tests.support.cards import new_deal, propose, set_amount
 from tests.support.clients import eventually, refusal
 from tests.support.evidence import age, approved_change, archived, as_sent, opened, place, stored, why

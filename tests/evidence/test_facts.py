@@ -1,7 +1,7 @@
 import json
 from uuid import uuid4
 
-from countersign.runs import archive
+from countersign.evidence import archive
 from countersign.text import digest
 from tests.support.cards import set_amount
 from tests.support.clients import refusal

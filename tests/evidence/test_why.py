@@ -5,8 +5,7 @@ from click.testing import CliRunner
 
 from countersign.cli import evidence as evidence_command
 from countersign.cli import why as why_command
-from countersign.governance.evidence import vault
-from countersign.runs import archive
+from countersign.evidence import archive, vault
 from tests.support import background
 from tests.support.automations import add_trigger, set_deal
 from tests.support.cards import new_deal, propose, set_amount

@@ -6,12 +6,13 @@ import pytest
 from click.testing import CliRunner
 from psycopg.errors import InsufficientPrivilege
 
+from countersign import tasks
 from countersign.agent import executor
 from countersign.api.routes import kill_switch as routes
 from countersign.cli import kill_switch as cli
 from countersign.db import Stopped, transaction
 from countersign.errors import Problem
-from countersign.governance import leases, tasks
+from countersign.tasks import leases
 from tests.support.clients import eventually, refusal
 from tests.support.crashes import fail_once, settled
 from tests.support.model import Stall, call

@@ -11,7 +11,7 @@ import yaml
 from countersign.errors import Invalid
 from countersign.local import sample_events
 from countersign.local.functions import HANDLERS, Context
-from countersign.runs import runner
+from countersign.worker import runner
 from tests.support.workspaces import sign_in
 
 ROOT = Path(__file__).parents[2]

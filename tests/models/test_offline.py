@@ -6,7 +6,7 @@ import pytest
 from countersign import models
 from countersign.models.offline import OfflineModel, rules
 from countersign.models.offline.phrases import Scene
-from countersign.workspace import queries
+from countersign.workspace.query import queries
 
 PAGE = (Path(__file__).parents[2] / "docs/offline.md").read_text(encoding="utf-8")
 DOCUMENTED = re.findall(r"^\| (\w+) \| `(.+)` \| `(.+)` \|$", PAGE, re.MULTILINE)

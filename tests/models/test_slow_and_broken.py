@@ -4,10 +4,10 @@ import pytest
 from tenacity import wait_none
 
 from countersign.agent import attempts
+from countersign.conversations import stream
 from countersign.logs import logger
 from countersign.models import streaming
-from countersign.runs import invocations as lambdas
-from countersign.runs import stream
+from countersign.tasks import invocations as lambdas
 from tests.support.fake_bedrock import FakeBedrock
 from tests.support.fake_openai import KEY, FakeOpenAI
 from tests.support.fake_provider import REQUEST_ID

@@ -1,10 +1,10 @@
 """Background tasks, started as an automation starts them and run in the test's own thread."""
 
+from countersign.conversations import background
 from countersign.db import transaction
-from countersign.governance.tasks import TaskInput
 from countersign.identity.callers import load_caller
 from countersign.identity.members import actor_id
-from countersign.runs import background
+from countersign.tasks import TaskInput
 
 
 def queue(team, autonomy="needs_approval", target=None, goal="tidy up", **order):

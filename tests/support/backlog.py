@@ -4,11 +4,12 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from countersign.conversations import background
 from countersign.db import transaction
-from countersign.governance import leases
 from countersign.identity.callers import load_caller
 from countersign.local.functions import Functions
-from countersign.runs import background, invocations, jobs, queue
+from countersign.tasks import invocations, leases, queue
+from countersign.worker import jobs
 
 
 def add(team, count=1, **order):

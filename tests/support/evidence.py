@@ -8,7 +8,7 @@ import psycopg
 
 from countersign import aws
 from countersign.db import as_json
-from countersign.runs import archive
+from countersign.evidence import archive
 from tests.support.cards import propose, set_amount
 
 

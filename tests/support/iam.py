@@ -5,8 +5,8 @@ from functools import cache
 
 from botocore.client import BaseClient
 
-from countersign.runs import invocations
 from countersign.settings import settings
+from countersign.tasks import invocations
 from tests.support.template import Deployment
 
 # Where IAM's action is not "<signing name>:<operation>".

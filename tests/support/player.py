@@ -9,7 +9,7 @@ from countersign.db import transaction
 from countersign.errors import Problem
 from countersign.identity.callers import load_caller
 from countersign.identity.members import actor_id
-from countersign.runs import direct
+from countersign.worker import direct
 from countersign.workspace.structure import Object, Structure
 
 NAMES = ["Alpha", "Beta", "Gamma", "Delta", "عميل"]

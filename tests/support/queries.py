@@ -4,7 +4,7 @@ from countersign.agent import registry
 from countersign.db import transaction
 from countersign.identity.callers import load_caller
 from countersign.identity.members import actor_id
-from countersign.runs import direct
+from countersign.worker import direct
 from countersign.workspace.access import Workspace
 
 

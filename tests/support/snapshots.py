@@ -1,8 +1,9 @@
 """A workspace's live content, as stored, for comparing two moments."""
 
 from countersign.db import transaction
-from countersign.workspace import keys, storage
+from countersign.workspace import storage
 from countersign.workspace.structure import Field, Object, Structure
+from countersign.workspace.values import keys
 
 
 def content(tx):

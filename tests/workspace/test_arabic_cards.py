@@ -1,6 +1,6 @@
 from typing import get_args
 
-from countersign.workspace.fields import ARABIC_TYPES
+from countersign.workspace.schema.fields import ARABIC_TYPES
 from countersign.workspace.structure import FieldType
 
 UNUSUAL_SCHEDULES = ["0 * * * *", "0 9 L * *", "0 9 * * 1#2", "0 9 1 * 1", "0 9 1 1 *"]

@@ -4,8 +4,9 @@ import tracemalloc
 
 import pytest
 
-from countersign.api import requests
-from countersign.workspace import sizes, storage
+from countersign.routing import requests
+from countersign.workspace import storage
+from countersign.workspace.storage import sizes
 from tests.support.cards import propose
 from tests.support.clients import refusal
 from tests.support.model import call

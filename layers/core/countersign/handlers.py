@@ -6,8 +6,8 @@ from functools import cache
 from typing import Any
 
 from countersign.db import deadlines
-from countersign.runs import invocations
-from countersign.runs.invocations import Invocation, RunEvent
+from countersign.tasks import invocations
+from countersign.tasks.invocations import Invocation, RunEvent
 
 Event = dict[str, Any]
 
@@ -29,7 +29,7 @@ def serve(event: Event, context: Invocation) -> Event:
 
 
 def schedule(event: Event, context: Invocation) -> Event:
-    from countersign.runs import scheduler
+    from countersign.worker import scheduler
 
     with invocations.serving(context):
         return _run(event) if _is_work(event) else scheduler.tick()
@@ -49,8 +49,8 @@ def migrate(event: Event, context: Invocation) -> Event:
 
 
 def _install() -> Event:
+    from countersign import installation
     from countersign.db.connections import application_url, owner_url
-    from countersign.runs import installation
 
     return {"applied": installation.install(owner_url(), application_url())}
 
@@ -76,7 +76,7 @@ def _is_work(event: Event) -> bool:
 
 
 def _run(event: Event) -> Event:
-    from countersign.runs import workers
+    from countersign.worker import workers
 
     if "run_task" in event:
         workers.work(RunEvent(**event))

@@ -21,8 +21,8 @@ from countersign.agent import (
 from countersign.agent.run import Run
 from countersign.agent.transcript import Step
 from countersign.db import as_json
-from countersign.governance import leases
 from countersign.models.messages import Reply, Request, ToolCall
+from countersign.tasks import leases
 from countersign.text import storable
 
 _PORTABLE_NAME = re.compile(r"[a-zA-Z0-9_-]{1,40}")  # every provider takes such an id or name

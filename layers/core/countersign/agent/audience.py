@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
+from countersign.approvals.cards import Card
 from countersign.db import Tx
-from countersign.governance.approvals import Card
 from countersign.models.messages import ToolResult
 
 

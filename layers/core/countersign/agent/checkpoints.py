@@ -11,7 +11,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from countersign.db import Row, Tx, transaction
 from countersign.db.connections import pool
-from countersign.governance.tasks import Task
+from countersign.tasks import Task
 
 Statement = tuple[str, tuple[Any, ...]]
 

@@ -7,15 +7,15 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from countersign.agent import batches, gate
-from countersign.agent.batches import Outcome, Outcomes, Proposal
+from countersign.agent import gate
 from countersign.agent.run import Run, principal
+from countersign.approvals import batches, cards
+from countersign.approvals.batches import Outcome, Outcomes, Proposal
+from countersign.approvals.cards import BoundCall, Card, Edits
 from countersign.db import Tx
 from countersign.errors import Forbidden, Invalid, Problem
-from countersign.governance import approvals, leases
-from countersign.governance.approvals import BoundCall, Card, Edits
-from countersign.governance.tasks import Task
 from countersign.identity.callers import Caller
+from countersign.tasks import Task, leases
 from countersign.workspace.access import Workspace
 
 # A call with one of these as its basis matches nothing, so it cannot run.
@@ -153,7 +153,7 @@ def settled(run: Run, step: int) -> Card | None:
         except (Invalid, Forbidden):
             calls = card.approved  # unbound calls go stale when they are applied, and the model is told why
         leases.fence(tx, run.task)
-        run.cards[step] = card = approvals.bind(tx, card, calls)
+        run.cards[step] = card = cards.bind(tx, card, calls)
     return card
 
 

@@ -11,11 +11,11 @@ from countersign.agent.run import Run
 from countersign.agent.tooling import Tier
 from countersign.agent.transcript import Step
 from countersign.db import Fenced, Tx, as_json, transaction
-from countersign.governance import costs, leases, ledger
+from countersign.governance import costs, ledger
 from countersign.governance.ledger import Execution
-from countersign.governance.tasks import Task
 from countersign.models import families
 from countersign.models.messages import ModelError, Reply, Request
+from countersign.tasks import Task, leases
 
 
 @dataclass(frozen=True)

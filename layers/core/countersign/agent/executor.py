@@ -6,32 +6,23 @@ The writes may be long, so they come before the fence and the ledger, whose lock
 from datetime import UTC, datetime
 from typing import Any
 
-from countersign.agent import (
-    arguments,
-    batches,
-    calls,
-    choices,
-    executions,
-    guard,
-    registry,
-    results,
-    roster,
-    shadowing,
-    transcript,
-)
-from countersign.agent.batches import Outcome, Outcomes, Proposal
+from countersign import tasks
+from countersign.agent import arguments, choices, executions, registry, results, roster, shadowing, transcript
 from countersign.agent.gate import Review
 from countersign.agent.run import Run, principal
 from countersign.agent.transcript import Step
+from countersign.approvals import batches, calls, cards, guard
+from countersign.approvals.batches import Outcome, Outcomes, Proposal
+from countersign.approvals.cards import BoundCall, Card
 from countersign.db import Tx, as_json
 from countersign.errors import Conflict, Problem
-from countersign.governance import approvals, grants, leases, ledger, tasks
-from countersign.governance.approvals import BoundCall, Card
+from countersign.governance import grants, ledger
 from countersign.governance.ledger import Execution
 from countersign.identity.callers import Caller
 from countersign.models.messages import Reply, ToolResult
-from countersign.workspace import long_work
+from countersign.tasks import leases
 from countersign.workspace.access import Workspace
+from countersign.workspace.concurrency import long_work
 
 Answers = dict[int, dict[str, Any] | Problem]
 
@@ -102,7 +93,7 @@ def keep_drafts(run: Run, step: Step, drafts: list[BoundCall]) -> None:
         answers: Answers = {**ledger.admit(tx, run.task, planned)}
         for call in drafts:
             if call.position not in answers:
-                approvals.propose(tx, run.task.id, step.number, call)
+                cards.propose(tx, run.task.id, step.number, call)
                 answers[call.position] = {
                     "proposed": call.intent.label,
                     "note": ONLY_PROPOSED,
@@ -188,7 +179,7 @@ def _record(tx: Tx, card: Card | None, execution: Execution, outcome: Outcome) -
 
 def _mark_stale(tx: Tx, run: Run, card: Card, outcomes: Outcomes) -> None:
     now = {at: one.bound for at, one in outcomes.items() if isinstance(one, Outcome)}
-    card = approvals.mark_stale(tx, card, [now.get(call.position, call) for call in card.proposed])
+    card = cards.mark_stale(tx, card, [now.get(call.position, call) for call in card.proposed])
     run.cards[card.step] = card
     run.audience.card_went_stale(tx, card)
 

@@ -4,25 +4,15 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from countersign.agent import (
-    arguments,
-    batches,
-    executions,
-    guard,
-    registry,
-    repeats,
-    results,
-    roster,
-    toolbox,
-    transcript,
-)
-from countersign.agent.batches import Outcomes, Proposal
+from countersign.agent import arguments, executions, registry, results, roster, toolbox, transcript
 from countersign.agent.run import Run, principal
 from countersign.agent.transcript import Step
+from countersign.approvals import batches, guard, repeats
+from countersign.approvals.batches import Outcomes, Proposal
+from countersign.approvals.cards import BoundCall, Card
 from countersign.db import as_json, transaction
 from countersign.errors import Forbidden, Invalid, Problem, TooLarge
 from countersign.governance import grants, ledger
-from countersign.governance.approvals import BoundCall, Card
 from countersign.models.messages import ToolResult
 from countersign.settings import settings
 

@@ -4,9 +4,9 @@ import re
 
 from countersign.agent.outline import quote
 from countersign.text import fold, shorten
-from countersign.workspace import keys
 from countersign.workspace.access import Workspace
 from countersign.workspace.structure import TEXTUAL
+from countersign.workspace.values import keys
 
 MAX_WORDS = 40  # of the message
 MAX_PHRASE_WORDS = 3

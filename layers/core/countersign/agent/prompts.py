@@ -9,11 +9,11 @@ from countersign.agent.outline import quote
 from countersign.db import Tx, as_json
 from countersign.errors import Problem
 from countersign.governance.facts import Fact
-from countersign.governance.tasks import Task
 from countersign.identity import members
 from countersign.identity.members import Member
 from countersign.identity.roles import Verb
 from countersign.settings import settings
+from countersign.tasks import Task
 from countersign.text import shorten
 from countersign.workspace import lookup, records
 from countersign.workspace.access import Workspace

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from countersign.agent.calls import Written
+from countersign.approvals.calls import Written
 from countersign.db import as_json
 from countersign.text import shorten
 

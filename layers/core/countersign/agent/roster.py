@@ -10,8 +10,8 @@ from countersign.errors import Conflict, Invalid
 from countersign.governance import grants
 from countersign.governance.catalog import SkillVersion, ToolsetVersion
 from countersign.governance.grants import READING
-from countersign.governance.tasks import Task
 from countersign.identity.callers import Caller
+from countersign.tasks import Task
 from countersign.workspace.names import quoted
 
 GROUND_RULES = """\

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 
+from countersign import tasks
 from countersign.agent import history, prompts, small_models, toolbox, transcript
 from countersign.agent.audience import Audience
 from countersign.agent.transcript import TurnLog
+from countersign.approvals import cards
+from countersign.approvals.cards import Card
 from countersign.db import Tx
-from countersign.governance import approvals, tasks
-from countersign.governance.approvals import Card
-from countersign.governance.tasks import Task
 from countersign.identity.callers import Caller, load_caller
 from countersign.settings import settings
+from countersign.tasks import Task
 from countersign.workspace.access import Workspace
 from countersign.workspace.structure import Structure
 
@@ -48,7 +49,7 @@ class Run:
             lambda: principal(tx, task),
             lambda: Structure(tx),
             lambda: _recent_turns(tx, task),
-            lambda: approvals.of_task(tx, task.id),
+            lambda: cards.of_task(tx, task.id),
             lambda: prompts.first_members(tx),
         ]
 
@@ -63,7 +64,7 @@ class Run:
             task=task,
             log=turns.pop(task.turn),
             earlier=turns,
-            cards=approvals.of_task(tx, task.id),
+            cards=cards.of_task(tx, task.id),
             context=context,
             focus=prompts.focus(workspace, task),
             usable_tools=toolbox.usable(workspace, task),

@@ -6,15 +6,15 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
+from countersign import tasks
 from countersign.agent import history, registry, toolbox, transcript
 from countersign.agent.run import Run
 from countersign.agent.tooling import Tier
 from countersign.agent.transcript import TurnLog
 from countersign.db import Tx, as_json
-from countersign.governance import tasks
-from countersign.governance.tasks import Task
 from countersign.models.messages import Message, Reply, Request, UserMessage
 from countersign.settings import settings
+from countersign.tasks import Task
 from countersign.text import digest
 
 

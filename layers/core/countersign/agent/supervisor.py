@@ -3,14 +3,14 @@
 `units` starts on the message, with one more tool by which it can hand the message to another agent.
 """
 
+from countersign import tasks
 from countersign.agent import executions, registry, roster
 from countersign.agent.executions import Answer
 from countersign.agent.roster import Agent
 from countersign.agent.run import Run
 from countersign.db import as_json
-from countersign.governance import tasks
-from countersign.governance.tasks import Task
 from countersign.models.messages import Reply, ToolSpec
+from countersign.tasks import Task
 
 TOOL = "route"
 

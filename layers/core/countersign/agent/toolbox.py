@@ -11,10 +11,10 @@ from uuid import UUID
 from countersign.agent import arguments, outline, registry, roster, small_models
 from countersign.agent.tooling import Tier, Tool
 from countersign.errors import Invalid
-from countersign.governance.tasks import Task
 from countersign.identity.roles import Permission, Verb
 from countersign.models.messages import Message, Reply, ToolCall, ToolSpec
 from countersign.settings import settings
+from countersign.tasks import Task
 from countersign.workspace.access import Workspace
 from countersign.workspace.structure import Field
 

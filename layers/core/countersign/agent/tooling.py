@@ -10,13 +10,13 @@ from typing import Any, Literal, get_args, get_type_hints
 from pydantic import BaseModel, ValidationError
 
 from countersign.agent.schemas import terse
+from countersign.approvals.intents import Action
 from countersign.errors import Invalid, explain
-from countersign.governance.approvals import Action
 from countersign.governance.catalog import ToolVersion
 from countersign.governance.grants import READING
 from countersign.identity.roles import Permission, Verb
 from countersign.models.messages import ToolSpec
-from countersign.workspace.filters import Filter
+from countersign.workspace.query.filters import Filter
 
 # A permission; a verb, on the records of the `object` argument; or "member" where the tool itself checks.
 Need = Permission | Verb | Literal["member"]

@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from countersign.approvals.cards import Card
 from countersign.db import Row, Tx, as_json
 from countersign.errors import Problem
-from countersign.governance.approvals import Card
-from countersign.governance.tasks import Task
 from countersign.models.messages import Message, Reply, ToolCall, ToolResult, UserMessage
+from countersign.tasks import Task
 
 _MESSAGE: TypeAdapter[Message] = TypeAdapter(Message)
 

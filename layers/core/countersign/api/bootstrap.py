@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from countersign import installation
 from countersign.api.failures import as_problem
 from countersign.db import transaction
 from countersign.db.connections import owner_url
@@ -12,7 +13,6 @@ from countersign.governance import provisioning
 from countersign.identity import logins, members
 from countersign.identity.members import MemberChanges
 from countersign.identity.tenants import TenantChanges, tenant_id
-from countersign.runs import installation
 from countersign.settings import settings
 
 ExternalId = Annotated[str, Field(min_length=1, max_length=255, pattern=r"^[^\x00]*$")]

@@ -12,7 +12,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_fi
 
 from countersign.errors import Problem
 from countersign.logs import log_failure
-from countersign.runs.invocations import Invocation
+from countersign.tasks.invocations import Invocation
 
 SECONDS_TO_ANSWER = 30
 MAX_REASON_CHARACTERS = 400  # escaped, and with the ids, the answer stays under its 4,096 bytes

@@ -8,7 +8,7 @@ from psycopg.errors import DeadlockDetected, LockNotAvailable
 from countersign.db import deadlines
 from countersign.errors import Problem, Unavailable, worded_in
 from countersign.logs import count, log_failure
-from countersign.workspace.long_work import Busy
+from countersign.workspace.concurrency.long_work import Busy
 
 
 def as_problem(error: Exception, language: str = "en") -> Problem:

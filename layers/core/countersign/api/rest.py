@@ -13,7 +13,12 @@ from starlette.exceptions import HTTPException
 
 from countersign.api import routes
 from countersign.api.failures import as_problem
+from countersign.automations import routes as automation_routes
+from countersign.autonomy import routes as autonomy_routes
 from countersign.errors import Invalid, NotFound, Problem, WrongMethod, explain
+from countersign.evaluations import routes as evaluation_routes
+from countersign.evidence import routes as evidence_routes
+from countersign.marketplace import routes as marketplace_routes
 from countersign.settings import settings
 
 
@@ -21,8 +26,10 @@ from countersign.settings import settings
 def app() -> FastAPI:
     # FastAPI's documentation pages load scripts from other sites, so they are off.
     api = FastAPI(title="Countersign", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
-    for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
-        api.include_router(importlib.import_module(module.name).router)
+    api.include_router(automation_routes.router)
+    for package in (routes, autonomy_routes, evaluation_routes, evidence_routes, marketplace_routes):
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+            api.include_router(importlib.import_module(module.name).router)
 
     @api.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:

@@ -9,15 +9,16 @@ from aws_lambda_powertools.utilities.data_classes import APIGatewayWebSocketEven
 from psycopg.errors import DeadlockDetected
 from pydantic import Field, TypeAdapter, ValidationError
 
+from countersign import conversations
 from countersign.api.failures import as_problem
+from countersign.conversations import chat, decisions, events, sockets
+from countersign.conversations.chat import CancelRequest, ChatRequest, Client, Command, Handled
+from countersign.conversations.decisions import ResumeRequest
+from countersign.conversations.frames import Accepted, Done, Error, Pong
 from countersign.db import deadlines, transaction
 from countersign.errors import Forbidden, Invalid, Malformed, Unauthenticated, explain
 from countersign.identity import tokens
 from countersign.identity.callers import Session, open_session
-from countersign.runs import chat, conversations, decisions, events, sockets
-from countersign.runs.chat import CancelRequest, ChatRequest, Client, Command, Handled
-from countersign.runs.decisions import ResumeRequest
-from countersign.runs.frames import Accepted, Done, Error, Pong
 from countersign.settings import settings
 from countersign.text import load_json
 

@@ -1,1 +1,1 @@
-"""The rules that every run is under: leases, approvals, the ledger, credits and the catalog."""
+"""The rules that every run is under: grants, the ledger, credits, the kill switch and the catalog."""

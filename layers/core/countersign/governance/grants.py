@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from countersign.db import Tx
 from countersign.errors import Conflict, Invalid, NotFound
-from countersign.governance.tasks import Autonomy, Task
+from countersign.tasks import Autonomy, Task
 from countersign.workspace.names import quoted
 
 Status = Literal["active", "suspended", "revoked"]

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from countersign.db import Tx
 from countersign.errors import Forbidden, Invalid, NotFound
-from countersign.governance.tasks import Task
 from countersign.settings import settings
+from countersign.tasks import Task
 from countersign.workspace.names import quoted
 
 ScopeType = Literal["global", "tenant", "agent_identity", "skill", "tool", "model"]

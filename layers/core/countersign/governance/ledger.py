@@ -8,7 +8,7 @@ from uuid import UUID, uuid4
 
 from countersign.db import Tx, as_json
 from countersign.errors import Problem, with_status
-from countersign.governance.tasks import Task
+from countersign.tasks import Task
 from countersign.workspace.drafts import Draft
 
 

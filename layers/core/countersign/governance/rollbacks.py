@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from uuid import UUID
 
+from countersign import tasks
 from countersign.db import Tx
 from countersign.db.migrate import Owner
 from countersign.errors import Conflict
-from countersign.governance import tasks
 from countersign.governance.catalog import ToolVersion
 from countersign.workspace.drafts import Draft
 

@@ -11,7 +11,7 @@ from countersign.identity.callers import load_caller
 from countersign.identity.members import MemberChanges
 from countersign.identity.roles import Levels
 from countersign.identity.tenants import TenantChanges, tenant_id
-from countersign.runs import direct
+from countersign.worker import direct
 from countersign.workspace.structure import Object, Structure
 
 WORKSPACES = {

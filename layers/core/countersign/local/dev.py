@@ -6,10 +6,10 @@ import threading
 from ipaddress import IPv4Address
 from pathlib import Path
 
+from countersign import installation
 from countersign.local import demo, stack
 from countersign.local.postgres import OWNER
 from countersign.local.private_files import write_private
-from countersign.runs import installation
 from countersign.settings import settings
 
 

@@ -15,8 +15,9 @@ from pydantic import BaseModel, Field
 
 from countersign.db import as_json
 from countersign.text import digest
-from countersign.workspace import locks, names, progress
+from countersign.workspace import names
 from countersign.workspace.access import Workspace
+from countersign.workspace.concurrency import locks, progress
 from countersign.workspace.structure import E, Entity, Object
 
 T = TypeVar("T")

@@ -10,8 +10,8 @@ from uuid import UUID, uuid5
 
 from countersign.db import Tx
 from countersign.errors import Conflict, NotFound
+from countersign.workspace.concurrency.progress import Size
 from countersign.workspace.drafts import Draft, Item
-from countersign.workspace.progress import Size
 from countersign.workspace.structure import Object, Relation, Side
 
 Pair = tuple[UUID, UUID]  # a side's near record, then its far one

@@ -7,11 +7,12 @@ from uuid import UUID
 
 from countersign.errors import NotFound
 from countersign.text import fold, plain, shorten
-from countersign.workspace import keys, links, names, related, storage, values
+from countersign.workspace import links, names, storage, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
-from countersign.workspace.storage import COLUMNS, Record
+from countersign.workspace.storage import COLUMNS, Record, linked_records
 from countersign.workspace.structure import TEXTUAL, Field, Object
+from countersign.workspace.values import keys
 
 MAX_CANDIDATES = 10
 
@@ -58,7 +59,7 @@ def hold(
         raise _missing(obj, gone[0])
     partial = [one for one in held.values() if _is_only_part(draft, obj, wanted[one.id], one)]
     for record in partial[:MAX_CANDIDATES]:
-        part, meant = names.quoted(wanted[record.id]), related.mention(draft, obj, record)
+        part, meant = names.quoted(wanted[record.id]), linked_records.mention(draft, obj, record)
         draft.warn(f"{part} is only part of a title: {meant}.", f"{part} جزء من عنوان السجل: {meant}.")
     return list(held.values())
 
@@ -74,7 +75,7 @@ def _is_only_part(workspace: Workspace, obj: Object, name: str, record: Record) 
     field = workspace.structure.title_field(obj)
     if field.type not in TEXTUAL or _REFERENCE.fullmatch(plain(name)):
         return False
-    if fold(name) == fold(related.mention(workspace, obj, record)):
+    if fold(name) == fold(linked_records.mention(workspace, obj, record)):
         return False
     return _title_key(workspace, field, name) != keys.key(field, record.data.get(field.key, ""))
 
@@ -86,7 +87,7 @@ def lock_in_order(draft: Draft, record_ids: Collection[UUID]) -> None:
 
 def label(workspace: Workspace, obj: Object, record: Record) -> str:
     """Its title in quotes, with its reference where the title alone would not tell which record it is."""
-    title = related.title(workspace, obj, record)
+    title = linked_records.title(workspace, obj, record)
     alike = _alike(workspace, obj, title)
     plain_enough = title == record.reference or [one.id for one in alike] == [record.id]
     return names.quoted(title) if plain_enough else f"{names.quoted(title)} ({record.reference})"
@@ -112,7 +113,7 @@ def _mentioned(workspace: Workspace, obj: Object, name: str) -> list[Record]:
     if not (reference := _REFERENCE.match(plain(name))):
         return []
     numbered = _candidates(workspace, obj, "number = %(number)s", number=int(reference[1]))
-    return [one for one in numbered if fold(related.mention(workspace, obj, one)) == fold(name)]
+    return [one for one in numbered if fold(linked_records.mention(workspace, obj, one)) == fold(name)]
 
 
 def _containing(workspace: Workspace, obj: Object, words: str) -> list[Record]:
@@ -162,5 +163,5 @@ def _tell_apart(workspace: Workspace, obj: Object, found: list[Record]) -> list[
         if owners_differ:
             shown.append((workspace.say("Owner", "المالك"), workspace.members[record.owner_id].name))
         facts = [f"{name}: {shorten(str(value), 40)}" for name, value in shown if value is not None]
-        choices.append(", ".join([related.mention(workspace, obj, record), *facts]))
+        choices.append(", ".join([linked_records.mention(workspace, obj, record), *facts]))
     return choices + ["and more"] * (len(found) > MAX_CANDIDATES)

@@ -1,8 +1,8 @@
 from countersign.agent.roster import WORKSPACE_BUILDER
 from countersign.agent.tooling import Changed, write_tool
-from countersign.workspace import blueprints
-from countersign.workspace.blueprints import Blueprint
 from countersign.workspace.drafts import Draft
+from countersign.workspace.schema import blueprints
+from countersign.workspace.schema.blueprints import Blueprint
 
 
 @write_tool(

@@ -1,9 +1,9 @@
 from typing import Any
 
 from countersign.agent.tooling import Changed, Tier, write_tool
-from countersign.workspace import bulk
-from countersign.workspace.bulk import Selection
 from countersign.workspace.drafts import Draft
+from countersign.workspace.records import bulk
+from countersign.workspace.records.bulk import Selection
 
 
 class BulkChanged(Changed):

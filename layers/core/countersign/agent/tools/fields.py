@@ -3,15 +3,15 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from countersign.agent.tooling import Changed, Tier, read_tool, write_tool
-from countersign.workspace import analysis, conversions, fields, options
 from countersign.workspace.access import Workspace
-from countersign.workspace.analysis import Frequency
-from countersign.workspace.conversions import Conversion
-from countersign.workspace.converters import Failure
 from countersign.workspace.drafts import Draft
-from countersign.workspace.fields import FieldSpec, TypeName
 from countersign.workspace.names import Arguments, Name
-from countersign.workspace.options import OptionEdits
+from countersign.workspace.schema import analysis, conversions, fields, options
+from countersign.workspace.schema.analysis import Frequency
+from countersign.workspace.schema.conversions import Conversion
+from countersign.workspace.schema.converters import Failure
+from countersign.workspace.schema.fields import FieldSpec, TypeName
+from countersign.workspace.schema.options import OptionEdits
 from countersign.workspace.structure import FieldType
 from countersign.workspace.system_fields import SYSTEM_FIELDS
 from countersign.workspace.values.conventions import DateOrder

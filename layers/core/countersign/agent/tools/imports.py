@@ -1,7 +1,7 @@
 from countersign.agent.tooling import Changed, write_tool
-from countersign.workspace import imports
 from countersign.workspace.drafts import Draft
-from countersign.workspace.imports import Import
+from countersign.workspace.transfer import imports
+from countersign.workspace.transfer.imports import Import
 
 
 class Imported(Changed):

@@ -2,11 +2,11 @@ from pydantic import BaseModel
 
 from countersign.agent.tooling import Changed, read_tool, write_tool
 from countersign.text import fold
-from countersign.workspace import objects
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
 from countersign.workspace.names import Arguments, Description, Name
-from countersign.workspace.objects import ObjectSpec
+from countersign.workspace.schema import objects
+from countersign.workspace.schema.objects import ObjectSpec
 from countersign.workspace.structure import Object
 
 

@@ -5,14 +5,16 @@ from pydantic import BaseModel
 
 from countersign.agent.tooling import read_tool
 from countersign.text import shorten
-from countersign.workspace import aggregates, filters, listings, queries, records, related, views
+from countersign.workspace import records, views
 from countersign.workspace.access import Workspace
-from countersign.workspace.aggregates import Aggregate, Aggregation
 from countersign.workspace.limits import MAX_FIELDS
-from countersign.workspace.listings import Listed
 from countersign.workspace.names import Arguments
-from countersign.workspace.queries import Query
-from countersign.workspace.search import Hit, Search
+from countersign.workspace.query import aggregates, filters, listings, queries
+from countersign.workspace.query.aggregates import Aggregate, Aggregation
+from countersign.workspace.query.listings import Listed
+from countersign.workspace.query.queries import Query
+from countersign.workspace.query.search import Hit, Search
+from countersign.workspace.storage import linked_records
 from countersign.workspace.structure import Field
 
 MAX_READ_HITS = 3
@@ -95,7 +97,7 @@ def search_records(workspace: Workspace, args: SearchRecords) -> SearchResults:
             Found(
                 object=hit.obj.name,
                 record=hit.record.reference,
-                title=related.title(workspace, hit.obj, hit.record),
+                title=linked_records.title(workspace, hit.obj, hit.record),
                 matched={field.name: shorten(hit.record.data[field.key], 200) for field in hit.fields},
                 values=_values(workspace, hit) if place < MAX_READ_HITS else None,
             )

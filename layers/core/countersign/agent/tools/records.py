@@ -6,11 +6,12 @@ from pydantic import BaseModel, Field
 
 from countersign.agent.schemas import NOT_FOR_MODELS
 from countersign.agent.tooling import Changed, Tier, read_tool, write_tool
-from countersign.workspace import lookup, records, related
+from countersign.workspace import lookup, records
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
-from countersign.workspace.linking import Edit
 from countersign.workspace.names import Arguments
+from countersign.workspace.records.link_edits import Edit
+from countersign.workspace.storage import linked_records
 from countersign.workspace.structure import Side
 
 MAX_LINKS_LISTED = 20
@@ -83,12 +84,15 @@ def get_record(workspace: Workspace, args: OneRecord) -> WholeRecord:
 
 def _links(workspace: Workspace, side: Side, record_id: UUID) -> Links:
     far = workspace.far_object(side)
-    first = related.linked(workspace, side, [record_id], MAX_LINKS_LISTED)[record_id]
+    first = linked_records.linked(workspace, side, [record_id], MAX_LINKS_LISTED)[record_id]
     return Links(
         object=far.name,
-        total=len(first) if len(first) < MAX_LINKS_LISTED else related.count(workspace, side, record_id),
+        total=len(first)
+        if len(first) < MAX_LINKS_LISTED
+        else linked_records.count(workspace, side, record_id),
         records=[
-            LinkedRecord(record=one.reference, title=related.title(workspace, far, one)) for one in first
+            LinkedRecord(record=one.reference, title=linked_records.title(workspace, far, one))
+            for one in first
         ],
     )
 

@@ -1,11 +1,11 @@
 from pydantic import BaseModel
 
 from countersign.agent.tooling import Changed, Tier, read_tool, write_tool
-from countersign.workspace import relations
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
 from countersign.workspace.names import Arguments, Name
-from countersign.workspace.relations import RelationSpec
+from countersign.workspace.schema import relations
+from countersign.workspace.schema.relations import RelationSpec
 from countersign.workspace.structure import Cardinality, Side
 
 

@@ -1,12 +1,12 @@
 from pydantic import BaseModel
 
 from countersign.agent.tooling import Changed, Tier, read_tool, write_tool
-from countersign.workspace import layouts, views
+from countersign.workspace import views
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
-from countersign.workspace.layouts import LayoutChanges
 from countersign.workspace.names import Arguments
-from countersign.workspace.views import ViewChanges, ViewSpec, ViewSummary
+from countersign.workspace.views import ViewChanges, ViewSpec, ViewSummary, layouts
+from countersign.workspace.views.layouts import LayoutChanges
 
 
 class ListViews(Arguments):

@@ -4,19 +4,19 @@ from uuid import UUID
 
 from fastapi import Query, Response
 
-from countersign.api import paging
-from countersign.api.requests import Limit, Page, SignedIn, acting, new_router
+from countersign import conversations, tasks
+from countersign.approvals import budgets, cards
+from countersign.approvals.cards import Confirmation
+from countersign.approvals.reader import Reader
+from countersign.conversations import Conversation, History, chat, decisions
+from countersign.conversations.chat import CancelRequest, ChatRequest, Client
+from countersign.conversations.decisions import EditRequest, ResumeRequest
+from countersign.conversations.turns import Turn
 from countersign.db import deadlines, transaction
-from countersign.governance import approvals, tasks
-from countersign.governance.approvals import Confirmation
-from countersign.governance.tasks import Task
-from countersign.runs import budgets, chat, conversations, decisions
-from countersign.runs.chat import CancelRequest, ChatRequest, Client
-from countersign.runs.conversations import Conversation, History
-from countersign.runs.decisions import EditRequest, ResumeRequest
-from countersign.runs.reader import Reader
-from countersign.runs.turns import Turn
+from countersign.routing import paging
+from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
 from countersign.settings import settings
+from countersign.tasks import Task
 
 router = new_router("chat")
 
@@ -72,12 +72,12 @@ def list_waiting_cards(
     session: SignedIn, limit: Limit = 200, cursor: paging.Cursor = None
 ) -> Page[Confirmation]:
     with acting(session) as (tx, caller):
-        sizes = approvals.waiting_for(tx, caller.id, limit + 1, paging.place(cursor))
+        sizes = cards.waiting_for(tx, caller.id, limit + 1, paging.place(cursor))
         places, count = list(sizes), min(limit, budgets.fitting(sizes.values(), budgets.PAGE_BYTES))
-        cards = approvals.with_ids(tx, [card_id for _, card_id in places[:count]])
+        found = cards.with_ids(tx, [card_id for _, card_id in places[:count]])
         reader = Reader.of(tx, caller)
         return Page(
-            items=[reader.card(card) for card in cards if card.status == "pending"],
+            items=[reader.card(card) for card in found if card.status == "pending"],
             next_cursor=paging.next_cursor(places, count),
         )
 
@@ -86,7 +86,7 @@ def list_waiting_cards(
 def get_card(session: SignedIn, confirmation_id: UUID, call_id: str | None = None) -> Confirmation:
     """With `call_id`, only that write, which is how to read one that its card abridges."""
     with acting(session) as (tx, caller):
-        return Reader.of(tx, caller).card(approvals.find(tx, confirmation_id, caller.id), call_id)
+        return Reader.of(tx, caller).card(cards.find(tx, confirmation_id, caller.id), call_id)
 
 
 @router.patch("/approvals/{confirmation_id}")

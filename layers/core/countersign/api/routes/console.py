@@ -9,13 +9,13 @@ from urllib.parse import urlsplit
 from fastapi import Response
 from pydantic import BaseModel
 
-from countersign.api.requests import new_router
 from countersign.errors import NotFound, Unavailable
 from countersign.identity import discovery
 from countersign.identity.discovery import Endpoints
+from countersign.routing.requests import new_router
 from countersign.settings import DEV_ISSUER, settings
 from countersign.text import digest
-from countersign.workspace import bucket
+from countersign.workspace.transfer import bucket
 
 router = new_router("console")
 

@@ -3,14 +3,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from countersign.api.requests import Operator, Page, SignedIn, acting, new_router
 from countersign.api.routes.operator import ExternalId
+from countersign.conversations.chat import Command
 from countersign.db import transaction
 from countersign.governance import credits
 from countersign.governance.credits import Account, DailyUsage
 from countersign.identity import tenants
 from countersign.identity.tenants import tenant_id
-from countersign.runs.chat import Command
+from countersign.routing.requests import Operator, Page, SignedIn, acting, new_router
 
 router = new_router("credits")
 

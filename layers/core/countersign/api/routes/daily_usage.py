@@ -2,9 +2,9 @@ from typing import Annotated
 
 from fastapi import Query
 
-from countersign.api.requests import Page, SignedIn, acting, new_router
 from countersign.governance import daily_usage
 from countersign.governance.daily_usage import Day
+from countersign.routing.requests import Page, SignedIn, acting, new_router
 
 router = new_router("tasks")
 

@@ -5,12 +5,12 @@ from fastapi import Depends, Query, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, Field
 
-from countersign.api.reports import MAY_BE_A_JOB, result_or_task
-from countersign.api.requests import SignedIn, acting, new_router
-from countersign.runs import jobs
-from countersign.workspace import bucket, files
-from countersign.workspace.exports import Export, Exported
-from countersign.workspace.files import Upload
+from countersign.routing.reports import MAY_BE_A_JOB, result_or_task
+from countersign.routing.requests import SignedIn, acting, new_router
+from countersign.worker import jobs
+from countersign.workspace.transfer import bucket, files
+from countersign.workspace.transfer.exports import Export, Exported
+from countersign.workspace.transfer.files import Upload
 
 router = new_router("files")
 

@@ -1,6 +1,6 @@
-from countersign.api.requests import Page, SignedIn, acting, new_router
 from countersign.governance import grants
 from countersign.governance.grants import Agent, DutyGrant, DutyTerms, ToolGrant, ToolTerms
+from countersign.routing.requests import Page, SignedIn, acting, new_router
 
 router = new_router("grants", prefix="/agents")
 

@@ -2,13 +2,13 @@ from typing import Annotated
 
 from pydantic import BaseModel, StringConstraints
 
-from countersign.api.requests import Limit, Verified, managing, new_router
+from countersign.conversations.chat import Command
 from countersign.governance import kill_switch
 from countersign.governance.kill_switch import Directive, Event, ScopeType
 from countersign.logs import isolated
-from countersign.runs import scheduler
-from countersign.runs.chat import Command
-from countersign.runs.kill_switch import finish_killed
+from countersign.routing.requests import Limit, Verified, managing, new_router
+from countersign.tasks import invocations
+from countersign.worker.kill_switch import finish_killed
 
 router = new_router("kill switch")
 
@@ -33,7 +33,7 @@ def issue_directive(claims: Verified, body: DirectiveRequest) -> Event:
     with isolated("killed"):  # the directive stands whatever happens here, and the tick does the same
         finish_killed(tx.tenant_id)
         if body.directive == "resume":
-            scheduler.nudge()
+            invocations.start_worker()
     return event
 
 

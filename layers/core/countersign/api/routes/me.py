@@ -3,10 +3,10 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from countersign.api.requests import SignedIn, acting, new_router
 from countersign.identity.roles import Levels, Permission
 from countersign.identity.tenants import Tenant
 from countersign.messages import Language
+from countersign.routing.requests import SignedIn, acting, new_router
 
 router = new_router("identity")
 

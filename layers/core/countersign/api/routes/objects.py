@@ -3,8 +3,8 @@ from typing import get_args
 
 from pydantic import BaseModel
 
-from countersign.api.requests import Page, SignedIn, acting, new_router
 from countersign.identity.roles import Levels, Verb
+from countersign.routing.requests import Page, SignedIn, acting, new_router
 from countersign.workspace.access import Workspace
 
 router = new_router("workspace")

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from fastapi import Path
 
-from countersign.api.requests import Operator, Page, new_router
 from countersign.db import transaction
 from countersign.governance import provisioning
 from countersign.identity import members, tenants
 from countersign.identity.members import Member, MemberChanges
 from countersign.identity.tenants import Status, Tenant, TenantChanges, tenant_id
+from countersign.routing.requests import Operator, Page, new_router
 
 router = new_router("operator", "/operator/workspaces")
 

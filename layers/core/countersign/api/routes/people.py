@@ -6,12 +6,12 @@ from uuid import UUID
 from fastapi import Path
 from pydantic import BaseModel
 
-from countersign.api.requests import Limit, Page, SignedIn, acting, new_router
 from countersign.db import Tx
 from countersign.errors import NotFound
 from countersign.identity import members, roles
 from countersign.identity.members import Member, MemberChanges
 from countersign.identity.roles import Definition, Level, Levels, ObjectLevel, ObjectLevels, Permission, Verb
+from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
 from countersign.workspace.limits import check_limit
 from countersign.workspace.structure import Object, Structure
 

@@ -2,9 +2,9 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-from countersign.api.requests import new_router
 from countersign.api.websocket import ClientFrame
-from countersign.runs.frames import ServerFrame
+from countersign.conversations.frames import ServerFrame
+from countersign.routing.requests import new_router
 
 router = new_router("protocol")
 

@@ -4,17 +4,19 @@ from uuid import UUID
 from fastapi import Response
 from pydantic import Field
 
+from countersign import conversations, tasks
 from countersign.agent import roster
-from countersign.api import listing, paging, reports
-from countersign.api.reports import TaskEvent, TaskReport, TaskSummary
-from countersign.api.requests import Limit, Page, SignedIn, acting, new_router
+from countersign.approvals.reader import Reader
+from countersign.conversations import background, chat, endings, turns
+from countersign.conversations.chat import Command, ShortText
 from countersign.db import Tx
-from countersign.governance import facts, tasks
-from countersign.governance.tasks import Autonomy, Kind, Status, TaskInput
-from countersign.runs import background, chat, conversations, endings, jobs, scheduler, turns
-from countersign.runs.chat import Command, ShortText
-from countersign.runs.reader import Reader
+from countersign.governance import facts
+from countersign.routing import listing, paging, reports
+from countersign.routing.reports import TaskEvent, TaskReport, TaskSummary
+from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
+from countersign.tasks import Autonomy, Kind, Status, TaskInput, invocations
 from countersign.text import language_of
+from countersign.worker import jobs
 
 router = new_router("tasks")
 
@@ -49,7 +51,7 @@ def create_task(session: SignedIn, body: TaskRequest, response: Response) -> Tas
             request_id=body.request_id or None,
         )
         task = background.request(tx, caller, order)
-        tx.after_commit(scheduler.nudge)
+        tx.after_commit(invocations.start_worker)
         response.headers["Location"] = f"/tasks/{task.id}"
         return _report(tx, task.id, caller.id)
 

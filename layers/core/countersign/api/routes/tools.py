@@ -5,11 +5,11 @@ from pydantic import BaseModel
 
 from countersign.agent import registry
 from countersign.agent.tooling import Tier
-from countersign.api.reports import MAY_BE_A_JOB, result_or_task
-from countersign.api.requests import Page, SignedIn, acting, new_router
-from countersign.governance.approvals import Action
+from countersign.approvals.intents import Action
 from countersign.messages import Language
-from countersign.runs import idempotency, jobs
+from countersign.routing.reports import MAY_BE_A_JOB, result_or_task
+from countersign.routing.requests import Page, SignedIn, acting, new_router
+from countersign.worker import idempotency, jobs
 
 router = new_router("tools")
 

@@ -1,6 +1,6 @@
-from countersign.api.requests import SignedIn, acting, new_router
 from countersign.identity import tenants
 from countersign.identity.tenants import Tenant, TenantChanges
+from countersign.routing.requests import SignedIn, acting, new_router
 
 router = new_router("identity")
 

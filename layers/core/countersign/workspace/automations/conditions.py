@@ -6,12 +6,14 @@ from dataclasses import replace
 from pydantic import BaseModel, ValidationError
 
 from countersign.db import as_json
-from countersign.workspace import filters, keys, paths, queries, saved_filters
 from countersign.workspace.access import Workspace
-from countersign.workspace.filters import Filter, Match, Params
-from countersign.workspace.queries import Query
+from countersign.workspace.query import filters, paths, queries
+from countersign.workspace.query.filters import Filter, Match, Params
+from countersign.workspace.query.queries import Query
 from countersign.workspace.storage import Record
 from countersign.workspace.structure import NESTING, Automation, Object, SavedFilter
+from countersign.workspace.values import keys
+from countersign.workspace.views import saved_filters
 
 
 class Condition(BaseModel, frozen=True, extra="forbid"):

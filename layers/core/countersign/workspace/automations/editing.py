@@ -12,9 +12,9 @@ from countersign.workspace.access import Workspace
 from countersign.workspace.automations import conditions, cron, readiness, summaries
 from countersign.workspace.automations.conditions import Condition
 from countersign.workspace.drafts import Draft
-from countersign.workspace.filters import Filter, Match
 from countersign.workspace.limits import MAX_FILTERS, MAX_TEXT, check_limit
 from countersign.workspace.names import Arguments, Name
+from countersign.workspace.query.filters import Filter, Match
 from countersign.workspace.structure import Automation, Event, Object
 
 MAX_AUTOMATIONS = 100

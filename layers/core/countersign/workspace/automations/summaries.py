@@ -9,13 +9,13 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel
 
 from countersign.errors import Invalid
-from countersign.workspace import saved_filters
 from countersign.workspace.access import Workspace
 from countersign.workspace.automations import conditions, cron, readiness, runs
 from countersign.workspace.automations.conditions import Condition
 from countersign.workspace.automations.runs import Run
-from countersign.workspace.filters import Filter, Match
+from countersign.workspace.query.filters import Filter, Match
 from countersign.workspace.structure import Automation, Event, Object
+from countersign.workspace.views import saved_filters
 
 SHOWN = 3
 

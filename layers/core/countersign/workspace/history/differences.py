@@ -7,11 +7,11 @@ from typing import Any
 from uuid import UUID
 
 from countersign.text import shorten
-from countersign.workspace import related, storage, values
+from countersign.workspace import storage, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Difference, Item
 from countersign.workspace.rights import HIDDEN
-from countersign.workspace.storage import Record
+from countersign.workspace.storage import Record, linked_records
 from countersign.workspace.structure import ID, Entity, Field, Object, Relation
 
 MAX_TEXT = 200
@@ -80,7 +80,7 @@ class Comparison:
     def _title(self, record_id: UUID) -> str:
         obj, record = self._records[record_id]
         has_fields = self.workspace.structure.fields(obj, inactive=True)
-        return related.title(self.workspace, obj, record) if has_fields else record.reference
+        return linked_records.title(self.workspace, obj, record) if has_fields else record.reference
 
     def _named(self, value: Any) -> Any:
         """With a name in place of every id."""

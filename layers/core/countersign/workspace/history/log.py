@@ -8,10 +8,9 @@ from typing import Any, Literal
 from uuid import UUID, uuid4
 
 from countersign.db import Tx
-from countersign.workspace import sizes
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Item, State
-from countersign.workspace.storage import BATCH
+from countersign.workspace.storage import BATCH, sizes
 from countersign.workspace.structure import Automation, Object
 
 # What merely followed something else does not hide the change: a link its record or relation, and a record or an

@@ -9,7 +9,8 @@ from itertools import islice
 from uuid import UUID
 
 from countersign.errors import Conflict, NotFound
-from countersign.workspace import locks, names, progress
+from countersign.workspace import names
+from countersign.workspace.concurrency import locks, progress
 from countersign.workspace.drafts import Draft
 from countersign.workspace.history import log
 from countersign.workspace.history.differences import Comparison

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from uuid import UUID
 
 from countersign.text import caseless
-from countersign.workspace import keys, limits, names, storage
+from countersign.workspace import limits, names, storage
 from countersign.workspace.automations.editing import MAX_AUTOMATIONS
 from countersign.workspace.structure import (
     CHOICE,
@@ -19,6 +19,7 @@ from countersign.workspace.structure import (
 from countersign.workspace.undo import links
 from countersign.workspace.undo.records import fits
 from countersign.workspace.undo.reversal import KEYED_BY, Reversal
+from countersign.workspace.values import keys
 
 LIMITS = {
     Object.kind: (limits.MAX_OBJECTS, "objects in a workspace"),

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from uuid import UUID
 
-from countersign.workspace import locks, numbering
-from countersign.workspace.locks import Lock
-from countersign.workspace.progress import Size
+from countersign.workspace.concurrency import locks
+from countersign.workspace.concurrency.locks import Lock
+from countersign.workspace.concurrency.progress import Size
+from countersign.workspace.storage import numbering
 from countersign.workspace.structure import Field, Object, Relation
 from countersign.workspace.undo.reversal import KEYED_BY, Reversal
 

@@ -7,13 +7,15 @@ from uuid import UUID
 
 from countersign.errors import Conflict
 from countersign.identity.roles import Verb
-from countersign.workspace import keys, names, progress, related, sizes, storage, values
+from countersign.workspace import names, storage, values
+from countersign.workspace.concurrency import progress
 from countersign.workspace.drafts import Draft, Item, State
 from countersign.workspace.history import log
-from countersign.workspace.storage import DuplicateValue, Record
+from countersign.workspace.storage import DuplicateValue, Record, linked_records, sizes
 from countersign.workspace.structure import CHOICE, Field, Object
 from countersign.workspace.undo import links
 from countersign.workspace.undo.reversal import KEYED_BY, Reversal, require_active
+from countersign.workspace.values import keys
 
 Writes = list[tuple[Record | None, Record]]
 Obstacle = tuple[str, str | None]  # what happened to a record, and the key of its state that shows it
@@ -170,4 +172,6 @@ class _Step:
     def _name(self, obj: Object, record: Record) -> str:
         if not self.draft.may("read", obj, record.owner_id):
             return "a record"
-        return record.reference if obj.deleted else names.quoted(related.title(self.draft, obj, record))
+        return (
+            record.reference if obj.deleted else names.quoted(linked_records.title(self.draft, obj, record))
+        )

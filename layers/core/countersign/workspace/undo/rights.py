@@ -3,9 +3,9 @@
 from typing import cast
 
 from countersign.identity.roles import Permission
-from countersign.workspace import layouts
 from countersign.workspace.structure import Automation, Field, Object, Relation, View
 from countersign.workspace.undo.reversal import Reversal, require_active
+from countersign.workspace.views import layouts
 
 
 def require_for_structure(undo: Reversal) -> None:

@@ -1,0 +1,82 @@
+"""Run one call of a tool behind the guard. Previews, approved writes and direct edits all come here."""
+
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from psycopg.errors import UniqueViolation
+
+from countersign.agent.tooling import Tier, Tool
+from countersign.approvals import confinement, guard
+from countersign.approvals.intents import WriteIntent
+from countersign.errors import Conflict
+from countersign.governance import rollbacks
+from countersign.workspace.access import Workspace
+from countersign.workspace.concurrency import long_work, progress
+from countersign.workspace.drafts import Draft
+from countersign.workspace.history import previews
+from countersign.workspace.structure import lock_structure
+
+
+@dataclass(frozen=True)
+class Written:
+    tool: Tool
+    args: dict[str, Any]
+    draft: Draft
+    result: dict[str, Any]
+
+    def intent(self, call_id: str) -> WriteIntent:
+        assert self.tool.action
+        return WriteIntent(
+            call_id=call_id,
+            tool=self.tool.name,
+            action=self.tool.action,
+            tier="DANGER" if self.tool.tier is Tier.DANGER else "WRITE",
+            label=self.draft.label or self.tool.name,
+            object_slug=self.draft.subject.slug if self.draft.subject else None,
+            args=self.args,
+            preview=self.draft.preview,
+        )
+
+
+def read(workspace: Workspace, tool: Tool, given: dict[str, Any]) -> dict[str, Any]:
+    assert tool.tier is Tier.READ
+    args = tool.parse(given)
+    guard.authorize(workspace, tool, args)
+    return tool.run(workspace, args).model_dump(mode="json")
+
+
+def write(
+    workspace: Workspace,
+    tool: Tool,
+    given: dict[str, Any],
+    change_id: UUID,
+    pins: dict[str, Any],
+    target_id: UUID | None = None,
+) -> Written:
+    """If it raises, nothing of it remains. Otherwise the caller closes the draft or rolls back."""
+    args = tool.parse(given)
+    guard.authorize(workspace, tool, args)
+    draft = Draft(workspace, change_id, pins)
+    draft.restructures = tool.restructures
+    entities = dict(workspace.structure.by_id)
+
+    def announce_if_long(size: progress.Size) -> None:
+        if size.is_long:
+            long_work.announce(workspace.tx, tool.name, draft.first_held)
+
+    try:
+        with workspace.tx.savepoint(), progress.sizing(announce_if_long):
+            result = tool.run(draft, args)
+            previews.finish(draft, tool.shows)
+            if target_id:
+                confinement.check(draft, target_id)
+            if draft.undoes and draft.change:
+                lock_structure(workspace.tx, exclusive=True)  # an incident may be being opened about it
+                rollbacks.record(draft)
+    except Exception as error:
+        workspace.structure.by_id = entities
+        if isinstance(error, UniqueViolation):
+            raise Conflict("duplicate_value", "Someone else has just taken this name or value.") from None
+        raise
+    return Written(tool, given, draft, result.model_dump(mode="json"))

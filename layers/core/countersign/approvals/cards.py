@@ -1,0 +1,304 @@
+"""Cards. The row is the only proof of approval: it is decided once, and names exactly what may run."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, Literal
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from countersign import tasks
+from countersign.approvals import exposure
+from countersign.approvals.exposure import Exposure
+from countersign.approvals.intents import ShownWrite, WriteIntent
+from countersign.db import Tx, as_json
+from countersign.errors import NotFound
+from countersign.identity.callers import load_caller
+from countersign.settings import settings
+from countersign.tasks import Task
+from countersign.workspace.access import Workspace
+from countersign.workspace.drafts import Preview
+from countersign.workspace.structure import Structure
+
+Status = Literal["pending", "approved", "declined", "superseded", "expired", "stale", "canceled"]
+Edits = dict[str, dict[str, Any]]  # replacement arguments, by call id
+
+_DECIDED = ("approved", "declined")
+
+COLUMNS = """card.*,
+    (SELECT goal_description FROM agents.agent_task WHERE id = card.agent_task_id AND kind = 'background') AS goal"""
+
+
+class Confirmation(BaseModel):
+    confirmation_id: UUID
+    conversation_id: UUID
+    task_id: UUID
+    status: Status
+    expires_at: datetime
+    writes: list[ShownWrite]
+    revision: int = 1  # it rises with each saved edit
+    background: bool = False
+    goal: str | None = None  # of a background task
+
+
+class BoundCall(BaseModel):
+    """A write as it was rehearsed. It may run only if it would have the same effect on the same basis, and
+    would be shown just as it was."""
+
+    intent: WriteIntent
+    position: int
+    as_of: datetime  # what "tomorrow" is counted from
+    pins: dict[str, Any]
+    exposure: Exposure | None = None  # noted when it is stored; release 1 noted none
+    blocked: bool = False  # it failed when the card was last rehearsed with its edits
+    effect: str
+    basis: str
+    shown: str | None = None  # the digest of its label and preview; a card of release 1 has none
+    deletes: int
+    automates: bool = False  # it creates or changes an automation
+
+
+class Decision(BaseModel):
+    approved: bool
+    call_ids: list[str] = []
+    edits: Edits = {}
+    reason: str | None = None
+
+
+class Card(BaseModel):
+    id: UUID
+    conversation_id: UUID
+    agent_task_id: UUID
+    step: int
+    approver_id: UUID
+    status: Status
+    revision: int
+    proposed: list[BoundCall]  # by the agent
+    edits: Edits  # that the person has saved
+    revised: list[BoundCall]  # as last rehearsed with those edits
+    approved: list[BoundCall]
+    decision: Decision | None
+    decided_by_actor_id: UUID | None
+    expires_at: datetime
+    created_at: datetime
+    goal: str | None
+
+    @property
+    def overdue(self) -> bool:
+        return self.status == "pending" and self.expires_at <= datetime.now(UTC)
+
+    @property
+    def calls(self) -> list[BoundCall]:
+        """As the person is shown them."""
+        return self.revised or self.proposed
+
+    @property
+    def standing_edits(self) -> Edits:
+        """The saved edits, less those that only put the agent's arguments back."""
+        original = {call.intent.call_id: call.intent.args for call in self.proposed}
+        return {call_id: args for call_id, args in self.edits.items() if args != original[call_id]}
+
+    @property
+    def without_effect(self) -> bool:
+        """Whether it waits, or was closed without a decision taking effect."""
+        return self.status not in _DECIDED
+
+    @property
+    def confirmation(self) -> Confirmation:
+        """Whole. A client gets it only through `runs.reader`."""
+        return Confirmation(
+            confirmation_id=self.id,
+            conversation_id=self.conversation_id,
+            task_id=self.agent_task_id,
+            status="expired" if self.overdue else self.status,
+            expires_at=self.expires_at,
+            writes=[self._write(call) for call in self.calls],
+            revision=self.revision,
+            background=self.goal is not None,
+            goal=self.goal,
+        )
+
+    def _write(self, call: BoundCall) -> ShownWrite:
+        intent = call.intent
+        write = ShownWrite(**dict(intent), edited=intent.call_id in self.standing_edits)
+        if (args := self.edits.get(intent.call_id, intent.args)) != intent.args:
+            return write.model_copy(update={"args": args, "preview": Preview(), "unchecked": True})
+        return write.model_copy(update={"blocked": call.blocked})
+
+
+def raise_card(tx: Tx, task: Task, step: int, calls: list[BoundCall]) -> Card:
+    row = tx.one(
+        f"""INSERT INTO approvals.approval_request AS card
+            (conversation_id, agent_task_id, step, approver_id, proposed, expires_at)
+        VALUES (%(conversation)s, %(task)s, %(step)s, %(approver)s, %(calls)s, now() + %(days)s * interval '1 day')
+        RETURNING {COLUMNS}""",
+        conversation=task.conversation_id,
+        task=task.id,
+        step=step,
+        approver=task.principal_actor_id,
+        calls=as_json(_noted(tx, task.principal_actor_id, calls)),
+        days=settings().card_expiry_days,
+    )
+    tasks.log_pause(tx, task.id, step, row["id"])
+    return Card(**row)
+
+
+def find(tx: Tx, card_id: UUID, approver: UUID) -> Card:
+    for card in _select(tx, "id = %(id)s AND approver_id = %(approver)s", id=card_id, approver=approver):
+        return card
+    raise unknown()
+
+
+def unknown() -> NotFound:
+    return NotFound("confirmation_not_found", "There is no such confirmation.")
+
+
+def of_task(tx: Tx, task_id: UUID) -> dict[int, Card]:
+    """By step, in order."""
+    return {card.step: card for card in _select(tx, "agent_task_id = %(id)s ORDER BY step", id=task_id)}
+
+
+def with_ids(tx: Tx, ids: list[UUID]) -> list[Card]:
+    """Oldest first."""
+    return _select(tx, "id = ANY (%(ids)s) ORDER BY created_at, id", ids=ids)
+
+
+def waiting_for(
+    tx: Tx, approver: UUID, most: int, after: tuple[datetime, UUID] | None
+) -> dict[tuple[datetime, UUID], int]:
+    """The place and the stored bytes of each waiting card, so that no more are loaded than a page can hold."""
+    rows = tx.rows(
+        f"""SELECT created_at, id, octet_length(concat(proposed, revised, edits, goal)) AS bytes FROM (
+            SELECT {COLUMNS} FROM approvals.approval_request card
+            WHERE approver_id = %(approver)s AND status = 'pending' AND expires_at > now()
+                AND agent_task_id IS NOT NULL {"AND (created_at, id) > (%(time)s, %(id)s)" if after else ""}
+            ORDER BY created_at, id LIMIT %(most)s) waiting
+        ORDER BY created_at, id""",
+        time=after and after[0],
+        id=after and after[1],
+        approver=approver,
+        most=most,
+    )
+    return {(row["created_at"], row["id"]): row["bytes"] for row in rows}
+
+
+def last_without_effect(tx: Tx, task_ids: list[UUID]) -> dict[UUID, UUID]:
+    """By task, the id of its last card, unless that was approved or declined."""
+    rows = tx.rows(
+        """SELECT DISTINCT ON (agent_task_id) agent_task_id, id, status FROM approvals.approval_request
+        WHERE agent_task_id = ANY (%(ids)s) ORDER BY agent_task_id, step DESC""",
+        ids=task_ids,
+    )
+    return {row["agent_task_id"]: row["id"] for row in rows if row["status"] not in _DECIDED}
+
+
+def revise(tx: Tx, card: Card, edits: Edits, calls: list[BoundCall]) -> Card:
+    row = tx.one(
+        f"""UPDATE approvals.approval_request card
+        SET revision = revision + 1, edits = %(edits)s, revised = %(calls)s
+        WHERE id = %(id)s AND status = 'pending' RETURNING {COLUMNS}""",
+        id=card.id,
+        edits=as_json(edits),
+        calls=as_json(_noted(tx, card.approver_id, calls, card.calls)),
+    )
+    return Card(**row)
+
+
+def decide(tx: Tx, card: Card, decision: Decision, approved: list[BoundCall], decided_by: UUID) -> Card:
+    row = tx.one(
+        f"""UPDATE approvals.approval_request card
+        SET status = %(status)s, decision = %(decision)s, approved = %(approved)s,
+            decided_by_actor_id = %(actor)s, decided_at = now()
+        WHERE id = %(id)s AND status = 'pending' RETURNING {COLUMNS}""",
+        id=card.id,
+        status="approved" if decision.approved else "declined",
+        decision=as_json(decision),
+        approved=as_json(approved),
+        actor=decided_by,
+    )
+    tasks.log_event(
+        tx, card.agent_task_id, "approval_resolved", confirmation_id=card.id, status=row["status"]
+    )
+    return Card(**row)
+
+
+def bind(tx: Tx, card: Card, approved: list[BoundCall]) -> Card:
+    """Complete an approval whose edits were too long to rehearse when it was given."""
+    row = tx.one(
+        f"""UPDATE approvals.approval_request card SET approved = %(approved)s
+        WHERE id = %(id)s AND status = 'approved' RETURNING {COLUMNS}""",
+        id=card.id,
+        approved=as_json(approved),
+    )
+    return Card(**row)
+
+
+def mark_stale(tx: Tx, card: Card, current: list[BoundCall]) -> Card:
+    """`current` replaces the previews, so that the person sees the values as they now are."""
+    calls = [
+        shown if now == proposed else now
+        for now, proposed, shown in zip(current, card.proposed, card.calls, strict=True)
+    ]
+    row = tx.one(
+        f"""UPDATE approvals.approval_request card
+        SET status = 'stale', proposed = %(calls)s, approved = '[]', revised = '[]', edits = '{{}}'
+        WHERE id = %(id)s RETURNING {COLUMNS}""",
+        id=card.id,
+        calls=as_json(_noted(tx, card.approver_id, calls, card.calls)),
+    )
+    tasks.log_event(tx, card.agent_task_id, "approval_resolved", confirmation_id=card.id, status="stale")
+    return Card(**row)
+
+
+def withdraw(tx: Tx, task_id: UUID, status: Literal["superseded", "expired", "canceled"]) -> Card | None:
+    """Close the task's waiting card, if it has one."""
+    row = tx.row(
+        f"""UPDATE approvals.approval_request card SET status = %(status)s, decided_at = now()
+        WHERE agent_task_id = %(task)s AND status = 'pending' RETURNING {COLUMNS}""",
+        task=task_id,
+        status=status,
+    )
+    if row:
+        tasks.log_event(tx, task_id, "approval_resolved", confirmation_id=row["id"], status=status)
+    return Card(**row) if row else None
+
+
+def propose(tx: Tx, task_id: UUID, step: int, call: BoundCall) -> None:
+    """Note a write that the task may only draft. It is no card, and can never run."""
+    [call] = _noted(tx, tasks.load(tx, task_id).principal_actor_id, [call])
+    tx.defer(
+        """INSERT INTO approvals.proposal (agent_task_id, step, position, intent, exposure)
+        VALUES (%(task)s, %(step)s, %(position)s, %(intent)s, %(exposure)s)""",
+        task=task_id,
+        step=step,
+        position=call.position,
+        intent=as_json(call.intent),
+        exposure=as_json(call.exposure),
+    )
+
+
+def proposals_of(tx: Tx, task_id: UUID) -> list[tuple[WriteIntent, Exposure | None]]:
+    rows = tx.rows(
+        "SELECT intent, exposure FROM approvals.proposal WHERE agent_task_id = %(id)s ORDER BY step, position",
+        id=task_id,
+    )
+    return [(WriteIntent(**row["intent"]), row["exposure"] and Exposure(**row["exposure"])) for row in rows]
+
+
+def _noted(
+    tx: Tx, actor_id: UUID, calls: list[BoundCall], earlier: Sequence[BoundCall] = ()
+) -> list[BoundCall]:
+    """With what each reveals. A call that is carried over was rehearsed with other rights, and stays as it is."""
+    tx.prefetch(lambda: load_caller(tx, actor_id), lambda: Structure(tx))
+    workspace = Workspace(tx, load_caller(tx, actor_id), datetime.now(UTC))
+    return [
+        call
+        if call.blocked or call in earlier
+        else call.model_copy(update={"exposure": exposure.of(workspace, call.intent, call.pins)})
+        for call in calls
+    ]
+
+
+def _select(tx: Tx, condition: str, **params: Any) -> list[Card]:
+    rows = tx.rows(f"SELECT {COLUMNS} FROM approvals.approval_request card WHERE {condition}", **params)
+    return [Card(**row) for row in rows]

@@ -1,0 +1,53 @@
+"""The policy guard. Every call of a tool passes it, and what it does not recognise it refuses."""
+
+from typing import Literal, cast, get_args
+
+from pydantic import BaseModel
+
+from countersign.agent.tooling import Tier, Tool
+from countersign.approvals.cards import BoundCall, Card
+from countersign.errors import Forbidden
+from countersign.identity.roles import Permission, Verb
+from countersign.tasks import Autonomy
+from countersign.workspace.access import Workspace
+
+
+def needs_confirmation(tool: Tool) -> bool:
+    """The gate and the guard both ask this, so they cannot disagree."""
+    return tool.tier is not Tier.READ
+
+
+def course(call: BoundCall, authority: Autonomy) -> Literal["draft", "card", "alone"]:
+    """What becomes of a write. The gate asks when it is proposed, and the executor again when it runs."""
+    if authority == "draft_only":
+        return "draft"
+    needs_a_person = call.intent.tier == "DANGER" or call.automates
+    return "alone" if authority == "may_act_alone" and not needs_a_person else "card"
+
+
+def authority_lowered() -> Forbidden:
+    return Forbidden(
+        "authority_lowered", "The agent's authority for this has just been lowered, so it did not run."
+    )
+
+
+def authorize(workspace: Workspace, tool: Tool, args: BaseModel) -> None:
+    target = getattr(args, "object", None)
+    if tool.needs in get_args(Permission):
+        workspace.caller.require(cast(Permission, tool.needs))
+    elif tool.needs in get_args(Verb) and isinstance(target, str):
+        workspace.require(cast(Verb, tool.needs), workspace.object(target, inactive=True))
+    elif tool.needs != "member":
+        raise Forbidden("forbidden", f"{tool.name} has no valid policy, so it cannot run.")
+
+
+def approved_call(card: Card | None, position: int) -> BoundCall:
+    """The call as the card's row has it. Nothing else can stand for a person's approval."""
+    if card and card.status == "approved":
+        for call in card.approved:
+            if call.position == position:
+                return call
+    if card and card.decision and any(call.position == position for call in card.proposed):
+        reason = f" Their reason: {card.decision.reason}" if card.decision.reason else ""
+        raise Forbidden("declined", f"The user declined this change. Do not propose it again.{reason}")
+    raise Forbidden("not_approved", "This change was not approved, so it did not run.")

@@ -1,0 +1,108 @@
+"""Show cards and drafts to their owner: within the rights that they have now, and within a byte budget."""
+
+from datetime import UTC, datetime
+from functools import cached_property
+from uuid import UUID
+
+from countersign.approvals import budgets, cards, exposure
+from countersign.approvals.cards import BoundCall, Card, Confirmation
+from countersign.approvals.exposure import Exposure, Pins
+from countersign.approvals.intents import ShownWrite, WriteIntent
+from countersign.db import Tx
+from countersign.errors import Forbidden
+from countersign.identity.callers import Caller, load_caller
+from countersign.workspace.access import Workspace
+from countersign.workspace.drafts import Preview
+
+WITHHELD = ("A change that your role may no longer see", "تغيير لم يعد دورك يسمح برؤيته")
+ABRIDGED = ("This change is too large to show whole here.", "هذا التغيير أكبر من أن يُعرض هنا كاملًا.")
+BLOCKED = (
+    "This cannot run as the card now is. Edit it, or leave it out.",
+    "يتعذّر تنفيذ هذا والبطاقة على حالها. عدّله أو استبعده.",
+)
+UNCHECKED = (
+    "This edit is long work, so it is checked after you approve it.",
+    "هذا التعديل عمل طويل، ولذلك يُفحص بعد موافقتك.",
+)
+
+
+class Reader:
+    """It asks the database nothing until there is something to judge."""
+
+    def __init__(self, tx: Tx, actor_id: UUID, caller: Caller | None = None) -> None:
+        self._tx, self._actor_id, self._given = tx, actor_id, caller
+
+    @classmethod
+    def of(cls, tx: Tx, caller: Caller) -> "Reader":
+        return cls(tx, caller.id, caller)
+
+    def card(self, card: Card, call_id: str | None = None) -> Confirmation:
+        """With a call id, only that write, which then has a whole page to itself."""
+        shown = card.confirmation
+        writes = [
+            self._annotated(write) if self.may_see(call) else self._withheld(write)
+            for call, write in zip(card.calls, shown.writes, strict=True)
+            if call_id in (None, write.call_id)
+        ]
+        most = budgets.PAGE_BYTES if call_id else budgets.CARD_BYTES
+        shown.writes = budgets.abridged(writes, most, self._say(ABRIDGED))
+        if any(write.withheld for write in writes):
+            shown.goal = None  # a trigger's goal names its record
+        return shown
+
+    def drafts(self, task_id: UUID) -> list[ShownWrite]:
+        writes = [
+            ShownWrite(**dict(intent)) if self._allows(intent, {}, noted) else self._withheld(intent)
+            for intent, noted in cards.proposals_of(self._tx, task_id)
+        ]
+        return budgets.abridged(writes, budgets.CARD_BYTES, self._say(ABRIDGED)) if writes else []
+
+    def label(self, label: str, object_id: UUID | None) -> str:
+        """Of a change on a receipt."""
+        readable = self._caller and (not object_id or self._caller.role.level("read", object_id) != "none")
+        return label if readable else self._say(WITHHELD)
+
+    def may_see(self, call: BoundCall) -> bool:
+        return self._allows(call.intent, call.pins, call.exposure)
+
+    @cached_property
+    def _caller(self) -> Caller | None:
+        """None for a suspended member, whose tasks must still be able to end."""
+        try:
+            return self._given or load_caller(self._tx, self._actor_id)
+        except Forbidden:
+            return None
+
+    @cached_property
+    def _workspace(self) -> Workspace | None:
+        return Workspace(self._tx, self._caller, datetime.now(UTC)) if self._caller else None
+
+    def _allows(self, intent: WriteIntent, pins: Pins, noted: Exposure | None) -> bool:
+        if not (workspace := self._workspace):
+            return False
+        return exposure.allowed(workspace, noted or exposure.assumed(workspace, intent, pins))
+
+    def _annotated(self, write: ShownWrite) -> ShownWrite:
+        """In words too, for a client that does not know the flags."""
+        notes = [
+            self._say(note) for note, on in [(BLOCKED, write.blocked), (UNCHECKED, write.unchecked)] if on
+        ]
+        preview = write.preview.model_copy(update={"warnings": [*notes, *write.preview.warnings]})
+        return write.model_copy(update={"preview": preview})
+
+    def _withheld(self, write: WriteIntent) -> ShownWrite:
+        return ShownWrite(
+            call_id=write.call_id,
+            tool=write.tool,
+            action=write.action,
+            tier=write.tier,
+            label=self._say(WITHHELD),
+            object_slug=None,
+            args={},
+            preview=Preview(),
+            withheld=True,
+        )
+
+    def _say(self, words: tuple[str, str]) -> str:
+        english, arabic = words
+        return arabic if self._caller and self._caller.language == "ar" else english

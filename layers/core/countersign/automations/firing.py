@@ -1,0 +1,118 @@
+"""What schedules and triggers share: a turn for each tenant, and one task for each occurrence."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from uuid import UUID
+
+from psycopg import OperationalError
+
+from countersign.conversations import background
+from countersign.conversations.background import Order
+from countersign.db import Row, Tx, transaction
+from countersign.errors import Problem
+from countersign.logs import isolated
+from countersign.tasks import Task, TaskInput
+from countersign.workspace.access import Workspace
+from countersign.workspace.automations import runs
+from countersign.workspace.automations.readiness import Unready
+from countersign.workspace.automations.runs import Cause
+from countersign.workspace.structure import Automation, Structure, lock_structure
+
+NOTE = "\n\n[An automation's run. "  # follows the goal, and holds the cause
+
+
+def for_each_tenant(work: Callable[[Tx, Structure], int], tenants: str, **params: Any) -> int:
+    """A tenant that fails, is busy or is in another tick's hands keeps its work for the next tick."""
+    with transaction(None) as tx:
+        waiting = tx.rows(f"SELECT id FROM {tenants} id", **params)
+    started = 0
+    for tenant in waiting:
+        with isolated("automations"):
+            started += _turn(tenant["id"], work)
+    return started
+
+
+def wait_for_turn(tx: Tx) -> None:
+    """Take the tenant's turn outside a tick, so that no two transactions start its runs at once."""
+    tx.defer(
+        "SELECT pg_advisory_xact_lock(hashtextextended(%(name)s, 0))", name=f"automations:{tx.tenant_id}"
+    )
+
+
+def _turn(tenant_id: UUID, work: Callable[[Tx, Structure], int]) -> int:
+    with transaction(tenant_id) as tx:
+        ours = "SELECT pg_try_advisory_xact_lock(hashtextextended(%(name)s, 0))"
+        if not tx.value(ours, name=f"automations:{tenant_id}"):
+            return 0
+        tx.defer("SET LOCAL lock_timeout = '1s'")
+        lock_structure(tx, exclusive=False)
+        return work(tx, Structure(tx))
+
+
+@contextmanager
+def attempt(
+    tx: Tx, structure: Structure, automation: Automation, cause: Cause | None = None
+) -> Iterator[None]:
+    """If the block fails, nothing of it remains but a failed run of the automation."""
+    try:
+        with tx.savepoint():
+            yield
+    except Problem as problem:
+        runs.record_miss(tx, automation, problem, cause)
+        if isinstance(problem, Unready):
+            structure.put(
+                automation.changed(
+                    active=False, paused_reason=problem.message, version=automation.version + 1
+                )
+            )
+    except OperationalError:
+        raise  # the database's trouble, which passes: the tenant's whole turn is tried again
+    except Exception:
+        runs.record_miss(tx, automation, Problem("internal_error", "The run could not be started."), cause)
+        with isolated("automation"):
+            raise
+
+
+def task_of(tx: Tx, automation: Automation, occurrence: str) -> UUID | None:
+    task_id: UUID | None = tx.value(
+        f"""SELECT id FROM agents.agent_task
+        WHERE {runs.task_column(automation)} = %(id)s AND occurrence = %(occurrence)s""",
+        id=automation.id,
+        occurrence=occurrence,
+    )
+    return task_id
+
+
+def unfinished(tx: Tx, schedule: Automation) -> Row | None:
+    """The schedule's run that has not ended, if any. `suspended` says whether it only waits for a resume."""
+    return tx.row(
+        """SELECT status = 'pending' AND cancellation_requested_at IS NULL
+            AND (awaits_resume OR agents.is_stopped(tenant_id, agent_identity_id, kind)) AS suspended
+        FROM agents.agent_task WHERE schedule_id = %(id)s AND completed_at IS NULL LIMIT 1""",
+        id=schedule.id,
+    )
+
+
+def cause_of(task: Task) -> Cause:
+    words = task.goal_description.rpartition(NOTE)[2].removesuffix("]")
+    return Cause(words=words, approver_id=task.principal_actor_id, chain=task.input.chain[:-1])
+
+
+def start(approver: Workspace, automation: Automation, occurrence: str, cause: Cause) -> UUID:
+    """Create the task of an occurrence that has none. Under a suspension, it waits in the queue."""
+    order = Order(
+        goal=f"{automation.goal}{NOTE}{cause.words}]",
+        given=TaskInput(
+            language=approver.caller.language,
+            target_object_id=automation.target_id,
+            chain=(*cause.chain, automation.id),
+        ),
+        autonomy=automation.autonomy_mode,
+        max_steps=automation.max_steps,
+        max_cost_cents=automation.max_cost_cents,
+        schedule_id=None if automation.object_id else automation.id,
+        trigger_id=automation.id if automation.object_id else None,
+        occurrence=occurrence,
+    )
+    return background.create(approver.tx, approver.caller, order).id

@@ -1,0 +1,88 @@
+"""Schedules and triggers by name. Each route is a direct call of an automation tool."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from countersign.agent import registry
+from countersign.agent.tooling import Changed
+from countersign.automations import retries
+from countersign.conversations import chat
+from countersign.errors import Invalid, worded_in
+from countersign.identity.callers import Session
+from countersign.messages import Language
+from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
+from countersign.tasks import invocations
+from countersign.worker import direct
+from countersign.workspace import names
+from countersign.workspace.access import Workspace
+from countersign.workspace.automations import editing, runs, summaries
+from countersign.workspace.automations.editing import AutomationChanges, AutomationSpec
+from countersign.workspace.automations.runs import TaskRun
+from countersign.workspace.automations.summaries import Summary
+from countersign.workspace.structure import Automation
+
+router = new_router("automations")
+
+Kind = Literal["schedule", "trigger"]
+
+
+@router.get("/automations/runs")
+def list_runs(session: SignedIn, automation: str, failed: bool = False, limit: Limit = 50) -> Page[TaskRun]:
+    """The latest, newest first. A run that could not start has no task."""
+    with acting(session, "automation.manage") as (tx, caller):
+        workspace = Workspace(tx, caller, datetime.now(UTC))
+        return Page(items=runs.latest(workspace, editing.find(workspace, automation), limit, failed=failed))
+
+
+class Retried(BaseModel):
+    task_id: UUID
+
+
+@router.post("/automations/runs/{run}/retry", status_code=202)
+def retry_run(session: SignedIn, run: str, language: Language | None = None) -> Retried:
+    """Run a failed run again. Asking twice returns the same task."""
+    chat.require_enabled()
+    with acting(session, "automation.manage") as (tx, caller), worded_in(language or caller.language):
+        task_id = retries.retry(Workspace(tx, caller, datetime.now(UTC)), run)
+        tx.after_commit(invocations.start_worker)
+        return Retried(task_id=task_id)
+
+
+def _of_kind(workspace: Workspace, kind: Kind) -> list[Automation]:
+    return [one for one in workspace.automations() if bool(one.object_id) == (kind == "trigger")]
+
+
+def _change(session: Session, kind: Kind, name: str, tool: str, args: dict[str, Any]) -> Changed:
+    with acting(session, "automation.manage") as (tx, caller):
+        found = names.find(kind, name, _of_kind(Workspace(tx, caller, datetime.now(UTC)), kind))
+        return Changed(**direct.call(tx, caller, registry.find(tool), {**args, "automation": found.name}))
+
+
+def _add_routes(kind: Kind, defining: str) -> None:
+    @router.get(f"/{kind}s", name=f"list_{kind}s")
+    def list_all(session: SignedIn) -> Page[Summary]:
+        with acting(session, "automation.manage") as (tx, caller):
+            workspace = Workspace(tx, caller, datetime.now(UTC))
+            return Page(items=[summaries.summary(workspace, one) for one in _of_kind(workspace, kind)])
+
+    @router.post(f"/{kind}s", name=f"create_{kind}")
+    def create(session: SignedIn, spec: AutomationSpec) -> Changed:
+        with acting(session, "automation.manage") as (tx, caller):
+            if defining not in (args := spec.model_dump(exclude_none=True)):
+                raise Invalid("invalid_request", f"A {kind} needs {defining}.")
+            return Changed(**direct.call(tx, caller, registry.find("create_automation"), args))
+
+    @router.patch(f"/{kind}s/{{name:path}}", name=f"update_{kind}")
+    def update(session: SignedIn, name: str, changes: AutomationChanges) -> Changed:
+        return _change(session, kind, name, "update_automation", changes.model_dump(exclude_none=True))
+
+    @router.delete(f"/{kind}s/{{name:path}}", name=f"delete_{kind}")
+    def delete(session: SignedIn, name: str) -> Changed:
+        return _change(session, kind, name, "delete_automation", {})
+
+
+_add_routes("schedule", "schedule")
+_add_routes("trigger", "object")

@@ -1,0 +1,1 @@
+"""How an agent earns authority: shadow runs, profiles and promotions."""

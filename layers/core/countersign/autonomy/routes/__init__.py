@@ -1,0 +1,1 @@
+"""REST routes of shadow runs, profiles and promotions."""

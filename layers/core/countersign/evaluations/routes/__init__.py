@@ -1,0 +1,1 @@
+"""REST routes of suites, their runs and certifications."""

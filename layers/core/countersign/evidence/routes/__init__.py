@@ -1,0 +1,1 @@
+"""REST routes of evidence, incidents and facts."""

@@ -1,0 +1,187 @@
+"""Why a change was made: who asked, on what evidence, who allowed it, and what came of it."""
+
+from contextlib import suppress
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from countersign import evidence
+from countersign.db import Row
+from countersign.errors import NotFound
+from countersign.evidence import Evidence, incidents
+from countersign.governance import facts, rollbacks
+from countersign.governance.facts import Fact
+from countersign.tasks import Autonomy
+from countersign.workspace import history, names
+from countersign.workspace.access import Workspace
+from countersign.workspace.history import Entry, log
+from countersign.workspace.history.log import Change
+from countersign.workspace.rights import may_read_words
+
+MAX_DIFFERENCES = 100
+MAX_INCIDENTS = 50
+
+
+class Origin(BaseModel):
+    """`text` is for the conversation's owner and those who oversee it, `conversation_id` for its owner alone."""
+
+    kind: Literal["direct", "chat", "background", "automation"]
+    by: str
+    at: datetime
+    text: str | None = None
+    task_id: UUID | None = None
+    conversation_id: UUID | None = None
+    automation: str | None = None
+
+
+class SignOff(BaseModel):
+    confirmation_id: UUID
+    by: str
+    at: datetime
+    edited: bool
+
+
+class StandingGrant(BaseModel):
+    """As it stood when the agent acted alone."""
+
+    duty: str
+    authority_level: Autonomy
+    spend_limit_cents: int | None
+
+
+class RelatedChange(BaseModel):
+    change: str | None  # None where it also touched what the caller may not read
+    by: str
+    at: datetime
+
+
+class LinkedIncident(BaseModel):
+    id: UUID
+    severity: str
+    status: str
+    description: str
+    created_at: datetime
+
+
+class Why(Entry):
+    tool: str
+    request: Origin
+    approval: SignOff | None = None
+    grant: StandingGrant | None = None
+    evidence: Evidence | None = None
+    facts: list[Fact] = []
+    undoes: RelatedChange | None
+    undo: RelatedChange | None
+    redo: RelatedChange | None
+    incidents: list[LinkedIncident] = []
+
+
+def explain(workspace: Workspace, reference: str) -> Why:
+    change = _find(workspace, reference)
+    entry = history.entry(workspace, change, most=MAX_DIFFERENCES)
+    undo, redo = rollbacks.reversals(workspace.tx, change.id)
+    why = Why(
+        **dict(entry),
+        tool=change.tool,
+        request=Origin(kind="direct", by=entry.by, at=entry.at),
+        undoes=_related(workspace, change.undoes),
+        undo=_related(workspace, undo),
+        redo=_related(workspace, redo),
+    )
+    if not (action := _action(workspace, change)):
+        return why
+    why.request = _origin(workspace, action)
+    why.incidents = _incidents(workspace, action["id"])
+    if action["card_id"]:
+        why.approval = SignOff(
+            confirmation_id=action["card_id"],
+            by=workspace.members[action["decided_by_actor_id"]].name,
+            at=action["decided_at"].astimezone(workspace.caller.zone),
+            edited=action["edited"],
+        )
+    else:
+        why.grant = StandingGrant(**action["duty_grant"])
+    if evidence.may_see(workspace.caller, action["principal_actor_id"]):
+        why.evidence = evidence.load(workspace.tx, action["snapshot_id"])
+        why.facts = facts.find(workspace.tx, why.evidence.cites)
+    return why
+
+
+def _find(workspace: Workspace, reference: str) -> Change:
+    with suppress(ValueError):
+        for change in log.select(workspace, "id = %(id)s", id=UUID(reference)):
+            if change.readable:
+                return change
+    raise NotFound("not_found", f"There is no change {names.quoted(reference)}.")
+
+
+def _action(workspace: Workspace, change: Change) -> Row | None:
+    """A person's own change has none. An execution's key ends with its call's position on the card."""
+    return workspace.tx.row(
+        """SELECT action.id, decision.decision_context_snapshot_id AS snapshot_id, decision.duty_grant,
+            task.id AS task_id, task.kind, task.principal_actor_id, task.conversation_id, task.goal_description,
+            task.created_at AS asked_at, coalesce(task.schedule_id, task.trigger_id) AS automation_id,
+            card.id AS card_id, card.decided_by_actor_id, card.decided_at,
+            EXISTS (SELECT FROM json_array_elements(card.approved) call
+                WHERE call ->> 'position' = split_part(execution.idempotency_key, ':', -1)
+                    AND card.decision -> 'edits' -> (call -> 'intent' ->> 'call_id') IS NOT NULL) AS edited
+        FROM agents.agent_action action
+        JOIN agents.agent_decision decision
+            ON (decision.id, decision.created_at) = (action.agent_decision_id, action.agent_decision_created_at)
+        JOIN ai.agent_execution execution ON execution.id = action.agent_execution_id
+        JOIN agents.agent_task task ON task.id = execution.agent_task_id
+        LEFT JOIN approvals.approval_request card ON card.id = action.approval_request_id
+        WHERE source_module_id = (SELECT id FROM platform.module_catalog WHERE code = 'workspace')
+            AND action.source_type = 'change' AND action.source_ref = %(change)s""",
+        change=change.id,
+    )
+
+
+def _origin(workspace: Workspace, action: Row) -> Origin:
+    own = action["principal_actor_id"] == workspace.caller.id
+    return Origin(
+        kind="automation" if action["automation_id"] else action["kind"],
+        by=workspace.members[action["principal_actor_id"]].name,
+        at=action["asked_at"].astimezone(workspace.caller.zone),
+        text=action["goal_description"] if _may_read_request(workspace, action) else None,
+        task_id=action["task_id"],
+        conversation_id=action["conversation_id"] if own else None,
+        automation=next(
+            (one.name for one in workspace.automations() if one.id == action["automation_id"]), None
+        ),
+    )
+
+
+def _may_read_request(workspace: Workspace, action: Row) -> bool:
+    """The request of an automation's run is that automation's goal."""
+    automation = workspace.structure.by_id.get(action["automation_id"])
+    if automation and not workspace.may_see(automation):
+        return False
+    return may_read_words(workspace.caller, action["principal_actor_id"])
+
+
+def _related(workspace: Workspace, change_id: UUID | None) -> RelatedChange | None:
+    if change_id is None:
+        return None
+    [change] = log.select(workspace, "id = %(id)s", id=change_id)
+    return RelatedChange(
+        change=str(change.id) if change.readable else None,
+        by=workspace.members[change.actor_id].name,
+        at=change.created_at.astimezone(workspace.caller.zone),
+    )
+
+
+def _incidents(workspace: Workspace, action_id: UUID) -> list[LinkedIncident]:
+    """An incident is for its reporter and those who manage agents."""
+    rows = workspace.tx.rows(
+        """SELECT * FROM agents.agent_incident
+        WHERE agent_action_id = %(action)s AND (%(manages)s OR reported_by_actor_id = %(caller)s)
+        ORDER BY created_at DESC LIMIT %(most)s""",
+        action=action_id,
+        manages="agent.manage" in workspace.caller.role.permissions,
+        caller=workspace.caller.id,
+        most=MAX_INCIDENTS,
+    )
+    return [LinkedIncident(**incidents.as_seen_by(workspace.caller, row)) for row in rows]

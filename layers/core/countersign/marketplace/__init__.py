@@ -1,0 +1,1 @@
+"""Published agents and skills, and each workspace's deployments of them."""

@@ -1,0 +1,1 @@
+"""REST routes of the shared catalog, and of a workspace's deployments."""

@@ -1,1 +1,0 @@
-"""The one path of every run: accept, claim, run, pause, decide, apply, report."""

@@ -1,1 +1,0 @@
-"""The two stages of the tick that turn schedules and triggers into tasks."""

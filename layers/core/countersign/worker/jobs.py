@@ -1,0 +1,144 @@
+"""Do a person's own work in their request, or as a job where it proves too long for one.
+
+A job's transaction takes the fence last, with its ending. Until then the task's row is free, so the lease is
+renewed, progress is written and a cancellation lands while the work goes on.
+"""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from countersign import tasks
+from countersign.agent import registry
+from countersign.db import Tx, as_json, deadlines, transaction
+from countersign.errors import Problem, worded_in
+from countersign.identity.callers import Caller, load_caller
+from countersign.messages import Language
+from countersign.tasks import Ending, Job, Progress, invocations, leases
+from countersign.worker import direct, waits
+from countersign.workspace.concurrency import long_work, progress
+from countersign.workspace.concurrency.progress import Size
+from countersign.workspace.transfer import exports
+from countersign.workspace.transfer.exports import Export
+
+Result = dict[str, Any]
+
+MAX_IDLE = "5min"  # reading a large workbook sends the database nothing for a while
+SECONDS_TO_FINISH = 10  # work that is still going with less of its request left becomes a job
+
+
+class ToolCall(BaseModel):
+    type: Literal["tool"] = "tool"
+    tool: str
+    args: dict[str, Any]
+    dry_run: bool = False
+
+    def perform(self, tx: Tx, caller: Caller) -> Result:
+        act = direct.preview if self.dry_run else direct.call
+        return act(tx, caller, registry.find(self.tool), self.args)
+
+
+class ExportCall(BaseModel):
+    type: Literal["export"] = "export"
+    export: Export
+
+    def perform(self, tx: Tx, caller: Caller) -> Result:
+        return exports.run(tx, caller, self.export).model_dump(mode="json")
+
+
+class _Input(BaseModel):
+    work: Annotated[ToolCall | ExportCall, Field(discriminator="type")]
+    language: Language
+
+
+class _TooLong(Exception):
+    def __init__(self, total: int) -> None:
+        self.total = total
+
+
+def attempt(tx: Tx, caller: Caller, work: ToolCall | ExportCall) -> Result | Job:
+    def refuse_long_work(size: Size) -> None:
+        if size.needs_a_job or (size.is_long and deadlines.seconds_left() < SECONDS_TO_FINISH):
+            raise _TooLong(size.records)
+
+    try:
+        with (
+            tx.savepoint(),
+            progress.sizing(refuse_long_work),
+            waits.noticing_long_work() as was_long,
+            worded_in(caller.language),
+        ):
+            result = work.perform(tx, caller)
+    except _TooLong as long:
+        return _create(tx, caller, work, long.total)
+    if was_long():
+        tx.after_commit(lambda: waits.wake(caller.tenant.id))
+    return result
+
+
+def run(job: Job) -> None:
+    """With the rights that the person has now."""
+    given = _Input(**job.input)
+    with transaction(job.tenant_id) as tx, progress.watching(_recorder(job)), worded_in(given.language):
+        tx.defer("SET LOCAL idle_in_transaction_session_timeout = %(most)s", most=MAX_IDLE)
+        result = given.work.perform(tx, load_caller(tx, job.principal_actor_id).speaking(given.language))
+        long_work.check_history(tx)
+        leases.fence(tx, job)
+        end(tx, job, "completed", result=result)
+
+
+def find(tx: Tx, task_id: UUID, principal: UUID) -> Job | None:
+    row = tx.row(
+        "SELECT * FROM agents.agent_task WHERE id = %(id)s AND kind = 'job' AND principal_actor_id = %(actor)s",
+        id=task_id,
+        actor=principal,
+    )
+    return Job(**row) if row else None
+
+
+def end(
+    tx: Tx, job: Job, status: Ending, result: Result | None = None, problem: Problem | None = None
+) -> None:
+    tx.defer(
+        "SELECT agents.end_job(%(id)s, %(status)s, %(result)s, %(error)s)",
+        id=job.id,
+        status=status,
+        result=None if result is None else as_json(result),
+        error=as_json(problem.body) if problem else None,
+    )
+
+
+def _create(tx: Tx, caller: Caller, work: ToolCall | ExportCall, total: int) -> Job:
+    # Every task names an agent, though none acts in a job.
+    row = tx.one(
+        """INSERT INTO agents.agent_task
+            (kind, principal_actor_id, created_by_actor_id, goal_description, input, progress, autonomy_mode,
+             agent_identity_id, module_id, workload_class_id)
+        VALUES ('job', %(actor)s, %(actor)s, %(goal)s, %(input)s, %(progress)s, 'needs_approval',
+            (SELECT id FROM identity.agent_identity WHERE code = 'units'),
+            (SELECT id FROM platform.module_catalog WHERE code = 'workspace'),
+            (SELECT id FROM agents.workload_class WHERE code = 'long_running_integration'))
+        RETURNING *""",
+        actor=caller.id,
+        goal=work.tool if isinstance(work, ToolCall) else work.type,
+        input=as_json(_Input(work=work, language=caller.language)),
+        progress=as_json(Progress(done=0, total=total)),
+    )
+    job = Job(**row)
+    tasks.log_event(tx, job.id, "task_created")
+    tx.after_commit(lambda: invocations.dispatch(job.tenant_id, job.id))
+    return job
+
+
+def _recorder(job: Job) -> Callable[[int, int], None]:
+    def record(done: int, total: int) -> None:
+        with leases.holding(job) as tx:  # this is also where a canceled job stops
+            tx.defer(
+                "UPDATE agents.agent_task SET progress = %(progress)s, error = NULL WHERE id = %(id)s",
+                id=job.id,
+                progress=as_json(Progress(done=done, total=total)),
+            )
+
+    return record

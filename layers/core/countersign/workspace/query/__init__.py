@@ -1,0 +1,1 @@
+"""Reading records: filters, sorts, search and aggregates, all worked out in the database."""

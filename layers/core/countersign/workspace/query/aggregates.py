@@ -1,0 +1,243 @@
+"""Counts, sums, averages and extremes, worked out exactly in the database."""
+
+from collections.abc import Collection
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated, Any, Literal, NamedTuple
+from uuid import UUID
+
+from annotated_types import Interval
+from pydantic import BaseModel
+
+from countersign.errors import Invalid
+from countersign.text import shorten
+from countersign.workspace import names, values
+from countersign.workspace.access import Workspace
+from countersign.workspace.limits import MAX_PAGE
+from countersign.workspace.query import filters, paths, periods
+from countersign.workspace.query.filters import Params
+from countersign.workspace.query.ordering import iso_utc
+from countersign.workspace.query.paths import Column, Path
+from countersign.workspace.query.queries import Selection
+from countersign.workspace.structure import CHOICE, NUMERIC, TEMPORAL, Field, Object, Side
+from countersign.workspace.values.numbers import canonical
+
+
+class _Operation(NamedTuple):
+    formula: str  # over the parts below
+    types: Collection[str] | None
+
+
+_OPERATIONS = {
+    "count": _Operation("{count}", None),
+    "sum": _Operation("coalesce({sum}, 0)", NUMERIC),
+    "avg": _Operation("round({sum} * 1.00000000 / {count}, {decimals} + 4)", NUMERIC),
+    "min": _Operation("{min}", NUMERIC | TEMPORAL),
+    "max": _Operation("{max}", NUMERIC | TEMPORAL),
+}
+_OF_VALUES = {
+    "count": "count(stored)",
+    "sum": "sum(value)",
+    "decimals": "max(scale(value))",
+    "min": "min(value)",
+    "max": "max(value)",
+}
+_OF_GROUPS = {
+    "count": "(sum(count(stored)) OVER ())::bigint",
+    "sum": "sum(sum(value)) OVER ()",
+    "decimals": "max(max(scale(value))) OVER ()",
+    "min": "min(min(value)) OVER ()",
+    "max": "max(max(value)) OVER ()",
+}
+
+
+class Aggregation(Selection):
+    op: Literal["count", "sum", "avg", "min", "max"]
+    field: str | None = None
+    """The one to sum, average or compare."""
+    group_by: str | None = None
+    """A field or relation, for one figure each."""
+    bucket: Literal["day", "week", "month", "quarter", "year"] | None = None
+    """When group_by is a date."""
+    limit: Annotated[int, Interval(ge=1, le=MAX_PAGE)] = 50
+
+
+class Group(BaseModel):
+    group: str | bool | None
+    value: int | str | None
+    count: int
+
+
+class Aggregate(BaseModel):
+    value: int | str | None
+    currency: str | None
+    count: int
+    groups: list[Group] = []
+    total_groups: int = 0
+    groups_capped: bool = False
+    field: str | None = None  # the one that was measured
+    note: str | None = None
+
+
+def run(workspace: Workspace, obj: Object, asked: Aggregation) -> Aggregate:
+    """`value` is over all that matches, whatever the groups: a record may be in several of those."""
+    question = _Question(workspace, obj, asked)
+    return question.in_groups(question.grouped) if question.grouped else question.whole()
+
+
+def _only(workspace: Workspace, obj: Object, types: Collection[str] | None) -> Path | None:
+    """With no field named, the one field that the operation can take."""
+    fitting = [field for field in workspace.structure.fields(obj) if field.type in (types or ())]
+    return Path(None, fitting[0]) if len(fitting) == 1 else None
+
+
+class _Question:
+    def __init__(self, workspace: Workspace, obj: Object, asked: Aggregation) -> None:
+        self.workspace, self.asked, self.params = workspace, asked, Params()
+        self.formula, types = _OPERATIONS[asked.op]
+        self.measured = (
+            paths.path(workspace, obj, asked.field) if asked.field else _only(workspace, obj, types)
+        )
+        self.grouped = paths.path(workspace, obj, asked.group_by) if asked.group_by else None
+        self.column = self.measured.column if self.measured else None
+        if types and not (self.column and self.column.type in types):
+            side = self.measured.side if self.measured else None
+            holder = workspace.far_object(side) if side else obj
+            valid = names.listing(
+                [one.name for one in workspace.structure.fields(holder) if one.type in types]
+            )
+            raise Invalid(
+                "invalid_arguments", f"{asked.op} needs one of these fields of {holder.name}: {valid}."
+            )
+        if asked.bucket and not (
+            self.grouped and self.grouped.column and self.grouped.column.type in TEMPORAL
+        ):
+            raise Invalid("invalid_arguments", "bucket needs a group_by that is a date or a datetime.")
+        self.currency = self.column.currency if types and isinstance(self.column, Field) else None
+        self.matching = filters.where(workspace, obj, asked.filters, asked.match, self.params)
+        self.aliases: dict[Side | None, str] = {None: "record"}
+        self.joins = ""
+        self.row = self._join(self.measured.side if self.measured else None)
+
+    def whole(self) -> Aggregate:
+        row = self.workspace.tx.one(
+            f"SELECT {self.formula.format(**_OF_VALUES)} AS value, count(stored) FROM {self._measured('')}",
+            **self.params,
+        )
+        return self._result(row["value"], row["count"])
+
+    def in_groups(self, grouped: Path) -> Aggregate:
+        """Dates in order, anything else by its value, largest first. The empty group is last among equals."""
+        several_links = grouped.side and grouped.side.many
+        overlapping = several_links or (grouped.column and grouped.column.type == "multi_select")
+        whole = self.whole() if overlapping else None  # otherwise the groups add up to it
+        key, label = self._group(grouped)
+        # Two linked records that fall in one group must not put their record in it twice.
+        once = f"DISTINCT ON (record.id, {self.row}.id, key)" if several_links else ""
+        by_date = grouped.column and grouped.column.type in TEMPORAL
+        rows = self.workspace.tx.rows(
+            f"""SELECT key, min(label COLLATE "C") AS label, {self.formula.format(**_OF_VALUES)} AS value,
+                count(stored), count(*) OVER () AS groups,
+                {self.formula.format(**_OF_GROUPS)} AS whole_value, {_OF_GROUPS["count"]} AS whole_count
+            FROM {self._measured(f"{once} {key} AS key, {label} AS label,")} GROUP BY key
+            ORDER BY {"key" if by_date else "3 DESC NULLS LAST, 2, key"} LIMIT {self.asked.limit}""",
+            **self.params,
+        )
+        if not rows:
+            return whole or self.whole()
+        groups = [
+            Group(
+                group=self._name(grouped, row["key"], row["label"]),
+                value=self._shown(row["value"]),
+                count=row["count"],
+            )
+            for row in rows
+        ]
+        whole, total = (
+            whole or self._result(rows[0]["whole_value"], rows[0]["whole_count"]),
+            rows[0]["groups"],
+        )
+        return whole.model_copy(
+            update={"groups": groups, "total_groups": total, "groups_capped": total > len(groups)}
+        )
+
+    def _measured(self, columns: str) -> str:
+        """`stored` is there to be counted, which spares reading each value as a number a second time."""
+        stored = value = f"{self.row}.number"
+        if self.column:
+            stored = self._stored(self.column, self.row)
+            value = stored + ("::numeric" if self.column.type in NUMERIC else ' COLLATE "C"')
+        return f"""(SELECT {columns} {stored} AS stored, {value} AS value
+            FROM workspace.record {self.joins} WHERE {self.matching}) measured"""
+
+    def _result(self, value: Any, count: int) -> Aggregate:
+        return Aggregate(
+            value=self._shown(value),
+            currency=self.currency,
+            count=count,
+            field=self.measured.name if self.measured else None,
+        )
+
+    def _join(self, side: Side | None) -> str:
+        """The alias of the side's records. A field and a grouping across one relation share each record."""
+        if side and side not in self.aliases:
+            alias = self.aliases[side] = f"far_{len(self.aliases)}"
+            linked = filters.linked(self.workspace, side, self.params)
+            self.joins += f" LEFT JOIN LATERAL (SELECT far.* {linked}) {alias} ON true"
+        return self.aliases[side]
+
+    def _stored(self, column: Column, row: str) -> str:
+        if isinstance(column, Field):
+            return f"({row}.data ->> {self.params.add(column.key)})"
+        return (
+            iso_utc(f"{row}.{column.column}") if column.type == "datetime" else f"{row}.{column.column}::text"
+        )
+
+    def _group(self, grouped: Path) -> tuple[str, str]:
+        """SQL for what tells groups apart, as a filter would, and for a value to name one by if the key cannot."""
+        row, column = self._join(grouped.side), paths.end(self.workspace, grouped)
+        stored = self._stored(column, row)
+        if not grouped.column:
+            return f"{row}.number", stored
+        if column.type in TEMPORAL:
+            return self._bucket(column, stored), "NULL::text"
+        if not isinstance(column, Field) or column.type in ("select", "boolean", *NUMERIC):
+            return f'{stored} COLLATE "C"', "NULL::text"
+        self.joins += f""" LEFT JOIN workspace.record_key keyed
+            ON keyed.field_id = {self.params.add(column.id)} AND keyed.number = {row}.number"""
+        return "keyed.key", "convert_from(keyed.key, 'UTF8')" if column.type in CHOICE else stored
+
+    def _bucket(self, column: Column, stored: str) -> str:
+        """Its first day, in the user's time zone."""
+        caller, unit = self.workspace.caller, self.asked.bucket or "day"
+        zoned = f"{stored}::timestamptz AT TIME ZONE {self.params.add(caller.time_zone)}"
+        local = zoned if column.type == "datetime" else f"{stored}::timestamp"
+        shift = (
+            f"interval '{periods.days_after_monday(caller.tenant.week_start) if unit == 'week' else 0} days'"
+        )
+        return f"to_char(date_trunc('{unit}', ({local}) - {shift}) + {shift}, 'YYYY-MM-DD')"
+
+    def _name(self, grouped: Path, key: Any, label: str | None) -> Any:
+        column = paths.end(self.workspace, grouped)
+        if key is None or (grouped.column and column.type in TEMPORAL):
+            return key
+        if not isinstance(column, Field):
+            return self.workspace.members[UUID(key)].name
+        if grouped.column and label is None:
+            label = key
+        if grouped.column and column.type in CHOICE:
+            return next((option.name for option in column.options if option.id == label), None)
+        if grouped.column:
+            return label == "true" if column.type == "boolean" else shorten(str(label), 200)
+        title = values.show(column, label, self.workspace.conventions)
+        return f"#{key} {shorten(str(title or ''), 80)}".strip()
+
+    def _shown(self, value: Any) -> Any:
+        if isinstance(value, Decimal):
+            try:
+                return canonical(value, self.currency)
+            except values.BadValue:  # a sum may have more digits than a field holds
+                return format(value, "f")
+        if isinstance(value, str) and self.column and self.column.type == "datetime":
+            return datetime.fromisoformat(value).astimezone(self.workspace.caller.zone).isoformat()
+        return value

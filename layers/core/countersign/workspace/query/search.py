@@ -1,0 +1,123 @@
+"""Find records by words, in any of their active text fields."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from countersign.errors import Invalid
+from countersign.text import fold
+from countersign.workspace import storage
+from countersign.workspace.access import Workspace
+from countersign.workspace.limits import MAX_PAGE, MAX_TEXT, check_limit
+from countersign.workspace.query import filters
+from countersign.workspace.query.filters import Params
+from countersign.workspace.storage import BRIEF_COLUMNS, Record
+from countersign.workspace.structure import TEXTUAL, Field, Object
+from countersign.workspace.values import keys
+
+MAX_WORDS = 12
+MIN_PHONE_DIGITS = 3  # fewer are in nearly every number
+
+
+@dataclass(frozen=True)
+class Hit:
+    obj: Object
+    record: Record
+    fields: list[Field]  # those that hold one of the words
+
+
+class Search:
+    """Every word must be part of some value of the record."""
+
+    def __init__(self, workspace: Workspace, objects: list[Object], text: str) -> None:
+        check_limit(len(text), MAX_TEXT, "characters in a search")
+        self._workspace, self._objects, self._text = workspace, objects, fold(text)
+        self._words = sorted(dict.fromkeys(self._text.split()), key=len, reverse=True)
+        if not self._words:
+            raise Invalid("invalid_filter", "A search needs text that is not blank.")
+        check_limit(len(self._words), MAX_WORDS, "words in a search")
+        self._fields = {
+            obj.id: [field for field in workspace.structure.fields(obj) if field.type in TEXTUAL]
+            for obj in objects
+        }
+        self._candidates = self._holders_of_a_rare_word()
+
+    def condition(self, obj: Object, params: Params) -> str:
+        """SQL on `record`."""
+        conditions = []
+        if self._candidates is not None:
+            conditions.append(f"record.number = ANY ({params.add(self._candidates[obj.id])}::bigint[])")
+        for word in self._words:
+            tests = [
+                f"""field_id = ANY ({params.add([field.id for field in fields])}::uuid[])
+                AND strpos(text, {params.add(needle)}) > 0"""
+                for needle, fields in self._needles(word, self._fields[obj.id]).items()
+            ]
+            # OFFSET 0 keeps this a test of each record, which ends with the page, and not a scan of every key.
+            conditions.append(
+                f"""EXISTS (SELECT FROM workspace.record_key
+                WHERE number = record.number AND ({" OR ".join(tests) or "false"}) OFFSET 0)"""
+            )
+        return " AND ".join(conditions)
+
+    def best(self, count: int) -> list[Hit]:
+        """Whole titles first, then titles that hold every word, then the rest."""
+        hits = [
+            Hit(obj, record, [])
+            for obj in self._objects
+            if self._candidates is None or self._candidates[obj.id]
+            for record in self._matches(obj)
+        ]
+        return [self._whole(hit) for hit in sorted(hits, key=self._rank)[:count]]
+
+    def _whole(self, hit: Hit) -> Hit:
+        """A word may lie beyond where a long value was cut. The whole record is read for that, and not kept."""
+        record = hit.record
+        if any(isinstance(value, str) and len(value) >= MAX_TEXT for value in record.data.values()):
+            [record] = storage.load(self._workspace.tx, hit.obj, [record.id])
+        return Hit(
+            hit.obj, hit.record, [one for one in self._fields[hit.obj.id] if self._words_in(one, record)]
+        )
+
+    def _matches(self, obj: Object) -> list[Record]:
+        """The oldest ones, and besides them those with this very title."""
+        params = Params()
+        matching = f"""SELECT {BRIEF_COLUMNS} FROM workspace.record
+            WHERE {filters.where(self._workspace, obj, [], "all", params)} AND {self.condition(obj, params)}"""
+        titled = f"""number IN (SELECT number FROM workspace.record_key
+            WHERE field_id = {params.add(self._workspace.structure.title_field(obj).id)}
+                AND key = {params.add(keys.text_key(self._text))})"""
+        page = f"ORDER BY number LIMIT {MAX_PAGE}"
+        sql = f"({matching} {page}) UNION ({matching} AND {titled} {page}) ORDER BY number"
+        return [Record(**row) for row in self._workspace.tx.rows(sql, **params)]
+
+    def _rank(self, hit: Hit) -> int:
+        title = self._workspace.structure.title_field(hit.obj)
+        if title not in self._fields[hit.obj.id] or self._words_in(title, hit.record) < len(self._words):
+            return 2
+        return int(fold(hit.record.data[title.key]) != self._text)
+
+    def _words_in(self, field: Field, record: Record) -> int:
+        text = keys.searchable_text(field, record.data[field.key]) if field.key in record.data else None
+        return sum(needle in (text or "") for word in self._words for needle in self._needles(word, [field]))
+
+    def _needles(self, word: str, fields: list[Field]) -> dict[str, list[Field]]:
+        """What to look for in which fields. A phone number that is typed with spaces is one number."""
+        digits = keys.phone_digits(self._text) or keys.phone_digits(word)
+        needles: dict[str, list[Field]] = {}
+        for field in fields:
+            if field.type != "phone" or len(digits) >= MIN_PHONE_DIGITS:
+                needles.setdefault(digits if field.type == "phone" else word, []).append(field)
+        return needles
+
+    def _holders_of_a_rare_word(self) -> dict[UUID, list[int]] | None:
+        """Record numbers by object, or None when no word is rare."""
+        fields = {field.id: field for own in self._fields.values() for field in own}
+        for word in self._words:
+            needles = self._needles(word, list(fields.values())).items()
+            found = [keys.containing(self._workspace.tx, among, needle) for needle, among in needles]
+            if None not in found:
+                numbers: dict[UUID, list[int]] = {object_id: [] for object_id in self._fields}
+                for field_id, number in (pair for pairs in found for pair in pairs or []):
+                    numbers[fields[field_id].object_id].append(number)
+                return numbers
+        return None

@@ -1,0 +1,150 @@
+"""Show, create, update, link and delete one record, within the caller's rights."""
+
+from dataclasses import replace
+from typing import Any
+
+from countersign.errors import Invalid
+from countersign.workspace import lookup, names, storage, values
+from countersign.workspace.access import Workspace
+from countersign.workspace.drafts import Draft
+from countersign.workspace.records import edit_conflicts, link_edits
+from countersign.workspace.records.link_edits import Edit
+from countersign.workspace.storage import Record, linked_records
+from countersign.workspace.structure import Field, Object, Side
+from countersign.workspace.system_fields import system_field
+
+
+def shown_values(workspace: Workspace, fields: list[Field], record: Record) -> dict[str, Any]:
+    return {one.name: values.show(one, record.data.get(one.key), workspace.conventions) for one in fields}
+
+
+def split(draft: Draft, obj: Object, given: dict[str, Any]) -> tuple[dict[str, Any], list[Edit]]:
+    """The entries of `values` that name fields, and what those that name relations ask for."""
+    own, edits = {}, {}
+    for name, value in given.items():
+        column = _column(draft, obj, name)
+        if isinstance(column, Field):
+            own[name] = value
+        elif column.key in edits:
+            raise Invalid("invalid_value", f"{column.name} is given twice.")
+        else:
+            edits[column.key] = Edit.setting(column, value)
+    # The same writes, whatever order the keys of a card's stored arguments come back in.
+    return own, [edits[key] for key in sorted(edits)]
+
+
+def parse_values(draft: Draft, obj: Object, given: dict[str, Any]) -> dict[str, Any]:
+    """Stored values by field key, with None for one that is to be cleared."""
+    parsed: dict[str, Any] = {}
+    for name, value in given.items():
+        field = draft.field(obj, name)
+        if field.key in parsed:
+            raise Invalid("invalid_value", f"{field.name} is given twice.")
+        parsed[field.key] = values.parse(field, value, draft.conventions)
+        draft.depend_on(field.id, field.type, field.currency)
+    return parsed
+
+
+def check_required(fields: list[Field], data: dict[str, Any]) -> None:
+    if missing := [field.name for field in fields if field.required and data.get(field.key) is None]:
+        raise Invalid("required_value", f"A value is required for: {', '.join(missing)}.").in_arabic(
+            f"يلزم إدخال قيمة في: {'، '.join(missing)}."
+        )
+
+
+def create(draft: Draft, obj: Object, given: dict[str, Any]) -> Record:
+    draft.require("create", obj)
+    own, edits = split(draft, obj, given)
+    new = Record(draft.new_id("record"), {}, draft.caller.id).with_state(parse_values(draft, obj, own))
+    check_required(draft.structure.fields(obj), new.data)
+    if not new.data:
+        raise Invalid("required_value", "A record needs a value in at least one field.")
+    _lock_ends(draft, obj, [], edits)
+    [stored] = storage.edit(draft, obj, [(None, new)])
+    _show_difference(draft, obj, None, stored)
+    for edit in edits:
+        link_edits.apply(draft, obj, stored, edit)
+    named = draft.structure.title_field(obj).key in new.data
+    name = names.quoted(linked_records.title(draft, obj, stored)) if named else draft.say("a record", "سجل")
+    draft.describe(obj, f"Create {name} in {obj.name}", f"إنشاء {name} في {obj.name}")
+    return stored
+
+
+def update(
+    draft: Draft, obj: Object, name: str, given: dict[str, Any], expected: dict[str, Any] | None = None
+) -> None:
+    own, edits = split(draft, obj, given)
+    seen = [(_column(draft, obj, column), value) for column, value in (expected or {}).items()]
+    record = _to_update(draft, obj, name, edits)
+    edit_conflicts.check(draft, record, seen)
+    label = lookup.label(draft, obj, record)
+    new = record.with_state(parse_values(draft, obj, own))
+    # Only what this edit clears: an old record may lack a value that became required later.
+    check_required([field for field in draft.structure.fields(obj) if field.key in record.data], new.data)
+    storage.edit(draft, obj, [(record, new)])
+    _show_difference(draft, obj, record, new)
+    for edit in edits:
+        link_edits.apply(draft, obj, new, edit)
+    draft.describe(obj, f"Update {label} in {obj.name}", f"تحديث {label} في {obj.name}")
+
+
+def link(draft: Draft, obj: Object, name: str, edit: Edit) -> None:
+    if not (edit.add or edit.remove):
+        raise Invalid("invalid_arguments", "Give add, remove or both.")
+    record = _to_update(draft, obj, name, [edit])
+    link_edits.apply(draft, obj, record, edit)
+    label, relation = lookup.label(draft, obj, record), edit.side.name
+    draft.describe(
+        obj, f"Change {relation} of {label} in {obj.name}", f"تعديل {relation} للسجل {label} في {obj.name}"
+    )
+
+
+def delete(draft: Draft, obj: Object, name: str) -> None:
+    record = lookup.target(draft, obj, name)
+    draft.require("delete", obj, record.owner_id)
+    label = lookup.label(draft, obj, record)
+    counts = [
+        (side.name, linked_records.count(draft, side, record.id)) for side in draft.sides(obj, inactive=True)
+    ]
+    if lost := ", ".join(f"{relation}: {count:,}" for relation, count in counts if count):
+        draft.warn(
+            f"Its links go with it ({lost}). The linked records stay.",
+            f"تُزال روابطه معه ({lost})، وتبقى السجلات المرتبطة.",
+        )
+    storage.edit(draft, obj, [(record, replace(record, deleted=True))])
+    _show_difference(draft, obj, record, None)
+    draft.describe(obj, f"Delete {label} from {obj.name}", f"حذف {label} من {obj.name}")
+
+
+def _column(draft: Draft, obj: Object, name: str) -> Field | Side:
+    fields, sides = draft.structure.fields(obj, inactive=True), draft.sides(obj, inactive=True)
+    columns: list[Field | Side] = [*fields, *sides]
+    if not names.matching(name, columns):
+        if any(field.slug == name for field in fields):
+            return draft.field(obj, name)
+        if system := system_field(name):
+            writer = "the system" if system.written_by == "system" else system.written_by
+            raise Invalid("invalid_value", f"{system.name} is set by {writer}, not through values.")
+    found = names.find("field", name, columns)
+    return draft.field(obj, name) if isinstance(found, Field) else draft.side(obj, found.name)
+
+
+def _to_update(draft: Draft, obj: Object, name: str, edits: list[Edit]) -> Record:
+    _lock_ends(draft, obj, [name], edits)
+    record = lookup.target(draft, obj, name)
+    draft.require("update", obj, record.owner_id)
+    return record
+
+
+def _lock_ends(draft: Draft, obj: Object, near: list[str], edits: list[Edit]) -> None:
+    """Holding both ends of each link is what keeps cardinality when writers race."""
+    if edits:
+        near_ids = [lookup.pinned(draft, obj, name) for name in near]
+        lookup.lock_in_order(draft, [*near_ids, *(one for edit in edits for one in edit.far_ids(draft))])
+
+
+def _show_difference(draft: Draft, obj: Object, old: Record | None, new: Record | None) -> None:
+    fields = draft.structure.fields(obj)
+    before, after = (shown_values(draft, fields, record) if record else {} for record in (old, new))
+    for field in fields:
+        draft.show(field.name, before.get(field.name), after.get(field.name), field.currency)

@@ -1,0 +1,189 @@
+"""Change many records at once. Which ones is settled when the change is proposed."""
+
+import dataclasses
+from collections import Counter
+from dataclasses import dataclass
+from typing import Annotated, Any
+from uuid import UUID
+
+from annotated_types import MaxLen
+
+from countersign.db import as_json
+from countersign.errors import Conflict, Forbidden, Invalid
+from countersign.workspace import lookup, records, storage
+from countersign.workspace.concurrency import progress
+from countersign.workspace.drafts import Draft, State
+from countersign.workspace.limits import MAX_BULK_RECORDS, MAX_FILTERS, check_limit
+from countersign.workspace.names import Arguments
+from countersign.workspace.query import filters
+from countersign.workspace.query.filters import Filter, Match, Params
+from countersign.workspace.storage import Record, linked_records, sizes
+from countersign.workspace.structure import Field, Object
+from countersign.workspace.views import saved_filters
+
+MAX_SAMPLES = 5
+
+Write = tuple[Record, Record]
+
+
+class Selection(Arguments):
+    records: Annotated[list[str], MaxLen(MAX_BULK_RECORDS)] = []
+    """Give these or filters."""
+    filters: Annotated[list[Filter], MaxLen(MAX_FILTERS)] = []
+    match: Match = "all"
+
+
+@dataclass
+class _Tally:
+    """What a bulk change did, without its records, which together may not fit in memory."""
+
+    count: int = 0
+    samples: list[Write] = dataclasses.field(default_factory=list)
+    held: Counter[str] = dataclasses.field(default_factory=Counter)  # how many had a value, by field key
+
+    def __str__(self) -> str:
+        return "1 record" if self.count == 1 else f"{self.count:,} records"
+
+
+def assign(draft: Draft, obj: Object, selection: Selection, owner_name: str) -> int:
+    """Returns how many records changed hands."""
+    owner = draft.member(owner_name)
+    if owner.status != "active":
+        raise Conflict("inactive", f"{owner.name} is suspended, and cannot be given records.")
+    done = _store(draft, obj, selection, {"owner": str(owner.id)})
+    for old, _ in done.samples:
+        heading = f"{linked_records.mention(draft, obj, old)}: {draft.say('Owner', 'المالك')}"
+        draft.show(heading, draft.members[old.owner_id].name, owner.name)
+    _show_filters(draft, obj, selection)
+    draft.describe(
+        obj,
+        f"Assign {done} of {obj.name} to {owner.name}",
+        f"إسناد سجلات من {obj.name} إلى {owner.name} (العدد: {done.count:,})",
+    )
+    return done.count
+
+
+def update(draft: Draft, obj: Object, selection: Selection, given: dict[str, Any]) -> int:
+    """Returns how many records differed."""
+    own, link_edits = records.split(draft, obj, given)
+    if link_edits or not own:
+        raise Invalid("invalid_arguments", "values must name one field or more. For links, use link_records.")
+    parsed = records.parse_values(draft, obj, own)
+    fields = [field for field in draft.structure.fields(obj) if field.key in parsed]
+    cleared = [field for field in fields if parsed[field.key] is None]
+    _refuse_wiping(draft, obj, fields, cleared)
+    done = _store(draft, obj, selection, parsed)
+    for field in cleared:
+        _count_as_deletion(draft, field, done.held[field.key])
+    for old, new in done.samples:
+        before, after = (records.shown_values(draft, fields, one) for one in (old, new))
+        for field in fields:
+            heading = f"{linked_records.mention(draft, obj, old)}: {field.name}"
+            draft.show(heading, before[field.name], after[field.name], field.currency)
+    _show_filters(draft, obj, selection)
+    draft.describe(obj, f"Update {done} of {obj.name}", f"تحديث سجلات في {obj.name} (العدد: {done.count:,})")
+    return done.count
+
+
+def _show_filters(draft: Draft, obj: Object, selection: Selection) -> None:
+    """Five samples cannot tell a reader which other records are meant."""
+    joint = draft.say(" and ", " و ") if selection.match == "all" else draft.say(" or ", " أو ")
+    if not draft.change:
+        return
+    saved = (saved_filters.save(draft, obj, one) for one in selection.filters)
+    words = joint.join(saved_filters.in_words(draft, obj, one) for one in saved)
+    draft.show(draft.say("Records where", "السجلات التي فيها"), None, words or None)
+
+
+def _select(draft: Draft, obj: Object, selection: Selection) -> dict[UUID, int]:
+    """The records, locked, with their sizes.
+
+    The card depends on the values that change and on the filters, not on the records' versions.
+    """
+    if bool(selection.records) == bool(selection.filters):
+        raise Invalid("invalid_selection", "Say which records with either records or filters.")
+    if selection.records:
+        named = lookup.hold(draft, obj, selection.records, brief=True)
+        for record in named:
+            draft.require("update", obj, record.owner_id)
+        return sizes.of_records(draft.tx, [record.id for record in named])
+    params = Params()
+    matching = filters.where(draft, obj, selection.filters, selection.match, params)
+    owner = draft.only_owner(obj, "update")
+    allowed = f"record.owner_id = {params.add(owner)}" if owner else "true"
+    ids = draft.pin("selection", lambda: _matching_ids(draft, obj, matching, allowed, params))
+    if others := draft.pins.get("left_out"):
+        draft.warn(
+            f"Matching records left out, as your role may not update them: {others:,}.",
+            f"سجلات مطابقة لن تتغير لأن دورك لا يسمح بتحديثها: {others:,}.",
+        )
+    locked = sizes.of_records(draft.tx, ids, lock=True)
+    pinned = f"record.id = ANY ({params.add(ids)}::uuid[])"
+    still = draft.tx.value(
+        f"SELECT count(*) FROM workspace.record WHERE {pinned} AND {matching} AND {allowed}", **params
+    )
+    if still < len(ids):
+        raise Conflict("stale", f"Chosen records that no longer match: {len(ids) - still:,} of {len(ids):,}.")
+    return locked
+
+
+def _matching_ids(draft: Draft, obj: Object, matching: str, allowed: str, params: Params) -> list[str]:
+    counts = draft.tx.one(
+        f"SELECT count(*) AS seen, count(*) FILTER (WHERE {allowed}) AS allowed FROM workspace.record WHERE {matching}",
+        **params,
+    )
+    check_limit(counts["allowed"], MAX_BULK_RECORDS, "records in a bulk change")
+    rows = draft.tx.rows(
+        f"""SELECT record.id FROM workspace.record WHERE {matching} AND {allowed}
+        ORDER BY record.number LIMIT {MAX_BULK_RECORDS}""",
+        **params,
+    )
+    if not rows:
+        raise Invalid(
+            "invalid_selection", f"No record of {obj.name} that you may update matches the filters."
+        )
+    # Pinned with the choice, because it tells of the records as they were chosen.
+    draft.pin("left_out", lambda: counts["seen"] - counts["allowed"])
+    return [str(row["id"]) for row in rows]
+
+
+def _store(draft: Draft, obj: Object, selection: Selection, changes: State) -> _Tally:
+    """Only the records that differ are written and counted."""
+    chosen, added = _select(draft, obj, selection), len(as_json(changes).encode())
+    tally, done = _Tally(), 0
+    progress.report(done, len(chosen))
+    for ids in sizes.in_batches(chosen, lambda one: chosen[one] + added):
+        writes = ((old, old.with_state(changes)) for old in storage.load(draft.tx, obj, ids))
+        differing = [(old, new) for old, new in writes if old != new]
+        storage.edit(draft, obj, differing)
+        tally.count += len(differing)
+        tally.samples += differing[: MAX_SAMPLES - len(tally.samples)]
+        tally.held.update(key for old, _ in differing for key in old.data)
+        done += len(ids)
+        progress.report(done, len(chosen))
+    if tally.count > MAX_SAMPLES:
+        draft.warn(
+            f"Shown here: {MAX_SAMPLES} of the {tally.count:,} records that change.",
+            f"المعروض هنا {MAX_SAMPLES} من السجلات التي ستتغير، وعددها {tally.count:,}.",
+        )
+    return tally
+
+
+def _refuse_wiping(draft: Draft, obj: Object, fields: list[Field], cleared: list[Field]) -> None:
+    """Records that nobody can recognise, or that hold nothing, are as good as deleted."""
+    title = draft.structure.title_field(obj)
+    if title in fields:
+        raise Forbidden("mass_delete", f"{title.name} is the title, which cannot be changed in bulk.")
+    if len(cleared) > 1:
+        raise Forbidden("mass_delete", "A bulk update may clear one field at most.")
+    records.check_required(cleared, {})
+
+
+def _count_as_deletion(draft: Draft, field: Field, lost: int) -> None:
+    """As deleting the field would count, so that a turn cannot empty records a field at a time."""
+    if lost:
+        draft.deleted_records += 1
+        draft.warn(
+            f"Values of {field.name} that are erased: {lost:,}.",
+            f"عدد قيم {field.name} التي ستُمسح: {lost:,}.",
+        )

@@ -1,0 +1,114 @@
+"""Change which records one record links to, with the rights that this needs at both ends."""
+
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from countersign.errors import Conflict, Forbidden, Invalid
+from countersign.workspace import links, lookup, names, storage
+from countersign.workspace.drafts import Draft
+from countersign.workspace.limits import MAX_BULK_RECORDS, check_limit
+from countersign.workspace.schema.relations import opposite
+from countersign.workspace.storage import Record, linked_records
+from countersign.workspace.structure import Object, Side
+
+MAX_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Far records go by title or reference. With `remove` as None, all the others are unlinked."""
+
+    side: Side
+    add: list[str]
+    remove: list[str] | None = None
+
+    @classmethod
+    def setting(cls, side: Side, value: Any) -> "Edit":
+        """From a relation's entry in `values`: a title, a list of them, or nothing."""
+        given = value if isinstance(value, list) else [] if value in (None, "") else [value]
+        if not all(type(one) in (str, int) for one in given):
+            raise Invalid("invalid_value", f"{side.name} takes a record's title, a list of titles, or null.")
+        return cls(side, list(map(str, given)))
+
+    def far_ids(self, draft: Draft) -> list[UUID]:
+        given = [*self.add, *(self.remove or [])]
+        check_limit(len(given), MAX_BULK_RECORDS, "links changed at once")
+        return [lookup.pinned(draft, draft.far_object(self.side), name) for name in given]
+
+
+def apply(draft: Draft, obj: Object, record: Record, edit: Edit) -> None:
+    """The caller has checked the right to change the record, and has locked it."""
+    side, far = edit.side, draft.far_object(edit.side)
+    wanted = lookup.hold(draft, far, edit.add, brief=True, to_link=True)
+    if len(wanted) > 1 and not side.many:
+        raise Conflict("cardinality", f"A record of {obj.name} can have only one {side.name}.")
+    linked = {far_id for _, far_id in links.of(draft.tx, side, [record.id])}
+    added = [one for one in wanted if one.id not in linked]
+    removed = [one for one in _unwanted(draft, record, edit, wanted) if one.id in linked]
+    check_limit(len(added) + len(removed), MAX_BULK_RECORDS, "links changed at once")
+    if added and not side.many and len(linked) > len(removed):
+        raise _held_elsewhere(draft, obj, record)
+    draft.require_far_end(side, [one.owner_id for one in [*added, *removed]])
+    links.remove(draft, side, [(record.id, one.id) for one in removed])
+    displaced = 0 if opposite(side).many else _take_over(draft, obj, side, added)
+    links.add(draft, side, [(record.id, one.id) for one in added])
+    if added or removed:
+        draft.preview.affected_records = max(draft.preview.affected_records, 1) + displaced
+        _show(draft, side, removed, added)
+
+
+def _unwanted(draft: Draft, record: Record, edit: Edit, wanted: list[Record]) -> list[Record]:
+    """Never one that the caller may not see."""
+    kept = {one.id for one in wanted}
+    named = lookup.hold(draft, draft.far_object(edit.side), edit.remove or [], brief=True, to_link=True)
+    if any(one.id in kept for one in named):
+        raise Invalid("invalid_arguments", "A record cannot be in both add and remove.")
+    if edit.remove is not None and (edit.side.many or not wanted):
+        return named
+    current = linked_records.linked(draft, edit.side, [record.id], len(kept) + MAX_BULK_RECORDS + 1)[
+        record.id
+    ]
+    return [one for one in current if one.id not in kept]
+
+
+def _take_over(draft: Draft, obj: Object, side: Side, added: list[Record]) -> int:
+    """Each of these far records has room for one link. Returns how many near records lose one."""
+    pairs = links.of(draft.tx, opposite(side), [one.id for one in added])
+    if not pairs:
+        return 0
+    holder_ids = dict(pairs)
+    holders = {one.id: one for one in storage.load(draft.tx, obj, list(holder_ids.values()), brief=True)}
+    far = draft.far_object(side)
+    moves = []
+    for moved in (one for one in added if one.id in holder_ids):
+        holder = holders[holder_ids[moved.id]]
+        if not all(draft.may(verb, obj, holder.owner_id) for verb in ("read", "update")):
+            raise _held_elsewhere(draft, far, moved)
+        moves.append((linked_records.mention(draft, far, moved), linked_records.mention(draft, obj, holder)))
+    for what, whose in moves[:MAX_SHOWN]:
+        draft.warn(f"{what} is unlinked from {whose}.", f"سيُلغى ربط {what} مع {whose}.")
+    if more := len(moves[MAX_SHOWN:]):
+        draft.warn(f"{more:,} more are unlinked likewise.", f"روابط أخرى تُلغى كذلك: {more:,}.")
+    links.remove(draft, opposite(side), pairs)
+    return len(holders)
+
+
+def _held_elsewhere(draft: Draft, obj: Object, record: Record) -> Forbidden:
+    name = names.quoted(linked_records.title(draft, obj, record))
+    return Forbidden("forbidden", f"{name} already has a link that your role may not replace.")
+
+
+def _show(draft: Draft, side: Side, removed: list[Record], added: list[Record]) -> None:
+    far = draft.far_object(side)
+
+    def listed(records: list[Record]) -> str | None:
+        shown = [linked_records.mention(draft, far, one) for one in records[:MAX_SHOWN]]
+        more = [f"+{len(records) - MAX_SHOWN:,}"] * (len(records) > MAX_SHOWN)
+        return ", ".join([*shown, *more]) or None
+
+    if side.many:
+        draft.show(draft.say(f"{side.name} (removed)", f"{side.name} (إزالة)"), listed(removed), None)
+        draft.show(draft.say(f"{side.name} (added)", f"{side.name} (إضافة)"), None, listed(added))
+    else:
+        draft.show(side.name, listed(removed), listed(added))

@@ -1,0 +1,1 @@
+"""Changes to a workspace's structure: objects, fields, options and relations."""

@@ -1,0 +1,94 @@
+"""What a field holds, counted in the database, over the records that the caller may read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from countersign.workspace import values
+from countersign.workspace.access import Workspace
+from countersign.workspace.structure import NUMERIC, TEMPORAL, Field, Object
+from countersign.workspace.values import keys
+
+_RECORDS = "object_id = %(object)s AND NOT deleted AND (%(owner)s::uuid IS NULL OR owner_id = %(owner)s)"
+# One row for each value, and for each option of a multi_select.
+_VALUES = f"""SELECT number, stored
+    FROM workspace.record, jsonb_path_query(data -> %(key)s, 'lax $[*]') stored WHERE {_RECORDS}"""
+
+
+@dataclass(frozen=True)
+class Frequency:
+    value: Any
+    records: int
+
+
+def counts(workspace: Workspace, field: Field) -> tuple[int, int]:
+    """How many records have a value, and how many have none."""
+    row = workspace.tx.one(
+        f"SELECT count(data -> %(key)s) AS filled, count(*) AS total FROM workspace.record WHERE {_RECORDS}",
+        **_params(workspace, field),
+    )
+    return row["filled"], row["total"] - row["filled"]
+
+
+def checksum(workspace: Workspace, field: Field) -> str:
+    """It differs once any record has another value in the field."""
+    total = workspace.tx.value(
+        f"SELECT sum(hashtextextended(data ->> %(key)s, number)) FROM workspace.record WHERE {_RECORDS}",
+        **_params(workspace, field),
+    )
+    return str(total)
+
+
+def commonest(workspace: Workspace, field: Field, most: int) -> tuple[list[Frequency], int]:
+    """The commonest values, and how many different ones there are."""
+    rows = workspace.tx.rows(
+        f"""SELECT stored, count(*) AS records, count(*) OVER () AS different FROM ({_VALUES}) held
+        GROUP BY stored ORDER BY records DESC, min(number), stored LIMIT %(most)s""",
+        most=most,
+        **_params(workspace, field),
+    )
+    one = field.changed(type="select") if field.type == "multi_select" else field
+    top = [Frequency(values.show(one, row["stored"], workspace.conventions), row["records"]) for row in rows]
+    return top, rows[0]["different"] if rows else 0
+
+
+def extremes(workspace: Workspace, field: Field) -> tuple[Any, Any]:
+    """The least and the greatest number or date."""
+    if field.type not in NUMERIC | TEMPORAL:
+        return None, None
+    value = "(data ->> %(key)s)" + ("::numeric" if field.type in NUMERIC else ' COLLATE "C"')
+    row = workspace.tx.one(
+        f"SELECT min({value})::text AS min, max({value})::text AS max FROM workspace.record WHERE {_RECORDS}",
+        **_params(workspace, field),
+    )
+    least, greatest = (values.show(field, row[end], workspace.conventions) for end in ("min", "max"))
+    return least, greatest
+
+
+def duplicates(workspace: Workspace, field: Field) -> list[Frequency]:
+    """What keeps the field from being unique, commonest first.
+
+    Values that uniqueness holds equal share a key, so only those whose key repeats leave the database.
+    """
+    if field.type in ("boolean", "multi_select"):
+        return []
+    rows = workspace.tx.rows(
+        f"""SELECT stored, count(*) AS records
+        FROM (SELECT number, count(*) OVER (PARTITION BY key) AS sharing
+                FROM workspace.record_key WHERE field_id = %(field)s) keyed,
+            LATERAL (SELECT data -> %(key)s AS stored FROM workspace.record
+                WHERE number = keyed.number AND {_RECORDS} LIMIT 1) held
+        WHERE sharing > 1 GROUP BY stored ORDER BY min(number)""",
+        field=field.id,
+        **_params(workspace, field),
+    )
+    found: dict[bytes, Frequency] = {}
+    for row in rows:
+        hashed = keys.unique_hash(row["stored"])
+        first = found.get(hashed) or Frequency(values.show(field, row["stored"], workspace.conventions), 0)
+        found[hashed] = Frequency(first.value, first.records + row["records"])
+    return sorted((one for one in found.values() if one.records > 1), key=lambda one: -one.records)
+
+
+def _params(workspace: Workspace, field: Field) -> dict[str, Any]:
+    owner = workspace.only_owner(workspace.structure.get(Object, field.object_id))
+    return {"object": field.object_id, "key": field.key, "owner": owner}

@@ -1,0 +1,78 @@
+"""A whole system of objects, relations and views, built as one change."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from annotated_types import MaxLen
+
+from countersign.errors import Invalid, Problem
+from countersign.workspace import names, views
+from countersign.workspace.drafts import Difference, Draft
+from countersign.workspace.names import Arguments
+from countersign.workspace.schema import objects, relations
+from countersign.workspace.schema.objects import ObjectSpec
+from countersign.workspace.schema.relations import RelationSpec
+from countersign.workspace.structure import Object
+from countersign.workspace.views import ViewSpec
+
+# What one card can still show to a person who is to read it.
+MAX_BLUEPRINT_OBJECTS = 20
+MAX_BLUEPRINT_RELATIONS = 60
+MAX_BLUEPRINT_VIEWS = 60
+MAX_NAMED = 6
+
+
+class Blueprint(Arguments):
+    objects: Annotated[list[ObjectSpec], MaxLen(MAX_BLUEPRINT_OBJECTS)] = []
+    relations: Annotated[list[RelationSpec], MaxLen(MAX_BLUEPRINT_RELATIONS)] = []
+    """Between new or existing objects. A relation needs no field."""
+    views: Annotated[list[ViewSpec], MaxLen(MAX_BLUEPRINT_VIEWS)] = []
+
+
+def build(draft: Draft, blueprint: Blueprint) -> None:
+    if blueprint.relations:
+        draft.caller.require("relation.update")
+    touched = [_add_object(draft, spec) for spec in blueprint.objects]
+    for relation in blueprint.relations:
+        with _part(draft, f"The relation of {relation.source_object} to {relation.target_object}"):
+            touched.append(draft.structure.get(Object, relations.create(draft, relation).source_id))
+    touched += [_add_view(draft, spec) for spec in blueprint.views]
+    if not touched:
+        raise Invalid("invalid_arguments", "A blueprint needs at least one object, relation or view.")
+    named = list(dict.fromkeys(obj.name for obj in touched))
+    arabic = "، ".join(named[:MAX_NAMED]) + " وغيرها" * (len(named) > MAX_NAMED)
+    draft.describe(touched[0], f"Build {names.listing(named, MAX_NAMED)}", f"بناء {arabic}")
+
+
+def _add_object(draft: Draft, spec: ObjectSpec) -> Object:
+    draft.show(spec.name, None, spec.description or draft.say("new object", "وحدة جديدة"))
+    with _part(draft, f"The object {spec.name}") as shown:
+        obj = objects.create(draft, spec)
+    for line in shown:
+        line.field = f"{obj.name}: {line.field}"
+    return obj
+
+
+def _add_view(draft: Draft, spec: ViewSpec) -> Object:
+    """One line of the card for each view."""
+    with _part(draft, f"The view {spec.name}") as shown:
+        view = views.create(draft, spec)
+    obj = draft.structure.get(Object, view.object_id)
+    _, *settings = shown  # the first is its name
+    del draft.preview.changes[-len(shown) :]
+    heading = draft.say(f"{obj.name}: view {view.name}", f"{obj.name}: العرض {view.name}")
+    draft.show(heading, None, "; ".join(f"{line.field}: {line.after}" for line in settings))
+    return obj
+
+
+@contextmanager
+def _part(draft: Draft, what: str) -> Iterator[list[Difference]]:
+    """A fault names its part. Afterwards, the list holds the lines that the part put on the card."""
+    shown: list[Difference] = []
+    start = len(draft.preview.changes)
+    try:
+        yield shown
+    except Problem as problem:
+        raise type(problem)(problem.code, f"{what}: {problem.message}", **problem.details) from None
+    shown += draft.preview.changes[start:]

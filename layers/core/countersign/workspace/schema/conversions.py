@@ -1,0 +1,179 @@
+"""Change a field's type, and say first what that does to its values."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from typing import Annotated, Literal
+
+from annotated_types import MaxLen
+
+from countersign.errors import Invalid
+from countersign.identity.tenants import Currency
+from countersign.text import caseless
+from countersign.workspace import names, storage
+from countersign.workspace.access import Workspace
+from countersign.workspace.concurrency import progress
+from countersign.workspace.drafts import Draft
+from countersign.workspace.limits import MAX_OPTIONS
+from countersign.workspace.names import Arguments, Name
+from countersign.workspace.schema import analysis, converted_views, converters, fields
+from countersign.workspace.schema.converters import Converter, Tally
+from countersign.workspace.schema.fields import TypeName
+from countersign.workspace.schema.refusals import PreviewedRefusal
+from countersign.workspace.storage import Record
+from countersign.workspace.structure import CHOICE, NUMERIC, TEMPORAL, TEXTUAL, Field, Object
+from countersign.workspace.values.conventions import DateOrder
+
+
+class Conversion(Arguments):
+    type: TypeName
+    on_failure: Literal["refuse", "clear"] = "refuse"
+    """clear empties the values that do not convert. Use it only if the user agrees."""
+    options: Annotated[list[Name], MaxLen(MAX_OPTIONS)] | None = None
+    """For select and multi_select. Taken from the values by default."""
+    currency: Currency | None = None
+    date_order: DateOrder | None = None
+    """How to read dates such as 04-03-2026, if the column does not show it."""
+    decimal_mark: Literal[".", ","] | None = None
+
+
+def try_out(workspace: Workspace, obj: Object, field: Field, request: Conversion) -> Tally:
+    """What would become of the values that the caller may see. Nothing is written."""
+    converter, tally = _converter(workspace, obj, field, request), Tally()
+    for record in _records(workspace, obj):
+        tally.convert(converter, record)
+    return tally
+
+
+def convert(draft: Draft, obj: Object, old: Field, request: Conversion) -> Tally:
+    draft.require_all(obj, "read", "update")
+    filled, empty = analysis.counts(draft, old)
+    progress.report(0, filled + empty)
+    converter = _converter(draft, obj, old, request)
+    new = converter.new
+    if new == old:
+        return Tally(converted=filled, empty=empty)
+    fields.check(draft, obj, new)
+    draft.save(new)
+    tally = _rewrite(draft, obj, converter, filled + empty, clear=request.on_failure == "clear")
+    _explain(draft, converter, tally)
+    converted_views.follow(draft, converter)
+    if tally.failed and request.on_failure == "refuse":
+        raise _refusal(draft, new, tally)
+    if tally.failed:
+        _warn_of_clearing(draft, new, tally)
+    if new.unique:
+        # Different spellings may have become one value, which unique keys could not hold.
+        storage.rebuild_keys(draft.tx, obj, new.changed(unique=False))
+        fields.refuse_duplicates(draft, obj, new)
+    storage.rebuild_keys(draft.tx, obj, new)
+    return tally
+
+
+def _converter(workspace: Workspace, obj: Object, old: Field, request: Conversion) -> Converter:
+    if request.currency and request.type != "currency":
+        raise Invalid("invalid_field", f"{old.name}: only a currency field has a currency.")
+    conventions = workspace.conventions
+    texts = (
+        converters.text_of(old, record.data[old.key], conventions)
+        for record in _records(workspace, obj)
+        if old.key in record.data
+    )
+    wanted = request.options or []
+    if request.type in CHOICE and not wanted:
+        wanted = [option.name for option in old.options] or converters.option_names(
+            texts, several=request.type == "multi_select"
+        )
+    kept = {caseless(option.name): option for option in old.options}
+    currency = request.currency or old.currency or workspace.caller.tenant.currency
+    new = old.changed(
+        type=request.type,
+        options=[kept.get(caseless(name)) or fields.new_option(old, name) for name in wanted],
+        currency=currency if request.type == "currency" else None,
+    )
+    order = request.date_order
+    if new.type in TEMPORAL and old.type in TEXTUAL | CHOICE and not order:
+        order = converters.date_order(texts, new, conventions)
+    if new.type in NUMERIC and old.type in TEXTUAL | CHOICE and not request.decimal_mark:
+        converters.refuse_decimal_commas(texts, new, conventions)
+    # A stored number is always shown with a point.
+    mark = (old.type in TEXTUAL | CHOICE and request.decimal_mark) or "."
+    return Converter(old, new, replace(conventions, date_order=order, decimal_mark=mark))
+
+
+def _records(workspace: Workspace, obj: Object) -> Iterator[Record]:
+    for batch in storage.scan(workspace.tx, obj):
+        yield from (record for record in batch if workspace.may("read", obj, record.owner_id))
+
+
+def _rewrite(draft: Draft, obj: Object, converter: Converter, total: int, *, clear: bool) -> Tally:
+    """Once a failure means that the change will be refused, it only counts."""
+    tally, field = Tally(), converter.new
+    for batch in storage.scan(draft.tx, obj):
+        converted = [tally.convert(converter, one) for one in batch]
+        if clear or not tally.failed:
+            pairs = zip(batch, converted, strict=True)
+            writes = [(one, one.with_state({field.key: value})) for one, value in pairs]
+            storage.store(draft, obj, writes, unkeyed=[field.id])
+        progress.report(tally.converted + tally.empty + tally.failed, total)
+    draft.preview.affected_records = tally.converted + tally.failed
+    return tally
+
+
+def _explain(draft: Draft, converter: Converter, tally: Tally) -> None:
+    old, new = converter.old, converter.new
+    draft.show(old.name, fields.summary(draft, old), fields.summary(draft, new))
+    draft.warn(
+        f"Values: {_counts(tally)}.",
+        f"القيم: تتحوّل {tally.converted:,}، فارغة {tally.empty:,}، يتعذّر تحويلها {tally.failed:,}.",
+    )
+    if tally.respelled:
+        pairs = "; ".join(f'"{before}" → "{after}"' for before, after in tally.respellings.items()) or "…"
+        draft.warn(
+            f"Values that will read differently: {tally.respelled:,} ({pairs}).",
+            f"عدد القيم التي ستتغير صيغتها: {tally.respelled:,} ({pairs}).",
+        )
+    if old.currency and old.currency != new.currency:
+        draft.warn(
+            f"The amounts are no longer in {old.currency}. No exchange rate is applied.",
+            f"لن تبقى المبالغ بعملة {old.currency}، ولن يُطبَّق أي سعر صرف.",
+        )
+
+
+def _warn_of_clearing(draft: Draft, field: Field, tally: Tally) -> None:
+    draft.warn(
+        f"Values that fail will be cleared, and undo restores them: {_samples(tally)}.",
+        f"ستُمسح القيم التي يتعذّر تحويلها، والتراجع يعيدها: {_samples(tally)}.",
+    )
+    if field.required:
+        draft.warn(
+            f"{field.name} is required, yet those records will have none.",
+            f"الحقل {field.name} مطلوب، لكن تلك السجلات ستبقى بلا قيمة فيه.",
+        )
+
+
+def _refusal(draft: Draft, field: Field, tally: Tally) -> PreviewedRefusal:
+    draft.warn(
+        f"This will be refused unless the values that fail are corrected or cleared: {_samples(tally)}.",
+        f"سيُرفض هذا التغيير ما لم تُصحَّح القيم التي يتعذّر تحويلها أو تُمسح: {_samples(tally)}.",
+    )
+    reasons = "".join(f'{one.record}: "{one.value}" {one.reason}. ' for one in tally.samples)
+    return PreviewedRefusal(
+        "conversion_failed",
+        f"{field.name} was not changed to {field.type}: {_counts(tally)}. {reasons}"
+        'Correct those that fail or, if the user agrees to empty them, repeat with on_failure "clear".',
+        draft,
+        converted=tally.converted,
+        empty=tally.empty,
+        failed=tally.failed,
+        samples=[asdict(one) for one in tally.samples],
+    )
+
+
+def _counts(tally: Tally) -> str:
+    converts, fails = "s" * (tally.converted == 1), "s" * (tally.failed == 1)
+    return f"{tally.converted:,} convert{converts}, {tally.empty:,} empty, {tally.failed:,} fail{fails}"
+
+
+def _samples(tally: Tally) -> str:
+    shown = [f"{one.record} {names.quoted(one.value)}" for one in tally.samples]
+    return ", ".join(shown + ["…"] * (tally.failed > len(shown)))

@@ -1,0 +1,108 @@
+"""Keep views valid when a field that they use changes its type."""
+
+from countersign.workspace import values
+from countersign.workspace.drafts import Draft
+from countersign.workspace.schema import dependents
+from countersign.workspace.schema.converters import Converter
+from countersign.workspace.structure import (
+    CHOICE,
+    NESTING,
+    NUMERIC,
+    TEMPORAL,
+    TEXTUAL,
+    Field,
+    Object,
+    Ref,
+    SavedFilter,
+    View,
+)
+from countersign.workspace.values import BadValue
+
+_EQUALITIES = ("eq", "ne", "in", "not_in")
+
+
+def follow(draft: Draft, converter: Converter) -> None:
+    """A filter is converted with the values where it keeps its meaning, and dropped where it cannot."""
+    field = converter.new
+    whole: list[View] = []
+    reduced: list[View] = []
+    nested: list[View] = []
+    titled = _sides_titled_by(draft, field)
+
+    def carried(one: SavedFilter) -> SavedFilter | None:
+        if one.op in NESTING:
+            inner = [carried(each) for each in one.inner]
+            return None if None in inner else one.with_value(inner)
+        if one.op in ("empty", "not_empty"):
+            return one
+        if one.path[-1] in titled:
+            return one if _holds_without_title(one, converter) else None
+        return _converted(one, converter) if one.path[-1] == field.key else one
+
+    for view in dependents.views_using(draft.structure, [field.key, *titled]):
+        filters = [carried(one) for one in view.filters]
+        if any(old.inner and not new for old, new in zip(view.filters, filters, strict=True)):
+            nested.append(view)
+        ungrouped = view.group_by == field.key and field.type != "select"
+        kept = view.changed(
+            filters=[one for one in filters if one],
+            **({"group_by": None, "type": "table"} if ungrouped else {}),
+        )
+        (reduced if ungrouped or None in filters else whole).append(draft.save(kept))
+    if whole:
+        views = dependents.listed(draft, whole)
+        draft.warn(
+            f"These views use it, and follow the new type: {views}.",
+            f"طرق العرض هذه تستخدمه، وستتبع النوع الجديد: {views}.",
+        )
+    if reduced:
+        views = dependents.listed(draft, reduced)
+        draft.warn(
+            f"These views lose a filter or grouping on it, and may show other records: {views}.",
+            f"ستفقد طرق العرض هذه تصفية أو تجميعًا عليه، وقد تعرض سجلات مختلفة: {views}.",
+        )
+    dependents.warn_of_nested(draft, nested)
+
+
+def _sides_titled_by(draft: Draft, field: Field) -> list[Ref]:
+    """A filter on a relation alone compares the titles of the records that it leads to."""
+    obj = draft.structure.get(Object, field.object_id)
+    if draft.structure.title_field(obj).id != field.id:
+        return []
+    return [side.key for near in draft.structure.sides(obj) for side in near.relation.sides if side != near]
+
+
+def _holds_without_title(saved: SavedFilter, converter: Converter) -> bool:
+    operands = saved.value if isinstance(saved.value, list) else [saved.value]
+    by_reference = saved.op in _EQUALITIES and all(str(one).startswith("#") for one in operands)
+    return by_reference or {converter.old.type, converter.new.type} <= {"text", "long_text"}
+
+
+def _converted(saved: SavedFilter, converter: Converter) -> SavedFilter | None:
+    old, new = converter.old.type, converter.new.type
+    if old in TEMPORAL:
+        # "This month" and whole days suit both types; a time of day suits only datetime.
+        return saved if new == "datetime" or (new == "date" and ":" not in str(saved.value)) else None
+    op = "eq" if saved.op == "contains" and old in CHOICE else saved.op
+    if op in ("contains", "starts_with"):
+        return saved if new in TEXTUAL and "phone" not in (old, new) else None
+    if op not in _EQUALITIES and not ({old, new} <= NUMERIC or {old, new} <= TEXTUAL):
+        return None
+    several = isinstance(saved.value, list)
+    try:
+        operands = [_operand(one, converter) for one in (saved.value if several else [saved.value])]
+    except BadValue:
+        return None
+    return SavedFilter(path=saved.path, op=op, value=operands if several else operands[0])
+
+
+def _operand(saved: object, converter: Converter) -> object:
+    """A filter holds one option's id at a time, and any other value as it was typed."""
+    old = converter.old
+    stored = saved if old.type in CHOICE else values.read(old, saved, converter.conventions)
+    converted = converter([stored] if old.type == "multi_select" else stored)
+    if not isinstance(converted, list):
+        return converted
+    if len(converted) > 1:
+        raise BadValue("has more than one option")
+    return converted[0]

@@ -1,0 +1,194 @@
+"""Add a field to an object, change its name and rules, turn it off and delete it."""
+
+import re
+from typing import Annotated, get_args
+
+from annotated_types import MaxLen
+from pydantic import BeforeValidator
+
+from countersign.errors import Conflict, Invalid
+from countersign.identity.tenants import Currency
+from countersign.text import caseless, digest, fold
+from countersign.workspace import names, storage
+from countersign.workspace.drafts import Draft
+from countersign.workspace.limits import MAX_FIELDS, MAX_OPTIONS, check_limit
+from countersign.workspace.names import Arguments, Name
+from countersign.workspace.schema import analysis, dependents
+from countersign.workspace.structure import CHOICE, Field, FieldType, Object, Option
+
+ARABIC_TYPES: dict[FieldType, str] = {
+    "text": "نص",
+    "long_text": "نص طويل",
+    "number": "رقم",
+    "currency": "عملة",
+    "percent": "نسبة مئوية",
+    "boolean": "نعم أو لا",
+    "date": "تاريخ",
+    "datetime": "تاريخ ووقت",
+    "select": "اختيار",
+    "multi_select": "اختيار متعدد",
+    "email": "بريد إلكتروني",
+    "phone": "هاتف",
+    "url": "رابط",
+}
+
+
+def _known_type(given: object) -> object:
+    """Models ask for other products' types, and left to themselves would settle for text."""
+    if given not in get_args(FieldType):
+        raise ValueError(
+            f"the types are {', '.join(get_args(FieldType))}. None holds a user or another record, and a "
+            "text field is no substitute: offer a separate object (of staff, say) and a relation to it. "
+            "Every record already has Owner and Created by"
+        )
+    return given
+
+
+TypeName = Annotated[FieldType, BeforeValidator(_known_type)]
+
+
+class FieldSpec(Arguments):
+    name: Name
+    type: TypeName
+    required: bool = False
+    unique: bool = False
+    options: Annotated[list[Name], MaxLen(MAX_OPTIONS)] | None = None
+    """For select and multi_select."""
+    currency: Currency | None = None
+    """For currency: an ISO code. The workspace's by default."""
+
+
+def add(draft: Draft, obj: Object, spec: FieldSpec) -> Field:
+    siblings = draft.structure.fields(obj, inactive=True)
+    check_limit(len(siblings) + 1, MAX_FIELDS, "fields in an object")
+    if spec.currency and spec.type != "currency":
+        raise Invalid("invalid_field", f"{spec.name}: only a currency field has a currency.")
+    field_id = draft.new_id("field", obj.id, spec.name)
+    field = Field(
+        id=field_id,
+        object_id=obj.id,
+        name=spec.name,
+        slug=_slug(spec.name, siblings),
+        type=spec.type,
+        required=spec.required,
+        unique=spec.unique,
+        currency=(spec.currency or draft.caller.tenant.currency) if spec.type == "currency" else None,
+    )
+    field = field.changed(options=[new_option(field, name) for name in spec.options or ()])
+    check(draft, obj, field)
+    draft.show(field.name, None, summary(draft, field))
+    if field.required:
+        _warn_of_empty_values(draft, field)
+    return draft.save(field)
+
+
+def update(draft: Draft, obj: Object, old: Field, new: Field) -> None:
+    check(draft, obj, new)
+    if new.unique and not old.unique:
+        refuse_duplicates(draft, obj, new)
+    if new.required and not old.required:
+        _warn_of_empty_values(draft, new)
+    draft.show(draft.say("Name", "الاسم"), old.name, new.name)
+    draft.show(draft.say("Required", "مطلوب"), old.required, new.required)
+    draft.show(draft.say("Unique", "فريد"), old.unique, new.unique)
+    draft.save(new)
+    if new.unique != old.unique:
+        storage.rebuild_keys(draft.tx, obj, new)
+
+
+def set_active(draft: Draft, obj: Object, field: Field, active: bool) -> None:
+    """Values and views stay as they are, so turning it on again brings everything back."""
+    if active == field.active:
+        return
+    _refuse_title(draft, obj, field, "turned off")
+    draft.show(draft.say("Active", "مفعّل"), field.active, active)
+    draft.save(field.changed(active=active))
+    if active and field.required:
+        _warn_of_empty_values(draft, field)
+    draft.preview.affected_records, _ = analysis.counts(draft, field)
+    if not active and (views := dependents.views_using(draft.structure, [field.key])):
+        listed = dependents.listed(draft, views)
+        draft.warn(
+            f"These views use it, and any that filters on it is unavailable while it is off: {listed}.",
+            f"طرق العرض هذه تستخدمه، وما يُصفّي عليه منها لن يُتاح ما دام معطّلًا: {listed}.",
+        )
+
+
+def delete(draft: Draft, obj: Object, field: Field) -> None:
+    """The values stay in their records, unseen, for undo."""
+    _refuse_title(draft, obj, field, "deleted")
+    filled, _ = analysis.counts(draft, field)
+    draft.depend_on(analysis.checksum(draft, field))
+    draft.show(field.name, summary(draft, field), None)
+    draft.preview.affected_records = filled
+    if filled:
+        draft.warn(
+            f"Values that go with it: {filled:,}. Undo brings them back.",
+            f"عدد القيم التي ستُحذف معه: {filled:,}. التراجع يعيدها.",
+        )
+    draft.save(field.changed(deleted=True))
+    dependents.forget(draft, [field.key])
+
+
+def check(draft: Draft, obj: Object, field: Field) -> None:
+    """Refuse a new or changed definition that the object cannot have."""
+    everything = draft.structure.fields(obj, inactive=True)
+    others = [other for other in everything if other.id != field.id]
+    if any(caseless(other.name) == caseless(field.name) for other in others if not other.active):
+        raise Conflict("name_taken", f"{obj.name} has a field {field.name} that is off. Turn it on instead.")
+    names.check_free("field", field.name, others)
+    names.check_free("relation", field.name, draft.structure.sides(obj))
+    _check_shape(field, is_title=not everything or everything[0].id == field.id)
+
+
+def refuse_duplicates(draft: Draft, obj: Object, field: Field) -> None:
+    if repeated := analysis.duplicates(draft, field):
+        listed = [f"{names.quoted(one.value)} ({one.records} records)" for one in repeated]
+        which = "" if draft.only_owner(obj) else f": {names.listing(listed, 20)}"
+        raise Conflict("duplicate_value", f"{field.name} cannot be unique while values repeat{which}.")
+
+
+def new_option(field: Field, name: str) -> Option:
+    """Its id is the same in a preview as in the write, and no earlier version of the field had it."""
+    return Option(id=digest([field.id, field.version, name])[:12], name=name)
+
+
+def summary(draft: Draft, field: Field) -> str:
+    """For a card: `select (Open, Won), required`."""
+    kind, comma = draft.say(field.type, ARABIC_TYPES[field.type]), draft.say(", ", "، ")
+    detail = field.currency or comma.join(option.name for option in field.options)
+    rules = [draft.say("required", "مطلوب")] * field.required + [draft.say("unique", "فريد")] * field.unique
+    return comma.join([f"{kind} ({detail})" if detail else kind, *rules])
+
+
+def _check_shape(field: Field, *, is_title: bool) -> None:
+    if (field.type in CHOICE) != bool(field.options):
+        raise Invalid(
+            "invalid_field", f"{field.name}: select and multi_select need options; no other type has any."
+        )
+    if len({caseless(option.name) for option in field.options}) < len(field.options):
+        raise Invalid("invalid_field", f"{field.name}: two options have the same name.")
+    if field.type in ("boolean", "multi_select") and (field.unique or is_title):
+        raise Invalid("invalid_field", f"{field.name}: a {field.type} field cannot be unique, nor the title.")
+
+
+def _refuse_title(draft: Draft, obj: Object, field: Field, fate: str) -> None:
+    if draft.structure.title_field(obj).id == field.id:
+        raise Invalid("invalid_field", f"{field.name} is the title of {obj.name}, so it cannot be {fate}.")
+
+
+def _slug(name: str, siblings: list[Field]) -> str:
+    stem = re.sub(r"\W+", "_", fold(name)).strip("_") or "field"
+    choices = [stem, *(f"{stem}_{number}" for number in range(2, len(siblings) + 2))]
+    taken = {field.slug for field in siblings}
+    return next(slug for slug in choices if slug not in taken)
+
+
+def _warn_of_empty_values(draft: Draft, field: Field) -> None:
+    _, empty = analysis.counts(draft, field)
+    if empty:
+        draft.preview.affected_records += empty
+        draft.warn(
+            f"Records with no {field.name}: {empty:,}. They stay as they are; new records will need one.",
+            f"عدد السجلات التي ليس فيها {field.name}: {empty:,}. تبقى كما هي، ويصبح مطلوبًا في السجلات الجديدة.",
+        )

@@ -1,0 +1,121 @@
+"""Edit a select field's options. Records and views hold an option's id, so only a removal touches them."""
+
+from typing import Annotated, Any
+
+from annotated_types import MaxLen
+
+from countersign.errors import Conflict, Invalid
+from countersign.workspace import names, storage
+from countersign.workspace.concurrency import progress
+from countersign.workspace.drafts import Draft
+from countersign.workspace.limits import MAX_OPTIONS, check_limit
+from countersign.workspace.names import Arguments, Name
+from countersign.workspace.schema import analysis, dependents, fields
+from countersign.workspace.storage import linked_records
+from countersign.workspace.structure import CHOICE, Field, Object, Option
+
+MAX_NAMED_RECORDS = 10
+
+Names = Annotated[list[Name], MaxLen(MAX_OPTIONS)]
+NamePairs = Annotated[dict[str, Name], MaxLen(MAX_OPTIONS)]
+
+
+class OptionEdits(Arguments):
+    add: Names = []
+    rename: NamePairs = {}
+    """Old name to new."""
+    remove: Names = []
+    replace_with: NamePairs = {}
+    """Removed option to the one that its records and views move to. Needed if it is in use."""
+    order: Names = []
+    """These come first; the rest follow."""
+
+
+def edit(draft: Draft, obj: Object, old: Field, edits: OptionEdits) -> None:
+    if old.type not in CHOICE:
+        raise Invalid("invalid_field", f"{old.name} is a {old.type} field, so it has no options.")
+    renamed = {_find(name, old.options).id: new_name for name, new_name in edits.rename.items()}
+    removed = list(dict.fromkeys(_find(name, old.options) for name in [*edits.remove, *edits.replace_with]))
+    if removed:
+        draft.require_all(obj, "read")
+    if edits.replace_with:
+        draft.require_all(obj, "update")
+    if both := [option.name for option in removed if option.id in renamed]:
+        raise Invalid("invalid_field", f"{old.name}: {names.listing(both)} cannot be renamed and removed.")
+    staying = [option for option in old.options if option not in removed]
+    options = [Option(id=option.id, name=renamed.get(option.id, option.name)) for option in staying]
+    options += [fields.new_option(old, name) for name in edits.add]
+    check_limit(len(options), MAX_OPTIONS, "options in a field")
+    fields.check(draft, obj, old.changed(options=options))
+
+    def kept(name: str) -> Option:
+        """By its new name, else by the one that it had."""
+        former = [] if names.matching(name, options) else names.matching(name, staying)
+        return options[staying.index(former[0])] if len(former) == 1 else _find(name, options)
+
+    heirs = {_find(name, old.options): kept(heir) for name, heir in edits.replace_with.items()}
+    for option in (option for option in removed if option not in heirs):
+        _refuse_if_used(draft, obj, old, option)
+    new = old.changed(options=list(dict.fromkeys([*map(kept, edits.order), *options])))
+    draft.show(old.name, [one.name for one in old.options], [one.name for one in new.options])
+    for option in (option for option in old.options if option.id in renamed):
+        draft.show(
+            draft.say(f"{old.name} (renamed)", f"{old.name} (إعادة تسمية)"), option.name, renamed[option.id]
+        )
+    draft.save(new)
+    if heirs:
+        _replace(draft, obj, new, heirs)
+
+
+def _find(name: str, options: list[Option] | tuple[Option, ...]) -> Option:
+    return names.find("option", name, options)
+
+
+def _refuse_if_used(draft: Draft, obj: Object, field: Field, option: Option) -> None:
+    views = dependents.views_using_option(draft.structure, field, option.id)
+    holders = draft.tx.one(
+        """SELECT count(*), (array_agg(id ORDER BY number))[:%(most)s] AS first
+        FROM workspace.record WHERE object_id = %(object)s AND NOT deleted AND data -> %(key)s ? %(option)s""",
+        object=obj.id,
+        key=field.key,
+        option=option.id,
+        most=MAX_NAMED_RECORDS,
+    )
+    if not (holders["count"] or views):
+        return
+    first = storage.load(draft.tx, obj, holders["first"] or [])
+    titles = [f"{record.reference} {linked_records.title(draft, obj, record)}" for record in first]
+    titles += ["…"] * (holders["count"] > len(titles))
+    raise Conflict(
+        "option_in_use",
+        f"The option {option.name} is in use. Records ({holders['count']:,}): {names.listing(titles)}. "
+        f"Views: {dependents.listed(draft, views)}. Name the option that they move to in replace_with.",
+        records=holders["count"],
+        views=len(views),
+    )
+
+
+def _replace(draft: Draft, obj: Object, field: Field, heirs: dict[Option, Option]) -> None:
+    for option, heir in heirs.items():
+        draft.show(option.name, option.name, heir.name)
+        if views := dependents.views_using_option(draft.structure, field, option.id):
+            listed = dependents.listed(draft, views)
+            draft.warn(
+                f"These views will filter on {heir.name} instead of {option.name}: {listed}.",
+                f"ستُصفّي طرق العرض هذه على {heir.name} بدلًا من {option.name}: {listed}.",
+            )
+        dependents.replace_option(draft, field, option.id, heir.id)
+    moves = {option.id: heir.id for option, heir in heirs.items()}
+
+    def moved(stored: Any) -> Any:
+        if isinstance(stored, list):
+            return sorted({moves.get(one, one) for one in stored})
+        return moves.get(stored, stored)
+
+    done, total = 0, sum(analysis.counts(draft, field))
+    progress.report(done, total)
+    for batch in storage.scan(draft.tx, obj):
+        writes = [(one, one.with_state({field.key: moved(one.data.get(field.key))})) for one in batch]
+        storage.store(draft, obj, writes)
+        done += len(batch)
+        progress.report(done, total)

@@ -1,0 +1,175 @@
+"""Create, change and delete a relation between two objects. None of it touches a record."""
+
+from collections.abc import Sequence
+from itertools import chain, count
+
+from countersign.errors import Conflict
+from countersign.text import caseless, shorten
+from countersign.workspace import links, names, storage
+from countersign.workspace.drafts import Draft
+from countersign.workspace.limits import MAX_NAME, MAX_RELATIONS, check_limit
+from countersign.workspace.names import Arguments, Name
+from countersign.workspace.schema import dependents
+from countersign.workspace.storage import linked_records
+from countersign.workspace.structure import Cardinality, Field, Object, Relation, Side
+
+MAX_NAMED = 20
+
+_REVERSED: dict[Cardinality, Cardinality] = {"one_to_many": "many_to_one", "many_to_one": "one_to_many"}
+_WORDS: dict[Cardinality, tuple[str, str]] = {
+    "one_to_one": ("one to one", "واحد إلى واحد"),
+    "one_to_many": ("one to many", "واحد إلى متعدد"),
+    "many_to_one": ("many to one", "متعدد إلى واحد"),
+    "many_to_many": ("many to many", "متعدد إلى متعدد"),
+}
+
+
+class RelationSpec(Arguments):
+    source_object: str
+    target_object: str
+    cardinality: Cardinality
+    """many_to_one: each source record has one target, and a target has many sources."""
+    name: Name | None = None
+    """What the source calls it. The target's name by default."""
+    inverse_name: Name | None = None
+    """What the target calls it. The source's name by default."""
+
+
+def oriented(side: Side, cardinality: Cardinality) -> Cardinality:
+    """Turns a cardinality as stored into the one that this side reads, and back."""
+    return cardinality if side.forward else _REVERSED.get(cardinality, cardinality)
+
+
+def opposite(side: Side) -> Side:
+    return Side(side.relation, not side.forward)
+
+
+def create(draft: Draft, spec: RelationSpec) -> Relation:
+    source, target = draft.object(spec.source_object), draft.object(spec.target_object)
+    for obj in (source, target):
+        existing = {side.relation.id for side in draft.structure.sides(obj)}
+        check_limit(len(existing) + 1, MAX_RELATIONS, "relations of an object")
+    to_itself = source.id == target.id
+    name = spec.name or _default_name(draft, source, target, spec.inverse_name if to_itself else None)
+    relation = Relation(
+        id=draft.new_id("relation", source.id, name),
+        name=name,
+        inverse_name=spec.inverse_name or _default_name(draft, target, source, name if to_itself else None),
+        source_id=source.id,
+        target_id=target.id,
+        cardinality=spec.cardinality,
+    )
+    check_names(draft, relation)
+    for side in relation.sides:
+        draft.show(_heading(draft, side), None, _summary(draft, side))
+    draft.describe(source, f"Relate {source.name} to {target.name}", f"ربط {source.name} مع {target.name}")
+    return draft.save(relation)
+
+
+def update(
+    draft: Draft, side: Side, name: str | None, inverse_name: str | None, cardinality: Cardinality | None
+) -> None:
+    """The arguments are as this side reads them."""
+    near_name, far_name = name or side.name, inverse_name or opposite(side).name
+    relation = side.relation.changed(
+        name=near_name if side.forward else far_name,
+        inverse_name=far_name if side.forward else near_name,
+        cardinality=oriented(side, cardinality) if cardinality else side.relation.cardinality,
+    )
+    check_names(draft, relation)
+    for old, new in zip(side.relation.sides, relation.sides, strict=True):
+        if old.many and not new.many:
+            _refuse_crowding(draft, old)
+    changed = Side(relation, side.forward)
+    draft.show(draft.say("Name", "الاسم"), side.name, near_name)
+    draft.show(draft.say("Inverse name", "الاسم المقابل"), opposite(side).name, far_name)
+    draft.show(draft.say("Cardinality", "نوع العلاقة"), _kind(draft, side), _kind(draft, changed))
+    draft.save(relation)
+    _describe(draft, side, "Change", "تعديل")
+
+
+def set_active(draft: Draft, side: Side, *, active: bool) -> None:
+    views = dependents.views_using(draft.structure, _refs(side))
+    if views and side.relation.active and not active:
+        using = dependents.listed(draft, views)
+        draft.warn(f"These views use it: {using}.", f"تستخدمها طرق العرض هذه: {using}.")
+    draft.show(draft.say("Active", "مفعّلة"), side.relation.active, active)
+    draft.save(side.relation.changed(active=active))
+    _describe(draft, side, *(("Turn on", "تفعيل") if active else ("Turn off", "تعطيل")))
+
+
+def delete(draft: Draft, side: Side) -> None:
+    """Its links stay stored under its id, out of sight, so that undo brings them back."""
+    draft.require_all_links(side.relation, changing=True)
+    total, draft.preview.affected_records = linked_records.extent(draft, side)
+    draft.depend_on(links.checksum(draft.tx, side.relation))
+    if total:
+        draft.warn(
+            f"Links that go with it: {total:,}. No record is deleted.",
+            f"عدد الروابط التي تُزال معها: {total:,}. لن يُحذف أي سجل.",
+        )
+    for end in (side, opposite(side)):
+        draft.show(_heading(draft, end), _summary(draft, end), None)
+    dependents.forget(draft, _refs(side))
+    draft.save(side.relation.changed(deleted=True))
+    _describe(draft, side, "Delete", "حذف")
+
+
+def check_names(draft: Draft, relation: Relation) -> None:
+    """Fields and relations are both keys of a record's values, so an object has one set of names for them."""
+    for side in relation.sides:
+        neighbours = _columns(draft, draft.structure.get(Object, side.near_id))
+        others = [one for one in neighbours if isinstance(one, Field) or one.relation.id != relation.id]
+        twin = [opposite(side)] if side.near_id == side.far_id else []
+        names.check_free("field or relation", side.name, [*others, *twin])
+
+
+def _columns(draft: Draft, obj: Object) -> Sequence[Field | Side]:
+    return [*draft.structure.fields(obj, inactive=True), *draft.structure.sides(obj)]
+
+
+def _default_name(draft: Draft, near: Object, far: Object, reserved: str | None) -> str:
+    taken = {caseless(name) for name in [reserved or "", *(one.name for one in _columns(draft, near))]}
+    numbered = (f"{shorten(far.name, MAX_NAME - 4)} {number}" for number in count(2))
+    return next(name for name in chain([far.name], numbered) if caseless(name) not in taken)
+
+
+def _refuse_crowding(draft: Draft, side: Side) -> None:
+    draft.require_all_links(side.relation, changing=False)
+    if crowded := links.crowded(draft.tx, side):
+        obj = draft.structure.get(Object, side.near_id)
+        records = storage.load(draft.tx, obj, crowded, brief=True)
+        which = names.listing([linked_records.mention(draft, obj, one) for one in records], MAX_NAMED)
+        raise Conflict(
+            "cardinality",
+            f"Some records of {obj.name} have more than one {side.name}: {which}. "
+            "Remove the extra links first.",
+        )
+
+
+def _refs(side: Side) -> list[str]:
+    return [end.key for end in side.relation.sides]
+
+
+def _kind(draft: Draft, side: Side) -> str:
+    return draft.say(*_WORDS[oriented(side, side.relation.cardinality)])
+
+
+def _heading(draft: Draft, side: Side) -> str:
+    return f"{draft.structure.get(Object, side.near_id).name}: {side.name}"
+
+
+def _summary(draft: Draft, side: Side) -> str:
+    far = draft.far_object(side).name
+    if side.many:
+        return draft.say(f"many records of {far}", f"عدة سجلات من {far}")
+    return draft.say(f"one record of {far}", f"سجل واحد من {far}")
+
+
+def _describe(draft: Draft, side: Side, english: str, arabic: str) -> None:
+    obj = draft.structure.get(Object, side.near_id)
+    draft.describe(
+        obj,
+        f"{english} the relation {side.name} of {obj.name}",
+        f"{arabic} العلاقة {side.name} في {obj.name}",
+    )

@@ -1,0 +1,242 @@
+"""Records as they are stored. Every write of one goes through `store`, which keeps its keys and history."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from pydantic_core import to_json
+
+from countersign.db import Tx, as_json
+from countersign.errors import Conflict
+from countersign.workspace import links, names, values
+from countersign.workspace.access import Workspace
+from countersign.workspace.concurrency import progress
+from countersign.workspace.drafts import Draft, Item, State
+from countersign.workspace.limits import MAX_NAME, MAX_RECORD_BYTES, MAX_TEXT, check_limit
+from countersign.workspace.storage import numbering, sizes
+from countersign.workspace.structure import Field, Object
+from countersign.workspace.values import keys
+
+BATCH = 2000
+COLUMNS = """record.id, record.data, record.owner_id, record.deleted, record.number, record.version,
+    record.created_by, record.updated_by, record.created_at, record.updated_at,
+    record.created_at = now() AS is_new"""
+
+# For records that are only named, linked or counted: every value that could be long is cut. Never store one.
+BRIEF_COLUMNS = COLUMNS.replace(
+    "record.data",
+    f"""CASE WHEN {sizes.IS_SMALL} THEN record.data ELSE (
+        SELECT jsonb_object_agg(key, CASE jsonb_typeof(value)
+            WHEN 'string' THEN to_jsonb(left(value #>> '{{}}', {MAX_TEXT})) ELSE value END)
+        FROM jsonb_each(record.data)) END AS data""",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    id: UUID
+    data: dict[str, Any]
+    owner_id: UUID
+    deleted: bool = False
+    number: int = 0
+    version: int = 0
+    created_by: UUID | None = None
+    updated_by: UUID | None = None
+    created_at: datetime | None = field(default=None, repr=False)
+    updated_at: datetime | None = field(default=None, repr=False)
+    is_new: bool = field(default=False, repr=False)  # made in this transaction, so its number may yet change
+
+    @property
+    def reference(self) -> str:
+        return f"#{self.number % numbering.SPAN}"
+
+    @property
+    def state(self) -> State:
+        """The form in which the history holds a record."""
+        return {**self.data, "owner": str(self.owner_id), "deleted": self.deleted}
+
+    def with_state(self, changes: State) -> "Record":
+        state = {key: value for key, value in {**self.state, **changes}.items() if value is not None}
+        return replace(self, owner_id=UUID(state.pop("owner")), deleted=state.pop("deleted"), data=state)
+
+
+class DuplicateValue(Conflict):
+    def __init__(self, field: Field, shown: Any, index: int) -> None:
+        message = f"{field.name} must be unique, and another record has {names.quoted(shown)}."
+        super().__init__("duplicate_value", message)
+        self.in_arabic(f"الحقل {field.name} لا يقبل التكرار، والقيمة {names.quoted(shown)} في سجل آخر.")
+        self.field = field
+        self.index = index  # of the write that was refused
+
+
+def load(
+    tx: Tx, obj: Object, ids: Sequence[UUID | str], *, lock: bool = False, brief: bool = False
+) -> list[Record]:
+    """Deleted ones too, in order of number. No permission is checked."""
+    rows = tx.rows(
+        f"""SELECT {BRIEF_COLUMNS if brief else COLUMNS} FROM workspace.record
+        WHERE id = ANY (%(ids)s::uuid[]) AND object_id = %(object)s
+        ORDER BY number {"FOR NO KEY UPDATE" if lock else ""}""",
+        ids=list(map(str, ids)),
+        object=obj.id,
+    )
+    return [Record(**row) for row in rows]
+
+
+def locate(
+    workspace: Workspace, ids: Collection[UUID], *, brief: bool = False
+) -> dict[UUID, tuple[Object, Record]]:
+    """Records of any object, deleted ones too. No permission is checked."""
+    rows = workspace.tx.rows(
+        f"""SELECT object_id, {BRIEF_COLUMNS if brief else COLUMNS} FROM workspace.record
+        WHERE id = ANY (%(ids)s::uuid[])""",
+        ids=list(ids),
+    )
+    return {row["id"]: (workspace.structure.get(Object, row.pop("object_id")), Record(**row)) for row in rows}
+
+
+def scan(tx: Tx, obj: Object, *, deleted: bool = False) -> Iterator[list[Record]]:
+    """All of an object's records, a batch at a time. No permission is checked."""
+    after = 0
+    while rows := tx.rows(
+        f"""SELECT id, number, {sizes.OF_RECORD} AS size FROM workspace.record
+        WHERE object_id = %(object)s AND number > %(after)s AND (%(deleted)s OR NOT deleted)
+        ORDER BY number LIMIT {BATCH}""",
+        object=obj.id,
+        after=after,
+        deleted=deleted,
+    ):
+        after = rows[-1]["number"]
+        for batch in sizes.in_batches(rows, lambda row: row["size"]):
+            yield load(tx, obj, [row["id"] for row in batch])
+
+
+def store(
+    draft: Draft, obj: Object, writes: Sequence[tuple[Record | None, Record]], unkeyed: Collection[UUID] = ()
+) -> list[Record]:
+    """Each write is the record as it was (None if new) and as it will be. Returns those that differed.
+
+    The keys of the `unkeyed` fields are left for `rebuild_keys`. A deleted record loses its links.
+    """
+    items = [Item.between("record", new.id, old.state if old else None, new.state) for old, new in writes]
+    fields = [one for one in draft.structure.fields(obj, inactive=True) if one.id not in unkeyed]
+    draft.hold(obj.id)
+    draft.grow(_size([item for item in items if item.after]))
+    _check_unique(draft, fields, writes)
+    _check_sizes(writes)
+    numbers = iter(numbering.reserve(draft.tx, obj, sum(old is None for old, _ in writes)))
+    changed = [
+        (old, new if old else replace(new, number=next(numbers)))
+        for (old, new), item in zip(writes, items, strict=True)
+        if item.after
+    ]
+    if not changed:
+        return []
+    draft.tx.defer(
+        """INSERT INTO workspace.record (id, object_id, number, data, owner_id, deleted, created_by, updated_by)
+        SELECT id, %(object)s, number, data, owner_id, deleted, %(actor)s, %(actor)s
+        FROM json_populate_recordset(NULL::workspace.record, %(records)s)
+        ON CONFLICT (id) DO UPDATE
+        SET data = excluded.data, owner_id = excluded.owner_id, deleted = excluded.deleted,
+            version = record.version + 1, updated_by = excluded.updated_by, updated_at = now()""",
+        object=obj.id,
+        actor=draft.caller.id,
+        records=as_json([new for _, new in changed]),
+    )
+    _write_keys(draft.tx, fields, changed)
+    draft.log([item for item in items if item.after])
+    draft.preview.affected_records += len(changed)
+    deleted = [new.id for old, new in changed if new.deleted and not (old and old.deleted)]
+    draft.deleted_records += len(deleted)
+    links.detach(draft, obj, deleted)
+    return [new for _, new in changed]
+
+
+def edit(draft: Draft, obj: Object, writes: Sequence[tuple[Record | None, Record]]) -> list[Record]:
+    """As `store`, for writes that triggers hear of: not an import, an undo or a change of structure."""
+    stored = store(draft, obj, writes)
+    triggers = [one for one in draft.structure.automations() if one.active and one.object_id == obj.id]
+    needed = {draft.structure.title_field(obj).key, *(str(used) for one in triggers for used in one.uses)}
+    before = {old.id: old for old, _ in writes if old}
+    for new in stored if triggers else ():
+        old = before.get(new.id)
+        kind = "deleted" if new.deleted else "updated" if old else "created"
+        heard_as = (kind,) if new.deleted else (kind, "matched")
+        if listeners := [one.id for one in triggers if one.event in heard_as]:
+            after = replace(new, updated_at=draft.now, updated_by=draft.caller.id)
+            after = after if old else replace(after, created_at=draft.now, created_by=draft.caller.id)
+            event = {"before": old and _narrowed(old, needed), "after": _narrowed(after, needed)}
+            draft.events.append({"object_id": obj.id, "type": kind, "triggers": listeners, **event})
+    return stored
+
+
+def rebuild_keys(tx: Tx, obj: Object, *fields: Field) -> None:
+    progress.expect(progress.Size(numbering.live_records(tx, obj)))
+    for one in fields:
+        keys.delete(tx, one)
+    for batch in scan(tx, obj):
+        for one in fields:
+            keys.insert(
+                tx, [(one, each.number, each.data[one.key]) for each in batch if one.key in each.data]
+            )
+
+
+def _narrowed(record: Record, wanted: Collection[str]) -> Record:
+    """Without the long values that no trigger reads, since a bulk change holds all of its events at once."""
+    kept = {key: value for key, value in record.data.items() if key in wanted or len(str(value)) <= MAX_NAME}
+    return replace(record, data=kept)
+
+
+def _size(items: list[Item]) -> progress.Size:
+    cells = [value for item in items for value in item.after.values()]
+    return progress.Size(len(items), len(cells), sum(len(one) for one in cells if isinstance(one, str)))
+
+
+def _keyed_value(record: Record | None, field: Field) -> Any:
+    return record.data.get(field.key) if record and not record.deleted else None
+
+
+def _write_keys(tx: Tx, fields: list[Field], changed: list[tuple[Record | None, Record]]) -> None:
+    entries = []
+    for one in fields:
+        moves = [(new.number, _keyed_value(old, one), _keyed_value(new, one)) for old, new in changed]
+        if outdated := [number for number, old, new in moves if old not in (None, new)]:
+            keys.delete(tx, one, outdated)
+        entries += [(one, number, new) for number, old, new in moves if new not in (None, old)]
+    keys.insert(tx, entries)
+
+
+def _check_sizes(writes: Sequence[tuple[Record | None, Record]]) -> None:
+    """A record that was stored before there was a limit may stay as large as it is."""
+    for old, new in writes:
+        if (size := len(to_json(new.data))) > MAX_RECORD_BYTES and not (
+            old and len(to_json(old.data)) >= size
+        ):
+            check_limit(size, MAX_RECORD_BYTES, "bytes in a record")
+
+
+def _check_unique(draft: Draft, fields: list[Field], writes: Sequence[tuple[Record | None, Record]]) -> None:
+    """Names the value. The unique index behind it catches two writers who race."""
+    for one in (one for one in fields if one.unique):
+        moved = {
+            index: _keyed_value(new, one)
+            for index, (old, new) in enumerate(writes)
+            if _keyed_value(old, one) != _keyed_value(new, one)
+        }
+        hashes = {index: keys.unique_hash(value) for index, value in moved.items() if value is not None}
+        if not hashes:
+            continue
+        rows = draft.tx.rows(
+            """SELECT unique_hash FROM workspace.record_key
+            WHERE field_id = %(field)s AND unique_hash = ANY (%(hashes)s) AND number <> ALL (%(moved)s::bigint[])""",
+            field=one.id,
+            hashes=list(hashes.values()),
+            moved=[writes[index][1].number for index in moved],
+        )
+        taken = {row["unique_hash"] for row in rows}
+        for index, hashed in hashes.items():
+            if hashed in taken:
+                raise DuplicateValue(one, values.show(one, moved[index], draft.conventions), index)
+            taken.add(hashed)

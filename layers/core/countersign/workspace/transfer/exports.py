@@ -1,0 +1,128 @@
+"""Write an object or a view to a CSV file, over the rows and columns that the caller may see."""
+
+import csv
+import io
+from datetime import UTC, datetime
+from typing import Annotated, Any
+from uuid import UUID
+
+from annotated_types import MaxLen
+from pydantic import BaseModel
+
+from countersign.db import Tx
+from countersign.errors import Invalid
+from countersign.identity.callers import Caller
+from countersign.workspace import values, views
+from countersign.workspace.access import Workspace
+from countersign.workspace.concurrency import progress
+from countersign.workspace.limits import MAX_FILTERS, MAX_ROWS, check_limit
+from countersign.workspace.names import Arguments
+from countersign.workspace.query import queries
+from countersign.workspace.query.filters import Filter, Match
+from countersign.workspace.query.queries import Query
+from countersign.workspace.rights import Sources
+from countersign.workspace.storage import Record, linked_records
+from countersign.workspace.structure import NUMERIC, Field, Object, Relation, Side, View, every_filter
+from countersign.workspace.system_fields import SystemField
+from countersign.workspace.transfer import cell_escaping, files
+from countersign.workspace.views import layouts, saved_filters
+from countersign.workspace.views.layouts import Column
+
+PAGE = 5000
+MAX_EXPORT_BYTES = 200 * 1024 * 1024
+
+
+class Export(Arguments):
+    object: str
+    view: str | None = None
+    filters: Annotated[list[Filter], MaxLen(MAX_FILTERS)] = []
+    """With a view, these narrow it."""
+    match: Match = "all"
+
+
+class Exported(BaseModel):
+    file: UUID
+    name: str
+    records: int
+
+
+def run(tx: Tx, caller: Caller, request: Export) -> Exported:
+    workspace = Workspace(tx, caller, datetime.now(UTC))
+    obj = workspace.object(request.object)
+    view = workspace.view(obj, request.view) if request.view is not None else None
+    query, columns = _query(workspace, view, request), views.columns(workspace, obj, view)
+    total = queries.run(workspace, obj, query.model_copy(update={"limit": 1})).total
+    progress.report(0, total)
+    content = io.BytesIO()
+    table = csv.writer(io.TextIOWrapper(content, "utf-8-sig", newline="", write_through=True))
+    table.writerow(cell_escaping.guard(column.name) for column in columns)
+    done, cursor = 0, None
+    while True:
+        page = queries.run(workspace, obj, query.model_copy(update={"limit": PAGE, "cursor": cursor}))
+        table.writerows(zip(*(_cells(workspace, column, page.records) for column in columns), strict=True))
+        check_limit(content.tell(), MAX_EXPORT_BYTES, "bytes in an export")
+        done += len(page.records)
+        progress.report(done, max(done, total))
+        if not (cursor := page.next_cursor):
+            break
+    name = f"{(view or obj).name} {workspace.conventions.now:%Y-%m-%d}.csv"
+    file = files.keep(tx, caller, name, content.getvalue(), _sources(workspace, obj, query, columns))
+    return Exported(file=file, name=name, records=done)
+
+
+def _sources(workspace: Workspace, obj: Object, query: Query, columns: list[Column]) -> Sources:
+    """The object, and those that its columns and filters lead to."""
+    tests = every_filter(saved_filters.save(workspace, obj, one) for one in query.filters)
+    refs = {*map(layouts.ref_of, columns), *(ref for one in tests for ref in one.path)}
+    sides = (side for relation in workspace.structure.live(Relation) for side in relation.sides)
+    objects = [obj, *(workspace.far_object(side) for side in sides if side.key in refs)]
+    return {one.id: workspace.level("read", one) for one in objects}
+
+
+def _query(workspace: Workspace, view: View | None, request: Export) -> Query:
+    saved = views.as_query(workspace, view) if view else Query()
+    if not request.filters:
+        return saved
+    if not saved.filters:
+        return saved.model_copy(update={"filters": request.filters, "match": request.match})
+    if any(one.match == "any" and len(one.filters) > 1 for one in (saved, request)):
+        raise Invalid("invalid_request", "Filters can narrow a view only when both match all, not any.")
+    return saved.model_copy(update={"filters": [*saved.filters, *request.filters], "match": "all"})
+
+
+def _cells(workspace: Workspace, column: Field | Side | SystemField, records: list[Record]) -> list[str]:
+    if isinstance(column, Side):
+        title = workspace.structure.title_field(workspace.far_object(column))
+        ids = [record.id for record in records]
+        linked = linked_records.linked(workspace, column, ids, MAX_ROWS, whole=title.type == "long_text")
+        return [
+            cell_escaping.guard(
+                "; ".join(_shown(workspace, title, far) or far.reference for far in linked[record.id])
+            )
+            for record in records
+        ]
+    if isinstance(column, SystemField):
+        return [
+            cell_escaping.guard(_system_value(workspace, getattr(record, column.column)))
+            for record in records
+        ]
+    shown = [_shown(workspace, column, record) for record in records]
+    return shown if column.type in NUMERIC else list(map(cell_escaping.guard, shown))
+
+
+def _shown(workspace: Workspace, field: Field, record: Record) -> str:
+    match values.show(field, record.data.get(field.key), workspace.conventions):
+        case None:
+            return ""
+        case bool(truth):
+            return str(truth).lower()
+        case list(options):
+            return "; ".join(options)
+        case value:
+            return str(value)
+
+
+def _system_value(workspace: Workspace, value: Any) -> str:
+    if isinstance(value, datetime):
+        return value.astimezone(workspace.caller.zone).isoformat(timespec="seconds")
+    return workspace.members[value].name if value in workspace.members else ""

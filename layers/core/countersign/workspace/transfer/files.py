@@ -1,0 +1,127 @@
+"""Uploaded and exported files: small ones in the database, large ones in the bucket. Only the owner can use one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from urllib.parse import quote
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from countersign.db import Tx, as_json, transaction
+from countersign.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
+from countersign.identity.callers import Caller
+from countersign.workspace import names
+from countersign.workspace.concurrency import progress
+from countersign.workspace.limits import MAX_DIRECT_BYTES, MAX_FILE_BYTES
+from countersign.workspace.rights import Sources, may_still_read
+from countersign.workspace.transfer import bucket, file_quota
+
+TYPICAL_ROW_BYTES = 200
+
+_COLUMNS = "id, tenant_id, name, content AS inline"
+
+
+@dataclass(frozen=True)
+class File:
+    id: UUID
+    tenant_id: UUID
+    name: str
+    inline: bytes | None
+
+    @property
+    def key(self) -> str:
+        return f"files/{self.tenant_id}/{self.id}"
+
+    @property
+    def disposition(self) -> str:
+        return f"attachment; filename*=UTF-8''{quote(self.name, safe='')}"
+
+    @cached_property
+    def content(self) -> bytes:
+        if self.inline is not None:
+            return self.inline
+        content = bucket.get(self.key, MAX_FILE_BYTES)
+        if content is None:
+            raise NotFound("not_found", f"The upload of {names.quoted(self.name)} has not arrived.")
+        self._require_first_bytes(content)
+        # An estimate, because even counting a large file's rows can outlast a request.
+        progress.report(0, len(content) // TYPICAL_ROW_BYTES)
+        return content
+
+    def _require_first_bytes(self, content: bytes) -> None:
+        """An upload form can be posted again. The digest commits apart, since a preview is rolled back."""
+        digest = sha256(content).digest()
+        with transaction(self.tenant_id) as tx:
+            first = tx.value(
+                "UPDATE files.file SET sha256 = coalesce(sha256, %(digest)s) WHERE id = %(id)s RETURNING sha256",
+                id=self.id,
+                digest=digest,
+            )
+        if first != digest:
+            raise Conflict(
+                "file_changed", f"{names.quoted(self.name)} was replaced after its first use. Upload it anew."
+            )
+
+
+class Upload(BaseModel):
+    file: UUID
+    url: str
+    fields: dict[str, str]
+
+
+def save(tx: Tx, caller: Caller, name: str, content: bytes) -> UUID:
+    if not content:
+        raise Invalid("invalid_file", "The file is empty.")
+    if len(content) > MAX_DIRECT_BYTES:
+        raise TooLarge(
+            "limit_exceeded", "A file sent in the request may be 4 MB at most. Use POST /files/uploads."
+        )
+    return keep(tx, caller, name, content)
+
+
+def keep(tx: Tx, caller: Caller, name: str, content: bytes, sources: Sources | None = None) -> UUID:
+    """Of any size."""
+    file = _insert(tx, caller, name, content if len(content) <= MAX_DIRECT_BYTES else None, sources)
+    file_quota.count(tx, caller, file.id, len(content))
+    if file.inline is None:
+        bucket.put(file.key, content)
+    return file.id
+
+
+def start_upload(tx: Tx, caller: Caller, name: str) -> Upload:
+    file = _insert(tx, caller, name, None)
+    file_quota.count(tx, caller, file.id, None)
+    return Upload(file=file.id, **bucket.upload_form(file.key, MAX_FILE_BYTES))
+
+
+def find(tx: Tx, caller: Caller, reference: str) -> File:
+    """By the reference that the upload returned, or the latest of that name."""
+    row = tx.row(
+        f"""SELECT {_COLUMNS}, sources, created_at FROM files.file
+        WHERE owner_id = %(owner)s AND %(reference)s IN (id::text, name)
+        ORDER BY id::text = %(reference)s DESC, created_at DESC LIMIT 1""",
+        owner=caller.id,
+        reference=reference,
+    )
+    if row is None:
+        raise NotFound("not_found", f"You have uploaded no file {names.quoted(reference)}.")
+    sources = {UUID(key): level for key, level in row.pop("sources").items()}
+    if not may_still_read(tx, caller, sources, row.pop("created_at")):
+        raise Forbidden(
+            "forbidden", "This export may hold records that you can no longer read. Export again."
+        ).in_arabic("قد يحوي هذا التصدير سجلات لم يعد بإمكانك قراءتها. أعد التصدير.")
+    return File(**row)
+
+
+def _insert(tx: Tx, caller: Caller, name: str, inline: bytes | None, sources: Sources | None = None) -> File:
+    row = tx.one(
+        """INSERT INTO files.file (owner_id, name, content, sources)
+        VALUES (%(owner)s, %(name)s, %(content)s, %(sources)s)
+        RETURNING id, tenant_id, name""",
+        owner=caller.id,
+        name=name,
+        content=inline,
+        sources=as_json({str(key): level for key, level in (sources or {}).items()}),
+    )
+    return File(**row, inline=inline)

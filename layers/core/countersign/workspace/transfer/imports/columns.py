@@ -1,0 +1,142 @@
+"""Where each column of a table goes: to a field, the owner or a relation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from countersign.errors import Invalid, NotFound
+from countersign.workspace import names, values
+from countersign.workspace.drafts import Draft
+from countersign.workspace.limits import MAX_FIELDS, MAX_NAME, check_limit
+from countersign.workspace.schema import objects
+from countersign.workspace.schema.objects import ObjectSpec
+from countersign.workspace.structure import Field, Object, Side
+from countersign.workspace.system_fields import SystemField, system_field
+from countersign.workspace.transfer.imports import pasted
+from countersign.workspace.transfer.imports.inference import Guess
+from countersign.workspace.transfer.imports.notation import ColumnNotation
+from countersign.workspace.transfer.imports.request import Import, bad_row
+from countersign.workspace.transfer.imports.tables import Heading, Table
+from countersign.workspace.transfer.imports.workbooks import Number
+from countersign.workspace.values import Conventions
+
+Targets = dict[Heading, str]
+
+
+@dataclass(frozen=True)
+class FieldColumn:
+    index: int
+    field: Field
+    conventions: Conventions
+
+    def parse(self, cells: list[str]) -> Any:
+        cell, conventions = cells[self.index], self.conventions
+        if isinstance(cell, Number):
+            conventions = Conventions(conventions.region, conventions.now)
+        return values.parse(self.field, cell, conventions)
+
+
+@dataclass(frozen=True)
+class Columns:
+    fields: list[FieldColumn]
+    sides: dict[int, Side]
+    owner: int | None
+
+
+def targets(table: Table, request: Import) -> Targets:
+    """The name of what each column goes to, without those that are left out."""
+    mapped: dict[Heading, str | None] = {}
+    for column, target in request.mapping.items():
+        if len(found := names.matching(column, table.headings)) != 1:
+            known = names.listing([heading.name for heading in table.headings])
+            raise Invalid("invalid_file", f"The file has no column {names.quoted(column)}. It has: {known}.")
+        mapped[found[0]] = target
+    for heading in (one for one in table.headings if one not in mapped):
+        too_long = len(heading.name) > MAX_NAME and f"has a name of over {MAX_NAME} characters"
+        if doubt := heading.doubt or too_long:
+            advice = "Map it to a field or to null, or pass header_row if the header is elsewhere."
+            raise Invalid("invalid_file", f"The column {names.quoted(heading.name)} {doubt}. {advice}")
+    kept = {heading: name for heading in table.headings if (name := mapped.get(heading, heading.name))}
+    if not kept:
+        raise Invalid("invalid_file", "The mapping leaves out every column.")
+    check_limit(len(kept), MAX_FIELDS, "columns in an import")
+    return kept
+
+
+def create_object(draft: Draft, table: Table, request: Import, wanted: Targets) -> Object:
+    """A column is the records' owner only if the mapping says so: a file's "Owner" may be a landlord."""
+    draft.caller.require("object.create")
+    mapped = set(request.mapping.values())
+    kept = {one.index: name for one, name in wanted.items() if not (name in mapped and _is_owner(name))}
+    if not kept:
+        raise Invalid("invalid_file", "A new object needs a column besides the owner.")
+    guesses = {index: Guess(draft, name, is_title=index == min(kept)) for index, name in kept.items()}
+    for batch in table.batches():
+        for index, guess in guesses.items():
+            for _, cells in batch:
+                guess.see(cells[index])
+    specs = [guess.spec() for guess in guesses.values()]
+    return objects.create(draft, ObjectSpec(name=request.object, fields=specs))
+
+
+def resolve(draft: Draft, obj: Object, table: Table, request: Import, wanted: Targets) -> Columns:
+    if request.text and not request.mapping:
+        _check_header(draft, obj, table)
+    found: dict[Field | Side | SystemField, Heading] = {}
+    for heading, name in wanted.items():
+        target = _target(draft, obj, heading, name)
+        if (other := found.setdefault(target, heading)) != heading:
+            both = f"{names.quoted(other.name)} and {names.quoted(heading.name)}"
+            raise Invalid("invalid_file", f"The columns {both} both go to {target.name}. Map one to null.")
+    notations = [
+        (heading.index, field, ColumnNotation(heading.name, field, request, draft.conventions))
+        for field, heading in found.items()
+        if isinstance(field, Field)
+    ]
+    for batch in table.batches():
+        for index, _, notation in notations:
+            for row, cells in batch:
+                notation.see(row, cells[index])
+    draft.depend_on([(field.id, field.type, field.currency) for _, field, _ in notations])
+    return Columns(
+        fields=[FieldColumn(index, field, notation.settle()) for index, field, notation in notations],
+        sides={heading.index: side for side, heading in found.items() if isinstance(side, Side)},
+        owner=next((heading.index for one, heading in found.items() if isinstance(one, SystemField)), None),
+    )
+
+
+def _is_owner(name: str) -> bool:
+    return (found := system_field(name)) is not None and found.column == "owner_id"
+
+
+def _check_header(draft: Draft, obj: Object, table: Table) -> None:
+    """Pasted rows often lack one. Advice to map the columns would then lose the first record."""
+    if not any(_find(draft, obj, heading.name) for heading in table.headings):
+        raise bad_row(
+            table.header_row,
+            f"it names no field of {obj.name}, so the header may be missing. {pasted.HEADER_ADVICE} "
+            f"The columns may be: {_choices(draft, obj)}.",
+        )
+
+
+def _target(draft: Draft, obj: Object, heading: Heading, name: str) -> Field | Side | SystemField:
+    if found := _find(draft, obj, name):
+        return found
+    raise Invalid(
+        "invalid_file",
+        f"{obj.name} has no field {names.quoted(name)}. In mapping, map the column {names.quoted(heading.name)} "
+        f"to null to leave it out, or to one of: {_choices(draft, obj)}.",
+    )
+
+
+def _find(draft: Draft, obj: Object, name: str) -> Field | Side | SystemField | None:
+    for find in (draft.field, draft.side):
+        try:
+            return find(obj, name)
+        except NotFound:
+            continue
+    return system_field(name) if _is_owner(name) else None
+
+
+def _choices(draft: Draft, obj: Object) -> str:
+    known = [*(one.name for one in draft.structure.fields(obj)), *(one.name for one in draft.sides(obj))]
+    return names.listing([*known, "Owner"], MAX_FIELDS)

@@ -1,0 +1,175 @@
+"""Saved views. They are stored by id and read back by name, as far as each caller may see."""
+
+from typing import Annotated, Any, Literal
+
+from annotated_types import MaxLen
+from pydantic import BaseModel
+
+from countersign.errors import Conflict, Invalid
+from countersign.workspace import names
+from countersign.workspace.access import Workspace
+from countersign.workspace.drafts import Draft
+from countersign.workspace.limits import MAX_FILTERS, MAX_VIEWS, check_limit
+from countersign.workspace.names import Arguments, Name
+from countersign.workspace.query import queries
+from countersign.workspace.query.filters import Filter, Match
+from countersign.workspace.query.queries import Query, Sort
+from countersign.workspace.structure import Field, Object, Ref, SavedSort, View
+from countersign.workspace.views import layouts, saved_filters
+from countersign.workspace.views.layouts import Column, ColumnNames
+
+ViewType = Literal["table", "kanban"]
+
+_ARABIC = {"table": "جدول", "kanban": "كانبان", "asc": "تصاعديًا", "desc": "تنازليًا"}
+
+
+class ViewChanges(Arguments):
+    object: str
+    name: Name | None = None
+    type: ViewType | None = None
+    filters: Annotated[list[Filter], MaxLen(MAX_FILTERS)] | None = None
+    """The words "me" and "this month" stay relative."""
+    match: Match | None = None
+    sort: Annotated[list[Sort], MaxLen(5)] | None = None
+    columns: ColumnNames | None = None
+    """In order. Leave it out for all."""
+    group_by: str | None = None
+    """A kanban's select field."""
+
+
+class ViewSpec(ViewChanges):
+    name: Name
+
+
+class ViewSummary(BaseModel):
+    object: str
+    name: str
+    type: ViewType
+    usable: bool  # if not, `filters` leaves out those that the caller cannot use
+    filters: list[Filter]
+    match: Match
+    sort: list[Sort]
+    columns: list[str]
+    group_by: str | None
+
+
+def as_query(workspace: Workspace, view: View) -> Query:
+    """A sort that the caller cannot use is dropped. Dropping a filter would show the wrong records."""
+    named = summary(workspace, view)
+    if not named.usable:
+        raise Conflict(
+            "view_unavailable",
+            f"The view {view.name} filters on something that is turned off or that you may not read.",
+        )
+    return Query(filters=named.filters, match=named.match, sort=named.sort)
+
+
+def columns(workspace: Workspace, obj: Object, view: View | None = None) -> list[Column]:
+    """Those that the caller sees, in order."""
+    available = layouts.available(workspace, obj)
+    own = [available[ref] for ref in view.columns if ref in available] if view else []
+    return own or [column for column, entry in layouts.table(workspace, obj) if not entry.hidden]
+
+
+def summary(workspace: Workspace, view: View) -> ViewSummary:
+    obj = workspace.structure.get(Object, view.object_id)
+    available = layouts.available(workspace, obj)
+    restored = [saved_filters.restore(workspace, obj, one) for one in view.filters]
+    sorted_by = [(saved_filters.name_of(workspace, obj, [one.ref]), one.direction) for one in view.sort]
+    return ViewSummary(
+        object=obj.name,
+        name=view.name,
+        type=view.type,
+        usable=None not in restored,
+        filters=list(filter(None, restored)),
+        match=view.match,
+        sort=[Sort(field=name, direction=direction) for name, direction in sorted_by if name],
+        columns=[available[ref].name for ref in view.columns if ref in available],
+        group_by=available[view.group_by].name if view.group_by in available else None,
+    )
+
+
+def create(draft: Draft, spec: ViewSpec) -> View:
+    obj = draft.object(spec.object)
+    layouts.require_control(draft, obj)
+    check_limit(len(draft.structure.views(obj)) + 1, MAX_VIEWS, "views of an object")
+    blank = View(id=draft.new_id("view", obj.id, spec.name), object_id=obj.id, name=spec.name)
+    view = draft.save(_with_changes(draft, obj, blank, spec))
+    _show(draft, None, view)
+    draft.describe(
+        obj, f"Create the view {view.name} of {obj.name}", f"إنشاء العرض {view.name} في {obj.name}"
+    )
+    return view
+
+
+def update(draft: Draft, name: str, changes: ViewChanges) -> None:
+    obj = draft.object(changes.object)
+    layouts.require_control(draft, obj)
+    old = draft.view(obj, name)
+    _show(draft, old, draft.save(_with_changes(draft, obj, old, changes)))
+    draft.describe(obj, f"Change the view {old.name} of {obj.name}", f"تعديل العرض {old.name} في {obj.name}")
+
+
+def delete(draft: Draft, obj: Object, name: str) -> None:
+    layouts.require_control(draft, obj)
+    view = draft.view(obj, name)
+    _show(draft, view, None)
+    draft.save(view.changed(deleted=True))
+    draft.describe(obj, f"Delete the view {view.name} of {obj.name}", f"حذف العرض {view.name} من {obj.name}")
+
+
+def _with_changes(draft: Draft, obj: Object, view: View, given: ViewChanges) -> View:
+    changes: dict[str, Any] = given.model_dump(include={"name", "type", "match"}, exclude_none=True)
+    if given.name:
+        names.check_free("view", given.name, [one for one in draft.structure.views(obj) if one.id != view.id])
+    if given.filters or given.sort:  # what a query would refuse is not saved
+        queries.run(draft, obj, Query(filters=given.filters or [], sort=given.sort or [], limit=1))
+    if given.filters is not None:
+        changes["filters"] = [saved_filters.save(draft, obj, one) for one in given.filters]
+    if given.sort is not None:
+        changes["sort"] = [
+            SavedSort(ref=layouts.ref_of(layouts.find(draft, obj, one.field)), direction=one.direction)
+            for one in given.sort
+        ]
+    if given.columns is not None:
+        changes["columns"] = layouts.find_each(draft, obj, given.columns)
+    if (given.type or view.type) == "table":
+        if given.group_by:
+            raise Invalid("invalid_view", "Only a view of the type kanban has group_by.")
+        changes["group_by"] = None
+    elif given.group_by or not view.group_by:
+        changes["group_by"] = _lanes(draft, obj, given.group_by)
+    return view.changed(**changes)
+
+
+def _lanes(draft: Draft, obj: Object, name: str | None) -> Ref:
+    """With no name, the object's only select field."""
+    selects: list[Field] = [field for field in draft.structure.fields(obj) if field.type == "select"]
+    named = layouts.find(draft, obj, name) if name else None
+    fitting = [field for field in selects if named in (None, field)]
+    if len(fitting) != 1:
+        choices = names.listing([field.name for field in selects])
+        raise Invalid("invalid_view", f"A kanban's group_by is a select field. {obj.name} has: {choices}.")
+    return fitting[0].key
+
+
+def _show(draft: Draft, old: View | None, new: View | None) -> None:
+    before, after = (_shown(draft, view) if view else {} for view in (old, new))
+    for label in before | after:
+        draft.show(label, before.get(label), after.get(label))
+
+
+def _shown(draft: Draft, view: View) -> dict[str, str | None]:
+    named = summary(draft, view)
+    obj = draft.structure.get(Object, view.object_id)
+    conditions = [saved_filters.in_words(draft, obj, one) for one in view.filters]
+    joint = draft.say(" and ", " و ") if view.match == "all" else draft.say(" or ", " أو ")
+    order = [f"{one.field} {draft.say(one.direction, _ARABIC[one.direction])}" for one in named.sort]
+    return {
+        draft.say("Name", "الاسم"): view.name,
+        draft.say("Type", "النوع"): draft.say(view.type, _ARABIC[view.type]),
+        draft.say("Grouped by", "التجميع"): named.group_by,
+        draft.say("Filters", "التصفية"): joint.join(conditions) or None,
+        draft.say("Sort", "الترتيب"): ", ".join(order) or None,
+        draft.say("Columns", "الأعمدة"): ", ".join(named.columns) or None,
+    }

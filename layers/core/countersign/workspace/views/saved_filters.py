@@ -1,0 +1,159 @@
+"""A filter as it is given, by names, and as a view keeps it, by ids. "Me" and "this month" stay as they are."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from countersign.errors import Problem
+from countersign.text import fold
+from countersign.workspace import lookup, names
+from countersign.workspace.access import ME, Workspace
+from countersign.workspace.query import queries
+from countersign.workspace.query.filters import Filter, Op
+from countersign.workspace.query.queries import Query
+from countersign.workspace.storage import linked_records
+from countersign.workspace.structure import CHOICE, NESTING, Field, Object, Ref, SavedFilter, Side
+from countersign.workspace.system_fields import SystemField
+from countersign.workspace.values.dates import read_datetime
+from countersign.workspace.views import layouts
+from countersign.workspace.views.layouts import Column
+
+_SIGNS = {"eq": "=", "ne": "≠", "lt": "<", "lte": "≤", "gt": ">", "gte": "≥"}
+_ARABIC_OPS = {
+    "between": "بين",
+    "in": "ضمن",
+    "not_in": "ليس ضمن",
+    "contains": "يحتوي على",
+    "starts_with": "يبدأ بـ",
+    "empty": "فارغ",
+    "not_empty": "غير فارغ",
+}
+_HOW_MANY = {"some": ("at least one", "سجل واحد على الأقل"), "none": ("none", "لا يوجد سجل")}
+
+
+def save(workspace: Workspace, obj: Object, given: Filter) -> SavedFilter:
+    """For a filter that `filters.where` has accepted."""
+    path = layouts.path(workspace, obj, given.field)
+    refs = tuple(map(layouts.ref_of, path))
+    if given.op in NESTING:
+        far = _far_object(workspace, obj, refs)
+        return SavedFilter(path=refs, op=given.op, value=[save(workspace, far, one) for one in given.inner])
+    value = None if given.op in ("empty", "not_empty") else given.value
+    stored = _each(value, lambda one: _stored(workspace, path[-1], given.op, one))
+    return SavedFilter(path=refs, op=given.op, value=stored)
+
+
+def restore(workspace: Workspace, obj: Object, saved: SavedFilter) -> Filter | None:
+    """None if any part of it uses something that is turned off, gone, or not the caller's to read."""
+    with suppress(LookupError):
+        return _restored(workspace, obj, saved)
+    return None
+
+
+def in_words(workspace: Workspace, obj: Object, saved: SavedFilter) -> str:
+    """For a card: `Stage = Won`, or `Deals: at least one with (Stage = Won and Amount > 5)`."""
+    if not (named := restore(workspace, obj, saved)):
+        return "…"
+    say = workspace.say
+    if saved.op in NESTING:
+        far = _far_object(workspace, obj, saved.path)
+        tests = say(" and ", " و ").join(in_words(workspace, far, one) for one in saved.inner)
+        having = say(f" with ({tests})", f" فيه ({tests})") if tests else ""
+        return f"{named.field}: {say(*_HOW_MANY[saved.op])}{having}"
+    column = _columns(workspace, obj, saved.path)[-1]
+    shown = _each(named.value, lambda one: _mention(workspace, column, str(one)))
+    operands = ", ".join(shown) if isinstance(shown, list) else shown or ""
+    op = _SIGNS.get(named.op) or say(named.op.replace("_", " "), _ARABIC_OPS[named.op])
+    return f"{named.field} {op} {operands}".strip()
+
+
+def name_of(workspace: Workspace, obj: Object, refs: Sequence[Ref]) -> str | None:
+    """A name that leads back to this very path: a field named Owner hides the system field's first name."""
+    try:
+        *through, last = _columns(workspace, obj, refs)
+    except LookupError:
+        return None
+    for spelling in [last.name, *last.aliases] if isinstance(last, SystemField) else [last.name]:
+        name = ".".join([*(column.name for column in through), spelling])
+        with suppress(Problem):
+            if layouts.path(workspace, obj, name) == [*through, last]:
+                return name
+    return None
+
+
+def _restored(workspace: Workspace, obj: Object, saved: SavedFilter) -> Filter:
+    if not (name := name_of(workspace, obj, saved.path)):
+        raise LookupError
+    if saved.op in NESTING:
+        far = _far_object(workspace, obj, saved.path)
+        value = [_restored(workspace, far, one).model_dump() for one in saved.inner]
+    else:
+        column = _columns(workspace, obj, saved.path)[-1]
+        value = _each(saved.value, lambda one: _named(workspace, column, one))
+    return Filter.model_validate({"field": name, "op": saved.op, "value": value})
+
+
+def _far_object(workspace: Workspace, obj: Object, refs: Sequence[Ref]) -> Object:
+    """The object that the filters inside `some` or `none` are about."""
+    [side] = _columns(workspace, obj, refs)
+    assert isinstance(side, Side)
+    return workspace.far_object(side)
+
+
+def _columns(workspace: Workspace, obj: Object, refs: Sequence[Ref]) -> list[Column]:
+    path = []
+    for ref in refs:
+        path.append(column := layouts.available(workspace, obj)[ref])
+        obj = workspace.far_object(column) if isinstance(column, Side) else obj
+    return path
+
+
+def _each(value: Any, convert: Callable[[Any], Any]) -> Any:
+    if isinstance(value, list):
+        return [convert(one) for one in value]
+    return None if value is None else convert(value)
+
+
+def _stored(workspace: Workspace, column: Column, op: Op, given: Any) -> Any:
+    if isinstance(column, Side):
+        return _reference(workspace, column, given) if op in ("eq", "ne", "in", "not_in") else given
+    if isinstance(column, Field) and column.type in CHOICE:
+        return names.find("option", str(given), column.options).id
+    if column.type == "member":
+        return "me" if fold(str(given)) in ME else str(workspace.member(str(given)).id)
+    if column.type == "datetime" and ":" in str(given):
+        # A time of day is the author's, whatever the viewer's time zone.
+        return read_datetime(str(given), workspace.conventions).isoformat()
+    return given
+
+
+def _reference(workspace: Workspace, side: Side, given: Any) -> Any:
+    """A title that names one record is kept as its "#42", which outlasts a new title."""
+    if str(given).startswith("#"):
+        return given
+    far = workspace.far_object(side)
+    titled = Filter(field=workspace.structure.title_field(far).name, op="eq", value=given)
+    found = queries.run(workspace, far, Query(filters=[titled], limit=2)).records
+    return found[0].reference if len(found) == 1 else given
+
+
+def _named(workspace: Workspace, column: Column, stored: Any) -> Any:
+    if isinstance(column, Field) and column.type in CHOICE:
+        return {option.id: option.name for option in column.options}[stored]
+    if isinstance(column, SystemField) and column.type == "member" and stored != "me":
+        member = workspace.members[UUID(stored)]
+        for name in filter(None, [member.name, member.email]):
+            with suppress(Problem):
+                if fold(name) not in ME and workspace.member(name) == member:
+                    return name
+        raise LookupError
+    return stored
+
+
+def _mention(workspace: Workspace, column: Column, value: str) -> str:
+    if isinstance(column, Side) and value.startswith("#"):
+        far = workspace.far_object(column)
+        with suppress(Problem):
+            return linked_records.mention(workspace, far, lookup.find(workspace, far, value))
+    return value
