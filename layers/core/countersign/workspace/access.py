@@ -4,6 +4,7 @@ from datetime import datetime
 from functools import cached_property
 from uuid import UUID
 
+from countersign import messages
 from countersign.db import Tx
 from countersign.errors import Conflict
 from countersign.identity import members
@@ -24,8 +25,15 @@ class Workspace(Rights):
         self.tx = tx
         self.now = now
 
-    def say(self, english: str, arabic: str) -> str:
-        return arabic if self.caller.language == "ar" else english
+    def translate(self, message: str) -> str:
+        """Return a message of the catalog in the caller's language. Any other text stays as it is."""
+        return messages.translate(message, self.caller.language)
+
+    def say(self, english: str, arabic: str | None = None) -> str:
+        """Like `translate`, but a custom tool, which has no catalog, may bring its own Arabic."""
+        if arabic is not None and self.caller.language == "ar":
+            return arabic
+        return self.translate(english)
 
     @cached_property
     def conventions(self) -> Conventions:

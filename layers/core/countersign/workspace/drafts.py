@@ -132,16 +132,18 @@ class Draft(Workspace):
         """If these differ when the change is approved, it is stale."""
         self._basis.add(digest(facts))
 
-    def describe(self, subject: Object | None, english: str, arabic: str) -> None:
+    def describe(self, subject: Object | None, english: str, arabic: str | None = None) -> None:
+        """Set the card's label. Pass one message of the catalog, or plain English and Arabic."""
         self.subject, self.label = subject, self.say(english, arabic)
 
     def show(self, field: str, before: Any, after: Any, currency: str | None = None) -> None:
         if before != after:
             self.preview.changes.append(
-                Difference(field=field, before=before, after=after, currency=currency)
+                Difference(field=self.translate(field), before=before, after=after, currency=currency)
             )
 
-    def warn(self, english: str, arabic: str) -> None:
+    def warn(self, english: str, arabic: str | None = None) -> None:
+        """Add a warning to the card. Pass one message of the catalog, or plain English and Arabic."""
         self.preview.warnings.append(self.say(english, arabic))
 
     def save(self, entity: E) -> E:
