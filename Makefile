@@ -20,14 +20,14 @@ test: $(READY) ## Run the quick tests on a throwaway PostgreSQL
 test-slow: $(READY) ## Run the rest: browsers, long properties and whole processes
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow $(ARGS)
 
-compat: $(READY) ## Hold this code against every release; see docs/development.md
+compat: $(READY) ## Hold this code against every release; see docs/how-to/develop.md
 	$(BIN)/pytest -q --timeout 900 .ci/releases $(ARGS)
 
-bench: $(READY) ## Measure each piece of work beside its peer; see docs/benchmarks.md
+bench: $(READY) ## Measure each piece of work beside its peer; see docs/reference/benchmarks.md
 	$(BIN)/pip install -q -r benchmarks/requirements.txt
 	$(BIN)/python -m benchmarks $(ARGS)
 
-chaos: $(READY) ## Approve 1,000 writes while everything fails; see docs/chaos.md
+chaos: $(READY) ## Approve 1,000 writes while everything fails; see docs/reference/chaos.md
 	$(BIN)/python -m tests.chaos $(ARGS)
 
 lint: $(READY) ## Check style, types and layering
@@ -46,7 +46,7 @@ format: $(READY) ## Fix what ruff can fix
 build: ## Build the functions and their layer with the SAM CLI
 	$(SAM) build
 
-invoke: $(READY) ## Send EVENT=chat, or another of events/, to a built function; see docs/local-invoke.md
+invoke: $(READY) ## Send EVENT=chat, or another of events/, to a built function; see docs/how-to/invoke-locally.md
 	@$(BIN)/python -m countersign.local.invoke --sam "$(SAM)" $(EVENT) $(value ARGS)
 
 $(READY): pyproject.toml requirements-dev.txt

@@ -900,7 +900,7 @@ Resources:
       ServiceName: !Sub com.amazonaws.${AWS::Region}.s3
       RouteTableIds: [!Ref PrivateRouteTableA, !Ref PrivateRouteTableB]
 
-  # ---------------------------------------------------------------- Logs and alarms (docs/runbook.md)
+  # ---------------------------------------------------------------- Logs and alarms (docs/how-to/runbook.md)
 
   FunctionLogs:
     Type: AWS::Logs::LogGroup

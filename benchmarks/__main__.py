@@ -1,4 +1,4 @@
-"""`make bench`: each piece of work beside its peer, on one durable PostgreSQL. docs/benchmarks.md has the method."""
+"""`make bench`: each piece of work beside its peer, on one durable PostgreSQL. See docs/reference/benchmarks.md."""
 
 import importlib
 import multiprocessing

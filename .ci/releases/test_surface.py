@@ -21,7 +21,7 @@ COMPARISONS = {
     "migrations": compare.data,
 }
 
-# Differences that correct a wrong result. docs/deployment.md tells those who upgrade of each.
+# Differences that correct a wrong result. docs/how-to/deploy.md tells those who upgrade of each.
 CORRECTED = {
     "settings.model_max_tokens: the default was 4096, is None",  # thinking used it up, so it now follows the model
 }

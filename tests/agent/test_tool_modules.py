@@ -52,4 +52,4 @@ def test_a_module_cannot_replace_a_built_in_tool(deployed, tmp_path, monkeypatch
 
 def test_the_manual_shows_the_example_as_it_is():
     example = Path(discount_tools.__file__)
-    assert example.read_text() in (example.parent.parent / "docs/adding-a-tool.md").read_text()
+    assert example.read_text() in (example.parent.parent / "docs/how-to/add-a-tool.md").read_text()

@@ -1,4 +1,4 @@
-"""A person at a client that follows docs/protocol.md, and logs what they asked, decided and were told."""
+"""A person at a client that follows docs/reference/protocol.md, and logs what they asked, decided and were told."""
 
 import itertools
 import json

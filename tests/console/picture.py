@@ -1,4 +1,4 @@
-"""Remakes docs/card.png: python -m tests.console.picture"""
+"""Remakes docs/images/card.png: python -m tests.console.picture"""
 
 import os
 from pathlib import Path
@@ -9,7 +9,7 @@ from countersign.local import stack as local_stack
 from tests.support.browser import Console, chromium, page_of
 from tests.support.workspaces import sign_in
 
-PICTURE = Path(__file__).parents[2] / "docs/card.png"
+PICTURE = Path(__file__).parents[2] / "docs/images/card.png"
 
 
 def main():

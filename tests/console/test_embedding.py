@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-MANUAL = Path(__file__).parents[2] / "docs/embedding.md"
+MANUAL = Path(__file__).parents[2] / "docs/how-to/embed-the-chat.md"
 LABEL = "Add the field Budget to Deals"
 
 

@@ -113,13 +113,13 @@ def test_the_runbook_has_a_section_for_each_alarm(deployed):
     alarms = {
         one["AlarmName"].removeprefix("crm-") for one in deployed.of_type("AWS::CloudWatch::Alarm").values()
     }
-    headings = re.findall(r"^### (.+)", (ROOT / "docs/runbook.md").read_text(), re.MULTILINE)
+    headings = re.findall(r"^### (.+)", (ROOT / "docs/how-to/runbook.md").read_text(), re.MULTILINE)
     assert {name for heading in headings for name in heading.split(", ")} == alarms
 
 
 def test_the_guide_explains_each_parameter():
     assert source()["Parameters"].keys() <= set(
-        re.findall(r"`(\w+)`", (ROOT / "docs/deployment.md").read_text())
+        re.findall(r"`(\w+)`", (ROOT / "docs/how-to/deploy.md").read_text())
     )
 
 

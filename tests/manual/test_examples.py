@@ -83,13 +83,13 @@ def test_the_error_is_the_one_that_the_server_sends(team):
 
 
 def test_the_suite_passes_an_agent_that_does_as_it_asks(team, model, invocations):
-    [example] = examples("json", on="evaluations.md")
+    [example] = examples("json", on="evaluate-a-model.md")
     model.will(call("update_record", object="Deals", record="Pilot", values={"City": "Riyadh"}), "Moved.")
     assert evaluate(team, invocations, json.loads(example.text))["passed"]
 
 
 def test_the_upload_imports_its_file(crm):
-    [example] = examples("python", on="files.md")
+    [example] = examples("python", on="import-and-export.md")
     token = {"Authorization": f"Bearer {crm.admin.token}"}
     with httpx.Client(base_url=crm.admin.http_url, headers=token, trust_env=False) as api:
         exec(example.text, {"api": api, "httpx": HTTP, "content": b"Name\nUploaded\n"})

@@ -26,14 +26,14 @@ def raised_codes():
 
 
 def test_every_error_code_is_documented():
-    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/errors.md").read_text()))
+    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/reference/errors.md").read_text()))
     codes = set(raised_codes())
     assert "invalid_token" in codes
     assert codes - documented == set()
 
 
 def test_every_setting_is_documented():
-    page = (ROOT / "docs/configuration.md").read_text()
+    page = (ROOT / "docs/reference/configuration.md").read_text()
     assert [
         name for name in Settings.model_fields.keys() - SET_BY_LAMBDA if f"`{name.upper()}`" not in page
     ] == []
@@ -57,4 +57,4 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+    assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in PAGES[0].read_text()] == []

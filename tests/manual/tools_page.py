@@ -1,11 +1,11 @@
-"""Remakes docs/tools.md from the registry: python -m tests.manual.tools_page"""
+"""Remakes docs/reference/tools.md from the registry: python -m tests.manual.tools_page"""
 
 from itertools import groupby
 
 from countersign.agent import registry
 from tests.support.manual import ROOT
 
-PAGE = ROOT / "docs/tools.md"
+PAGE = ROOT / "docs/reference/tools.md"
 
 OPENING = """\
 <!-- Generated: python -m tests.manual.tools_page -->
@@ -17,11 +17,12 @@ The agents call these, and so can you: `POST /tools/{name}` runs one with no car
 | Tier | For an agent |
 |---|---|
 | READ | Runs at once |
-| WRITE | Needs a card, unless a background task [may act alone](background.md#authority) |
+| WRITE | Needs a card, unless a background task [may act alone](../concepts/background-tasks.md#authority) |
 | DANGER | Always needs a card, and is marked on it |
 
-A tool needs a [permission](permissions.md), or a level on the records of its `object`. With `member`, any member
-may call it, and it checks their rights on what it touches. To write your own, see [Adding a tool](adding-a-tool.md).
+A tool needs a [permission](../concepts/permissions.md), or a level on the records of its `object`. With
+`member`, any member may call it, and it checks their rights on what it touches.
+To write your own, see [Adding a tool](../how-to/add-a-tool.md).
 """
 
 

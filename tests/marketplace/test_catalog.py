@@ -152,7 +152,7 @@ def run(team, tmp_path):
 
 def test_the_commands_take_the_manuals_example_from_a_file_to_its_end(team, run):
     text = EXAMPLE.read_text()
-    assert text in (EXAMPLE.parents[1] / "docs/catalog.md").read_text()
+    assert text in (EXAMPLE.parents[1] / "docs/advanced/marketplace.md").read_text()
     first = run(catalog, "publish", str(EXAMPLE), "--as", "operator")
     assert (
         run(catalog, "publish", "-", "--as", "operator", typed=text.replace("nothing else", "no more"))

@@ -8,7 +8,7 @@ from countersign.models.offline import OfflineModel, rules
 from countersign.models.offline.phrases import Scene
 from countersign.workspace.query import queries
 
-PAGE = (Path(__file__).parents[2] / "docs/offline.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/offline.md").read_text(encoding="utf-8")
 DOCUMENTED = re.findall(r"^\| (\w+) \| `(.+)` \| `(.+)` \|$", PAGE, re.MULTILINE)
 IN_HELP = [(rule.tool, *rule.examples) for rule in rules.RULES if rule.examples]
 

@@ -1,4 +1,4 @@
-"""The one family of errors that reaches clients and the model. docs/errors.md lists every code."""
+"""The one family of errors that reaches clients and the model. docs/reference/errors.md lists every code."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

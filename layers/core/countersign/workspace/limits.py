@@ -1,4 +1,4 @@
-"""How much a workspace may hold. docs/limits.md states the same figures."""
+"""How much a workspace may hold. docs/reference/limits.md states the same figures."""
 
 from countersign.errors import TooLarge
 

@@ -1,4 +1,4 @@
-"""A suite of evaluation cases, as a team writes it. docs/evaluations.md explains each key."""
+"""A suite of evaluation cases, as a team writes it. docs/how-to/evaluate-a-model.md explains each key."""
 
 from collections import Counter
 from collections.abc import Iterable

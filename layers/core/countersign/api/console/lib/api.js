@@ -1,4 +1,4 @@
-// The REST contract. docs/protocol.md describes each route.
+// The REST contract. docs/reference/protocol.md describes each route.
 
 import { language, t } from "./i18n.js";
 
