@@ -26,6 +26,8 @@ def program() -> click.Group:
         importlib.import_module(found.name) for found in pkgutil.iter_modules(__path__, f"{__name__}.")
     ]
     commands = [module.command for module in modules if hasattr(module, "command")]
-    return _Commands(
+    group = _Commands(
         "countersign", commands, help="A chat agent that changes a CRM only with a person's sign-off."
     )
+    with_version = click.version_option(package_name="countersign", message="%(package)s %(version)s")
+    return with_version(group)
