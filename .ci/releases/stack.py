@@ -5,7 +5,7 @@ import subprocess
 import time
 from contextlib import contextmanager
 
-import httpx
+import httpx2
 from websockets.sync.client import connect
 
 PATIENCE = 90  # seconds
@@ -42,7 +42,7 @@ def eventually(look, what):
 class Client:
     def __init__(self, http_url, ws_url, token):
         headers = {"Authorization": f"Bearer {token}"}
-        self.http = httpx.Client(base_url=http_url, headers=headers, timeout=PATIENCE, trust_env=False)
+        self.http = httpx2.Client(base_url=http_url, headers=headers, timeout=PATIENCE, trust_env=False)
         self._socket_url = f"{ws_url}?token={token}"
 
     def send(self, method, path, body=None, **options):

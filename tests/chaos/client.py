@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-import httpx
+import httpx2
 from websockets.exceptions import WebSocketException
 
 from tests.chaos import model
@@ -120,7 +120,7 @@ class Client:
         since = time.monotonic()
         while True:
             self.hold_on(since)
-            with suppress(httpx.TransportError):
+            with suppress(httpx2.TransportError):
                 response = self.team.admin.request("POST", "/ai-v2/chat/resume", json=body)
                 if (
                     not response.is_server_error

@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-import httpx
+import httpx2
 
 from tests.chaos.model import CONTESTED, SHARED
 
@@ -100,7 +100,7 @@ class Editor:
         since, headers, lost_one = time.monotonic(), {"Idempotency-Key": key} if key else {}, False
         while True:
             self._client.hold_on(since)
-            with suppress(httpx.TransportError):
+            with suppress(httpx2.TransportError):
                 response = self._client.team.admin.request("POST", f"/tools/{tool}", headers, json=args)
                 busy = response.json().get("error", {}).get("code") == "busy"
                 if not (lost_one if busy else response.is_server_error):

@@ -21,14 +21,13 @@ from tests.support.workspaces import sign_in
 
 BROWSER = """
 import sys
-from contextlib import suppress
-from urllib.request import HTTPError, ProxyHandler, build_opener
+
+import httpx2
 
 print("Opening in existing browser session.", flush=True)
-visit = build_opener(ProxyHandler({})).open
-with suppress(HTTPError):  # the sign-in fails if this is accepted
-    visit(f"http://127.0.0.1:{sys.argv[1]}/?code=planted&state=guess")
-visit(sys.argv[2])
+visit = httpx2.Client(trust_env=False, follow_redirects=True, timeout=60).get
+visit(f"http://127.0.0.1:{sys.argv[1]}/?code=planted&state=guess")  # the sign-in fails if this is accepted
+visit(sys.argv[2]).raise_for_status()
 """
 
 

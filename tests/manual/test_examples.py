@@ -8,7 +8,7 @@ import shlex
 from uuid import uuid4
 
 import click
-import httpx
+import httpx2
 import psycopg
 import pytest
 
@@ -91,7 +91,7 @@ def test_the_suite_passes_an_agent_that_does_as_it_asks(team, model, invocations
 def test_the_upload_imports_its_file(crm):
     [example] = examples("python", on="import-and-export.md")
     token = {"Authorization": f"Bearer {crm.admin.token}"}
-    with httpx.Client(base_url=crm.admin.http_url, headers=token, trust_env=False) as api:
+    with httpx2.Client(base_url=crm.admin.http_url, headers=token, trust_env=False) as api:
         exec(example.text, {"api": api, "httpx": HTTP, "content": b"Name\nUploaded\n"})
     assert crm.admin.values("Deals")[-1]["Name"] == "Uploaded"
 

@@ -3,10 +3,10 @@
 import json
 import time
 
-import httpx
+import httpx2
 from websockets.sync.client import connect
 
-HTTP = httpx.Client(timeout=60, trust_env=False)
+HTTP = httpx2.Client(timeout=60, trust_env=False)
 
 
 class Refused(Exception):

@@ -4,8 +4,8 @@ import json
 import threading
 from collections.abc import Callable
 from typing import Any
-from urllib.request import Request, urlopen
 
+import httpx2
 import psycopg
 from aws_lambda_powertools.utilities.parameters import GetParameterError
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_fixed
@@ -57,7 +57,12 @@ def _reason(error: Exception, context: Invocation) -> str:
     return f"{type(error).__qualname__}. See request {context.aws_request_id} in the functions' log."
 
 
-@retry(retry=retry_if_exception_type(OSError), stop=stop_after_attempt(4), wait=wait_fixed(0.5), reraise=True)
+@retry(
+    retry=retry_if_exception_type(httpx2.HTTPError),
+    stop=stop_after_attempt(4),
+    wait=wait_fixed(0.5),
+    reraise=True,
+)
 def _send(event: dict[str, Any], status: str, reason: str) -> None:
     body = {key: event[key] for key in ("StackId", "RequestId", "LogicalResourceId")}
     body |= {
@@ -66,5 +71,5 @@ def _send(event: dict[str, Any], status: str, reason: str) -> None:
         "PhysicalResourceId": event.get("PhysicalResourceId", "schema"),  # a new one would mean a replacement
     }
     # The URL is signed for an empty content type.
-    request = Request(event["ResponseURL"], json.dumps(body).encode(), {"Content-Type": ""}, method="PUT")
-    urlopen(request, timeout=5).close()
+    headers = {"Content-Type": ""}
+    httpx2.put(event["ResponseURL"], content=json.dumps(body), headers=headers, timeout=5).raise_for_status()

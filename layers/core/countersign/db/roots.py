@@ -2,7 +2,7 @@
 
 from functools import cache
 from tempfile import NamedTemporaryFile
-from urllib.request import urlopen
+from urllib.request import urlopen  # noqa: TID251 (httpx2 would add 75 ms to every cold start)
 
 from countersign.errors import Unavailable
 

@@ -1,7 +1,6 @@
 """Where the issuer signs people in, from its OpenID configuration."""
 
 from functools import cache
-from urllib.request import urlopen
 
 from pydantic import BaseModel, HttpUrl
 
@@ -16,10 +15,13 @@ class Endpoints(BaseModel):
 
 @cache
 def endpoints(issuer: str) -> Endpoints:
+    import httpx2  # here, so that only the requests that need it pay for the import
+
+    url = f"{issuer.rstrip('/')}/.well-known/openid-configuration"
     try:
-        with urlopen(f"{issuer.rstrip('/')}/.well-known/openid-configuration", timeout=5) as answer:
-            return Endpoints.model_validate_json(answer.read())
-    except (OSError, ValueError):
+        answer = httpx2.get(url, timeout=5, follow_redirects=True).raise_for_status()
+        return Endpoints.model_validate_json(answer.content)
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError):
         raise Unavailable(
             "sign_in_unavailable", "The issuer's OpenID configuration could not be read."
         ) from None

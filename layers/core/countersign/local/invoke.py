@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import click
-import httpx
+import httpx2
 
 from countersign.errors import Problem
 from countersign.handlers import Event
@@ -90,8 +90,8 @@ def _identity(access: dict[str, Any], user: str) -> dict[str, str]:
         raise click.ClickException(f"There is no demo user {user}. There are: {', '.join(access['tokens'])}.")
     headers = {"Authorization": f"Bearer {token}"}
     try:
-        answer = httpx.get(f"{access['http_url']}/me", headers=headers, trust_env=False, timeout=30)
-    except httpx.TransportError:
+        answer = httpx2.get(f"{access['http_url']}/me", headers=headers, trust_env=False, timeout=30)
+    except httpx2.TransportError:
         raise click.ClickException(f"The dev stack at {access['http_url']} does not answer.") from None
     if answer.is_error:  # the operator is in no workspace
         return {"token": token}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import click
-import httpx
+import httpx2
 
 from countersign.cli.remote.screen import line
 from countersign.cli.server import Server
@@ -38,26 +38,26 @@ class Client:
     def request(self, method: str, path: str, **options: Any) -> Json:
         return self.read(self.send(method, path, **options))
 
-    def send(self, method: str, path: str, **options: Any) -> httpx.Response:
+    def send(self, method: str, path: str, **options: Any) -> httpx2.Response:
         if not (base := self.server.http_url):
             raise click.ClickException("This needs the server's http(s) address as --url.")
         headers = {"Authorization": f"Bearer {self.server.token.strip()}"}
         return self.reach(method, base + path, headers=headers, **options)
 
-    def reach(self, method: str, url: str, **options: Any) -> httpx.Response:
+    def reach(self, method: str, url: str, **options: Any) -> httpx2.Response:
         """With no token, as a presigned address needs."""
         try:
-            return httpx.request(
+            return httpx2.request(
                 method,
                 url,
-                timeout=httpx.Timeout(60, connect=10),
+                timeout=httpx2.Timeout(60, connect=10),
                 trust_env=not self.server.is_local,  # a proxy cannot reach this machine's loopback
                 **options,
             )
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise click.ClickException(line(f"No answer from {url.partition('?')[0]}: {error}")) from None
 
-    def read(self, response: httpx.Response) -> Json:
+    def read(self, response: httpx2.Response) -> Json:
         try:
             body = response.json()
         except ValueError:

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import click
-import httpx
+import httpx2
 
 from countersign.cli.remote import screen
 
@@ -26,7 +26,7 @@ def token(url: str, port: int) -> str:
         client = {"client_id": oidc["client_id"], "redirect_uri": f"http://localhost:{callback.server_port}/"}
         query = {"response_type": "code", "scope": oidc["scope"], "state": callback.state, **client}
         query |= {"code_challenge": challenge, "code_challenge_method": "S256"}
-        page = str(httpx.URL(oidc["authorization_endpoint"]).copy_merge_params(query))
+        page = str(httpx2.URL(oidc["authorization_endpoint"]).copy_merge_params(query))
         click.echo(f"Sign in at {page}", err=True)
         threading.Thread(target=_browse, args=[page], daemon=True).start()
         code = callback.wait_for_code()
@@ -43,10 +43,10 @@ def _browse(page: str) -> None:
 
 def _fetch(method: str, url: str, **options: Any) -> dict[str, Any]:
     try:
-        return dict(httpx.request(method, url, timeout=30, **options).raise_for_status().json())
-    except httpx.HTTPStatusError as error:
+        return dict(httpx2.request(method, url, timeout=30, **options).raise_for_status().json())
+    except httpx2.HTTPStatusError as error:
         raise click.ClickException(f"{url} answered {error.response.status_code}.") from None
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, TypeError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, TypeError) as error:
         raise click.ClickException(f"No usable answer from {url}: {error}") from None
 
 
