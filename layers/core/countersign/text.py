@@ -9,7 +9,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from countersign.errors import Malformed
-from countersign.messages import Language
+from countersign.messages import Language, _
 
 MAX_JSON_DEPTH = 32
 MAX_NUMBER_CHARACTERS = 100
@@ -23,12 +23,12 @@ _LETTER_VARIANTS = str.maketrans("أإآٱىیئؤةک", "اااايييوهك")
 
 
 def plain(text: str) -> str:
-    """Text with Western digits, single spaces and no invisible direction marks."""
+    """Return the text with Western digits, single spaces and no invisible direction marks."""
     return " ".join(_INVISIBLE.sub("", text).translate(_DIGITS).split())
 
 
 def fold(text: str) -> str:
-    """The form in which names are matched: case, Arabic marks and letter variants do not count."""
+    """Return the form in which names are matched: case, Arabic marks and letter variants do not count."""
     if text.isascii():
         return " ".join(text.lower().split())
     composed = unicodedata.normalize("NFKC", text).casefold()
@@ -36,23 +36,26 @@ def fold(text: str) -> str:
 
 
 def caseless(text: str) -> str:
-    """The form in which values must be unique. Unlike `fold`, it tells علي from على."""
+    """Return the form in which values must be unique. Unlike `fold`, it tells علي from على."""
     return unicodedata.normalize("NFC", text).casefold()
 
 
 def language_of(message: str, default: Language) -> Language:
-    """The script of most of its words, so that one quoted name does not decide."""
+    """Return the language of most of the words, so that one quoted name does not decide.
+
+    Only Arabic is told by its script. Other text is in the person's own language, or in English if that is Arabic.
+    """
     words = [word for word in message.split() if any(map(str.isalpha, word))]
-    arabic = sum(bool(_ARABIC_LETTER.search(word)) for word in words)
     if not words:
         return default
-    if 2 * arabic == len(words):
-        return "ar" if _ARABIC_LETTER.search(words[0]) else "en"
-    return "ar" if 2 * arabic > len(words) else "en"
+    arabic = sum(bool(_ARABIC_LETTER.search(word)) for word in words)
+    if 2 * arabic > len(words) or (2 * arabic == len(words) and _ARABIC_LETTER.search(words[0])):
+        return "ar"
+    return "en" if default == "ar" else default
 
 
 def language_of_request(message: str, default: Language) -> Language:
-    """In a request that opens in Arabic, capitalised words are names of objects and records, and do not count."""
+    """Return a request's language. If it opens in Arabic, capitalised words are names, and do not count."""
     words = message.split()
     if words and _ARABIC_LETTER.search(words[0]):
         message = " ".join(word for word in words if not word[0].isupper())
@@ -64,14 +67,15 @@ def shorten(text: str, length: int) -> str:
 
 
 def storable(text: str) -> str:
-    """For a model's prose, which cannot be sent back to be corrected."""
+    """Replace what PostgreSQL cannot store. This is for a model's prose, which cannot be sent back."""
     return _UNSTORABLE.sub("\ufffd", text)
 
 
 def check_text(text: str) -> None:
     if found := _UNSTORABLE.search(text):
-        fault = "a NUL character" if found[0] == "\x00" else "a lone surrogate"
-        raise Malformed("invalid_text", f"The text contains {fault}, which cannot be stored.")
+        if found[0] == "\x00":
+            raise Malformed("invalid_text", _("The text contains a NUL character, which cannot be stored."))
+        raise Malformed("invalid_text", _("The text contains a lone surrogate, which cannot be stored."))
 
 
 def load_json(source: str | bytes) -> Any:
@@ -83,7 +87,7 @@ def load_json(source: str | bytes) -> Any:
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
-        raise Malformed("malformed_json", f"This is not valid JSON: {error}.") from None
+        raise Malformed("malformed_json", _("This is not valid JSON: {reason}.", reason=str(error))) from None
     _check_value(value, depth=0)
     return value
 
@@ -108,7 +112,9 @@ def _exact_float(text: str) -> float | str:
 
 
 def _too_deep() -> Malformed:
-    return Malformed("malformed_json", f"The JSON is nested more than {MAX_JSON_DEPTH} levels deep.")
+    return Malformed(
+        "malformed_json", _("The JSON is nested more than {limit} levels deep.", limit=MAX_JSON_DEPTH)
+    )
 
 
 def _refuse_constant(name: str) -> None:

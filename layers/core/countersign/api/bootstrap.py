@@ -8,7 +8,7 @@ from countersign import installation
 from countersign.api.failures import as_problem
 from countersign.db import transaction
 from countersign.db.connections import owner_url
-from countersign.errors import Invalid, explain
+from countersign.errors import invalid_input
 from countersign.governance import provisioning
 from countersign.identity import logins, members
 from countersign.identity.members import MemberChanges
@@ -38,11 +38,11 @@ def _parse(body: Any) -> Bootstrap:
     try:
         return Bootstrap.model_validate(body)
     except ValidationError as error:
-        raise Invalid("invalid_request", f"{explain(error)}.") from None
+        raise invalid_input("invalid_request", error) from None
 
 
 def _apply(request: Bootstrap) -> None:
-    """Safe to repeat."""
+    """Create the workspace, its admin and the operator. It is safe to repeat."""
     operator_needs_login = settings().user_pool_id and request.operator != request.admin
     if operator_needs_login:
         logins.check_address(request.operator)

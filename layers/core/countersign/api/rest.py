@@ -1,4 +1,4 @@
-"""The REST application. Every error leaves it in the one documented shape."""
+"""The REST application. Every error leaves it in the one documented shape, and in its reader's language."""
 
 import importlib
 import pkgutil
@@ -12,13 +12,14 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from countersign.api import routes
-from countersign.api.failures import as_problem
+from countersign.api.failures import as_problem, error_body
 from countersign.automations import routes as automation_routes
 from countersign.autonomy import routes as autonomy_routes
-from countersign.errors import Invalid, NotFound, Problem, WrongMethod, explain
+from countersign.errors import NotFound, WrongMethod, invalid_input
 from countersign.evaluations import routes as evaluation_routes
 from countersign.evidence import routes as evidence_routes
 from countersign.marketplace import routes as marketplace_routes
+from countersign.messages import _
 from countersign.settings import settings
 
 
@@ -33,16 +34,16 @@ def app() -> FastAPI:
 
     @api.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:
-        return _answer(Invalid("invalid_request", f"{explain(list(error.errors()))}."))
+        return _answer(request, invalid_input("invalid_request", list(error.errors())))
 
     @api.exception_handler(HTTPException)
     def unrouted(request: Request, error: HTTPException) -> Response:
-        message = f"{error.detail}. The routes are listed at /openapi.json."
-        response = _answer(
-            WrongMethod("method_not_allowed", message)
+        problem = (
+            WrongMethod("method_not_allowed", _("This address does not take this method."))
             if error.status_code == 405
-            else NotFound("unknown_route", message)
+            else NotFound("unknown_route", _("There is nothing at this address."))
         )
+        response = _answer(request, problem.advising("The routes are listed at /openapi.json."))
         response.headers.update(error.headers or {})
         return response
 
@@ -51,7 +52,7 @@ def app() -> FastAPI:
         try:
             return await proceed(request)
         except Exception as error:
-            return _answer(as_problem(error, request.query_params.get("language", "en")))
+            return _answer(request, error)
 
     # Added last, so that it wraps the rest and a page can read errors too. Tokens are not cookies: no credentials.
     api.add_middleware(
@@ -64,8 +65,13 @@ def app() -> FastAPI:
     return api
 
 
-def _answer(problem: Problem) -> Response:
-    headers = {"WWW-Authenticate": "Bearer"} if problem.status == 401 else None
-    return JSONResponse(
-        {"error": problem.body.model_dump(mode="json", exclude_none=True)}, problem.status, headers
+def _answer(request: Request, error: Exception) -> Response:
+    problem = as_problem(error)
+    body = error_body(
+        problem,
+        getattr(request.state, "session", None),
+        request.query_params.get("language"),
+        request.headers.get("accept-language", ""),
     )
+    headers = {"WWW-Authenticate": "Bearer"} if problem.status == 401 else None
+    return JSONResponse({"error": body.model_dump(mode="json", exclude_none=True)}, problem.status, headers)

@@ -78,6 +78,7 @@ def send(client: Client, request: ChatRequest) -> Handled:
     check_message(request.message)
     with transaction(client.session.tenant_id) as tx:
         caller = client.session.caller(tx)
+        client.session.language = language_of_request(request.message, caller.language)  # for a refusal
         for first in earlier_delivery(tx, caller.id, request.request_id):
             if not _repeats(tx, request, first):
                 raise request_id_reused()

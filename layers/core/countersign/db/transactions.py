@@ -15,9 +15,8 @@ from psycopg.errors import IdleInTransactionSessionTimeout, QueryCanceled
 from psycopg.rows import DictRow
 from pydantic_core import from_json, to_json
 
-from countersign.db import deadlines
+from countersign.db import deadlines, refusals
 from countersign.db.connections import borrow, pool
-from countersign.errors import with_status
 from countersign.settings import settings
 
 Row = dict[str, Any]
@@ -292,7 +291,7 @@ def _translate(error: psycopg.Error) -> Exception:
         return Stopped(str(error.diag.constraint_name))
     if state.startswith("CS"):
         details = from_json(error.diag.message_detail or "{}")
-        return with_status(int(state[2:]))(
-            str(error.diag.constraint_name), str(error.diag.message_primary), **details
+        return refusals.problem(
+            int(state[2:]), str(error.diag.constraint_name), str(error.diag.message_primary), details
         )
     return error

@@ -13,7 +13,7 @@ from countersign.identity import tokens
 from countersign.identity.members import actor_id
 from countersign.identity.roles import Permission, Role
 from countersign.identity.tenants import Tenant, tenant_id
-from countersign.messages import Language
+from countersign.messages import Language, _
 
 
 class Caller(BaseModel, frozen=True):
@@ -33,28 +33,38 @@ class Caller(BaseModel, frozen=True):
 
     def require(self, permission: Permission) -> None:
         if permission not in self.role.permissions:
-            raise Forbidden("forbidden", f"Your role does not have the {permission} permission.").in_arabic(
-                f"ليست لدورك الصلاحية {permission}."
+            raise Forbidden(
+                "forbidden",
+                _("Your role does not have the {permission} permission.", permission=permission),
+                permission=permission,
             )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Session:
     """Whom a verified token names. It carries no rights: those are read afresh for every request."""
 
     tenant_id: UUID
     actor_id: UUID
     expires_at: datetime
+    language: Language | None = None  # the member's own, once it has been read: errors are worded in it
 
     def caller(self, tx: Tx) -> Caller:
         if self.expires_at <= datetime.now(UTC):
             raise tokens.expired()
-        return load_caller(tx, self.actor_id)
+        caller = load_caller(tx, self.actor_id)
+        self.language = caller.language
+        return caller
+
+    def read_language(self) -> None:
+        """Read only the member's language, which a suspended member has too."""
+        with transaction(self.tenant_id) as tx:
+            self.language = tx.value("SELECT language FROM identity.caller(%(actor)s)", actor=self.actor_id)
 
 
 def open_session(claims: tokens.Claims) -> Session:
     if claims.workspace is None:
-        raise Forbidden("not_a_member", "The token names no workspace.")
+        raise Forbidden("not_a_member", _("The token names no workspace."))
     tenant = tenant_id(claims.workspace)
     return Session(tenant, actor_id(tenant, claims.user), claims.expires_at)
 
@@ -62,11 +72,11 @@ def open_session(claims: tokens.Claims) -> Session:
 def load_caller(tx: Tx, actor: UUID) -> Caller:
     row = tx.row("SELECT * FROM identity.caller(%(actor)s)", actor=actor)
     if row is None:
-        raise Forbidden("not_a_member", "You are not a member of this workspace.")
+        raise Forbidden("not_a_member", _("You are not a member of this workspace."))
     if row["tenant"]["status"] != "active":
-        raise Forbidden("workspace_suspended", "This workspace is suspended.")
+        raise Forbidden("workspace_suspended", _("This workspace is suspended."))
     if row["status"] != "active":
-        raise Forbidden("member_suspended", "Your membership of this workspace is suspended.")
+        raise Forbidden("member_suspended", _("Your membership of this workspace is suspended."))
     return Caller(**row)
 
 
@@ -74,5 +84,5 @@ def require_operator(claims: tokens.Claims) -> UUID:
     with transaction(None) as tx:
         found = tx.value("SELECT id FROM identity.operator WHERE external_id = %(user)s", user=claims.user)
     if not isinstance(found, UUID):
-        raise Forbidden("forbidden", "Only an operator of the platform may do this.")
+        raise Forbidden("forbidden", _("Only an operator of the platform may do this."))
     return found

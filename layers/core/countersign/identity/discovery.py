@@ -5,6 +5,7 @@ from functools import cache
 from pydantic import BaseModel, HttpUrl
 
 from countersign.errors import Unavailable
+from countersign.messages import _
 
 
 class Endpoints(BaseModel):
@@ -23,5 +24,5 @@ def endpoints(issuer: str) -> Endpoints:
         return Endpoints.model_validate_json(answer.content)
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError):
         raise Unavailable(
-            "sign_in_unavailable", "The issuer's OpenID configuration could not be read."
+            "sign_in_unavailable", _("The issuer's OpenID configuration could not be read.")
         ) from None

@@ -10,6 +10,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from countersign import aws
 from countersign.errors import Conflict, Invalid, Unavailable
 from countersign.logs import log_failure
+from countersign.messages import _
 from countersign.settings import settings
 
 WORKSPACE = "custom:workspace"  # set at creation, and never writable
@@ -22,7 +23,11 @@ def check_address(user: str) -> None:
     if len(user) > MAX_CHARACTERS or not ADDRESS.fullmatch(user):
         raise Invalid(
             "invalid_request",
-            f"The user id must be an email address in lower case, of at most {MAX_CHARACTERS} characters.",
+            _(
+                "The user id must be an email address in lower case, of at most {limit} characters.",
+                limit=MAX_CHARACTERS,
+            ),
+            limit=MAX_CHARACTERS,
         )
 
 
@@ -33,7 +38,7 @@ def provide(user: str, workspace: str | None) -> None:
         _provide(user, workspace)
     except (BotoCoreError, ClientError) as error:
         log_failure("The user pool failed", error)
-        raise Unavailable("sign_in_unavailable", "The login could not be created. Try again.") from None
+        raise Unavailable("sign_in_unavailable", _("The login could not be created. Try again.")) from None
 
 
 def _provide(user: str, workspace: str | None) -> None:
@@ -47,6 +52,8 @@ def _provide(user: str, workspace: str | None) -> None:
         pool.admin_create_user(**login, UserAttributes=attributes, DesiredDeliveryMediums=["EMAIL"])
         return
     if workspace and {"Name": WORKSPACE, "Value": workspace} not in found["UserAttributes"]:
-        raise Conflict("login_taken", "This address has a login that is not for this workspace. Use another.")
+        raise Conflict(
+            "login_taken", _("This address has a login that is not for this workspace. Use another.")
+        )
     if found["UserStatus"] == "FORCE_CHANGE_PASSWORD":
         pool.admin_create_user(**login, MessageAction="RESEND", DesiredDeliveryMediums=["EMAIL"])

@@ -10,7 +10,7 @@ from countersign.db import Tx
 from countersign.errors import Conflict, Invalid
 from countersign.identity import logins, roles, tenants
 from countersign.identity.tenants import DisplayName, Status, TimeZone
-from countersign.messages import Language
+from countersign.messages import Language, _
 from countersign.settings import settings
 
 SELECT = """SELECT actor.*, role.name AS role
@@ -80,7 +80,7 @@ def save(tx: Tx, external_id: str, changes: MemberChanges) -> Member:
     )
     row = tx.row(f"{SELECT} WHERE actor.id = %(id)s", id=member_id)
     if row is None:
-        raise Invalid("invalid_request", "A new member needs a role.")
+        raise Invalid("invalid_request", _("A new member needs a role."))
     return Member(**row)
 
 
@@ -100,4 +100,4 @@ def keeping_a_manager(tx: Tx) -> Iterator[None]:
     if not tx.row(
         f"{SELECT} WHERE actor.status = 'active' AND 'member.manage' = ANY (role.permissions) LIMIT 1"
     ):
-        raise Conflict("last_manager", "This would leave nobody who can manage members.")
+        raise Conflict("last_manager", _("This would leave nobody who can manage members."))

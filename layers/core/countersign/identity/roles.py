@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 
 from countersign.db import Tx, as_json
 from countersign.errors import Conflict, Invalid
+from countersign.messages import _, listed
 
 Verb = Literal["read", "create", "update", "delete"]
 Level = Literal["none", "own", "all"]
@@ -58,7 +59,7 @@ class Definition(BaseModel, frozen=True):
         levels: dict[Verb, Level],
         object_levels: dict[UUID, dict[Verb, ObjectLevel]],
     ) -> "Definition":
-        """What is not named stays as it is. An object that is left wholly on default is no longer listed."""
+        """Return the role with the named rights changed. An object left wholly on default is no longer listed."""
         held = dict.fromkeys(self.permissions, True) | permissions
         by_object = self.object_levels | {
             key: ObjectLevels.model_validate(dict(self.object_levels.get(key, ALL_DEFAULT)) | verbs)
@@ -124,7 +125,11 @@ def save(tx: Tx, role: Role | Definition) -> None:
 def id_of(tx: Tx, name: str) -> UUID:
     ids: dict[str, UUID] = {row["name"]: row["id"] for row in tx.rows("SELECT name, id FROM identity.role")}
     if name not in ids:
-        raise Invalid("unknown_role", f"There is no role named {name!r}. Roles: {', '.join(sorted(ids))}.")
+        raise Invalid(
+            "unknown_role",
+            _("There is no role named '{name}'. Roles: {roles}.", name=name, roles=listed(sorted(ids))),
+            choices=sorted(ids),
+        )
     return ids[name]
 
 
@@ -139,5 +144,13 @@ def definition(tx: Tx, name: str) -> Definition:
 def delete(tx: Tx, name: str) -> None:
     role_id = id_of(tx, name)
     if holders := tx.value("SELECT count(*) FROM identity.actor WHERE role_id = %(id)s", id=role_id):
-        raise Conflict("role_in_use", f"Members with the role {name}: {holders}. Give them another first.")
+        raise Conflict(
+            "role_in_use",
+            _(
+                "Members with the role {role}: {members}. Give them another first.",
+                role=name,
+                members=holders,
+            ),
+            members=holders,
+        )
     tx.defer("DELETE FROM identity.role WHERE id = %(id)s", id=role_id)

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
 from countersign.db import Tx
 from countersign.errors import NotFound
 from countersign.identity import roles
-from countersign.messages import Language
+from countersign.messages import Language, _
 
 _NAMESPACE = UUID("5f0c1a52-9d3e-4b7a-8c61-2e7d4a90b3f8")  # stored ids depend on this value
 
@@ -23,7 +23,7 @@ _time_zones = cache(available_timezones)  # it reads every zone's file
 
 def _known_time_zone(name: str) -> str:
     if name not in _time_zones():
-        raise ValueError("not an IANA time zone such as Asia/Riyadh")
+        raise ValueError(_("not an IANA time zone such as Asia/Riyadh"))
     return name
 
 
@@ -31,7 +31,7 @@ def _known_region(code: str) -> str:
     import phonenumbers
 
     if code.upper() not in phonenumbers.SUPPORTED_REGIONS:
-        raise ValueError("not a two-letter region code such as SA")
+        raise ValueError(_("not a two-letter region code such as SA"))
     return code.upper()
 
 
@@ -39,7 +39,7 @@ def _known_currency(code: str) -> str:
     from babel.numbers import is_currency
 
     if not is_currency(code.upper()):
-        raise ValueError("not an ISO 4217 currency code such as SAR")
+        raise ValueError(_("not an ISO 4217 currency code such as SAR"))
     return code.upper()
 
 
@@ -114,7 +114,7 @@ def update(tx: Tx, changes: TenantChanges, status: Status | None = None) -> Tena
 def load(tx: Tx) -> Tenant:
     row = tx.row("SELECT * FROM platform.tenant")
     if row is None:
-        raise NotFound("workspace_not_found", "There is no such workspace.")
+        raise NotFound("workspace_not_found", _("There is no such workspace."))
     return Tenant(**row)
 
 

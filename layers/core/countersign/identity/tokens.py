@@ -9,6 +9,7 @@ from typing import Any
 import jwt
 
 from countersign.errors import Unauthenticated, Unavailable
+from countersign.messages import _
 from countersign.settings import settings
 from countersign.text import storable
 
@@ -26,7 +27,9 @@ class Claims:
 def verify(token: str) -> Claims:
     config = settings()
     if not (config.oidc_issuer and config.oidc_audience and config.oidc_jwks_url):
-        raise Unavailable("sign_in_unavailable", "OIDC_ISSUER, OIDC_AUDIENCE and OIDC_JWKS_URL must be set.")
+        raise Unavailable("sign_in_unavailable", _("Sign-in has not been set up.")).advising(
+            "OIDC_ISSUER, OIDC_AUDIENCE and OIDC_JWKS_URL must be set."
+        )
     try:
         payload = jwt.decode(
             token,
@@ -40,18 +43,22 @@ def verify(token: str) -> Claims:
     except jwt.ExpiredSignatureError:
         raise expired() from None
     except (jwt.PyJWKClientConnectionError, jwt.PyJWKSetError, JSONDecodeError):
-        raise Unavailable("sign_in_unavailable", "The issuer's keys could not be fetched.") from None
+        raise Unavailable("sign_in_unavailable", _("The issuer's keys could not be fetched.")) from None
     except jwt.PyJWTError as error:
-        raise Unauthenticated("invalid_token", f"The token is not valid: {storable(str(error))}.") from None
+        raise Unauthenticated(
+            "invalid_token", _("The token is not valid: {reason}.", reason=storable(str(error)))
+        ) from None
     user = _text_claim(payload, config.user_claim)
     if user is None:
-        raise Unauthenticated("invalid_token", f"The token has no usable {config.user_claim} claim.")
+        raise Unauthenticated(
+            "invalid_token", _("The token has no usable {claim} claim.", claim=config.user_claim)
+        )
     expires_at = datetime.fromtimestamp(min(int(payload["exp"]), LATEST_EXPIRY), UTC)
     return Claims(user, _text_claim(payload, config.workspace_claim), expires_at)
 
 
 def expired() -> Unauthenticated:
-    return Unauthenticated("token_expired", "The token has expired. Sign in again.")
+    return Unauthenticated("token_expired", _("The token has expired. Sign in again."))
 
 
 def _text_claim(payload: dict[str, Any], name: str) -> str | None:

@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from functools import cache
 from io import BytesIO
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from babel import Locale
 from babel.messages.catalog import Catalog
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 
-Language = Literal["en", "ar"]
+Language = Literal["en", "ar"]  # a new language is its code here, and its .po file
+LANGUAGES: tuple[Language, ...] = get_args(Language)
 
 CATALOGS = Path(__file__).parent
 

@@ -18,6 +18,7 @@ from countersign.errors import ErrorBody, Invalid, Malformed, TooLarge, Unauthen
 from countersign.identity import tokens
 from countersign.identity.callers import Caller, Session, open_session, require_operator
 from countersign.identity.roles import Permission
+from countersign.messages import _
 from countersign.text import check_text, load_json
 from countersign.workspace.names import quoted
 
@@ -48,8 +49,12 @@ class _StrictRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         known = [
-            one.alias for one in get_flat_params(self.dependant) if isinstance(one.field_info, params.Query)
+            field.alias
+            for field in get_flat_params(self.dependant)
+            if isinstance(field.field_info, params.Query)
         ]
+        if "language" not in known:  # every route takes it, for its errors
+            known.append("language")
 
         async def checked(request: Request) -> Response:
             strict = _StrictRequest(request.scope, request.receive)
@@ -65,12 +70,13 @@ class _StrictRoute(APIRoute):
 
 
 def _within_reply_limit(response: Response) -> Response:
-    """Lambda would turn it into a bare 500. Pages have budgets of their own, so this is the last resort."""
+    """Refuse an answer that Lambda would turn into a bare 500. Pages keep to smaller budgets of their own."""
     body = bytes(response.body) if response.media_type == "application/json" else b""
-    if (
-        len(body) + body.count(b'"') + body.count(b"\\") > MAX_REPLY_BYTES
-    ):  # a reply's JSON escapes these again
-        raise TooLarge("reply_too_large", "The answer would be over 6 MB. Ask for fewer items or fields.")
+    escapes = body.count(b'"') + body.count(
+        b"\\"
+    )  # the function's reply is JSON too, and escapes these again
+    if len(body) + escapes > MAX_REPLY_BYTES:
+        raise TooLarge("reply_too_large", _("The answer would be over 6 MB. Ask for fewer items or fields."))
     return response
 
 
@@ -80,25 +86,30 @@ def _check_address_and_headers(request: Request) -> None:
     try:
         check_text(unquote(f"{event['rawPath']}?{event.get('rawQueryString', '')}", errors="surrogatepass"))
     except UnicodeDecodeError:
-        raise Malformed("invalid_text", "The path or the query is not valid UTF-8.") from None
+        raise Malformed("invalid_text", _("The path or the query is not valid UTF-8.")) from None
     check_text("".join(request.headers.values()))
 
 
 def _refuse_unknown_parameters(request: Request, known: list[str]) -> None:
-    """A misspelt or repeated `dry_run` must not turn a preview into a write."""
-    given = [name for name, _ in request.query_params.multi_items()]
+    """Refuse an unknown or repeated parameter, so that a misspelt `dry_run` cannot turn a preview into a write."""
+    given = [name for name, _value in request.query_params.multi_items()]
     for name in given:
-        if name not in known or given.count(name) > 1:
-            fault = "is given twice" if name in known else "is not known"
-            takes = ", ".join(known) or "none"
-            raise Invalid(
-                "invalid_request", f"The query parameter {quoted(name)} {fault}. This route takes: {takes}."
-            )
+        if name not in known:
+            message = _("The query parameter {name} is not known.", name=quoted(name))
+        elif given.count(name) > 1:
+            message = _("The query parameter {name} is given twice.", name=quoted(name))
+        else:
+            continue
+        raise Invalid("invalid_request", message, parameter=name[:80], choices=known).advising(
+            f"This route takes: {', '.join(known)}."
+        )
 
 
 def _require_json(request: Request) -> None:
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
-        raise Unsupported("unsupported_media_type", "Send the body with Content-Type: application/json.")
+        raise Unsupported("unsupported_media_type", _("The request is not in JSON.")).advising(
+            "Send the body with Content-Type: application/json."
+        )
 
 
 def new_router(tag: str, prefix: str = "") -> APIRouter:
@@ -111,18 +122,24 @@ def new_router(tag: str, prefix: str = "") -> APIRouter:
 
 
 def _claims(
+    request: Request,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
 ) -> tokens.Claims:
     if bearer is None:
-        raise Unauthenticated("missing_token", "Send a token as: Authorization: Bearer <JWT>.")
-    return tokens.verify(bearer.credentials)
+        raise Unauthenticated("missing_token", _("You are not signed in.")).advising(
+            "Send a token as: Authorization: Bearer <JWT>."
+        )
+    claims = tokens.verify(bearer.credentials)
+    if claims.workspace is not None:
+        request.state.session = open_session(claims)  # from here on, errors are in the member's language
+    return claims
 
 
 Verified = Annotated[tokens.Claims, Depends(_claims)]
 
 
-def _session(claims: Verified) -> Session:
-    return open_session(claims)
+def _session(request: Request, claims: Verified) -> Session:
+    return getattr(request.state, "session", None) or open_session(claims)
 
 
 def _operator(claims: Verified) -> UUID:
@@ -136,6 +153,7 @@ Limit = Annotated[int, Query(ge=1, le=200)]
 
 @contextmanager
 def acting(session: Session, permission: Permission | None = None) -> Iterator[tuple[Tx, Caller]]:
+    """Open the workspace's transaction and load the caller, who must have the permission if one is named."""
     with transaction(session.tenant_id) as tx:
         caller = session.caller(tx)
         if permission:
@@ -145,7 +163,7 @@ def acting(session: Session, permission: Permission | None = None) -> Iterator[t
 
 @contextmanager
 def managing(claims: tokens.Claims) -> Iterator[tuple[Tx, UUID]]:
-    """A token that names a workspace acts for that workspace. One that names none must be an operator's."""
+    """Open a transaction for a workspace's manager of agents, or, if the token names no workspace, an operator."""
     if claims.workspace is None:
         operator = require_operator(claims)
         with transaction(None) as tx:

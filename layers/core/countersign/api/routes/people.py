@@ -11,6 +11,7 @@ from countersign.errors import NotFound
 from countersign.identity import members, roles
 from countersign.identity.members import Member, MemberChanges
 from countersign.identity.roles import Definition, Level, Levels, ObjectLevel, ObjectLevels, Permission, Verb
+from countersign.messages import _, listed
 from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
 from countersign.workspace.limits import check_limit
 from countersign.workspace.structure import Object, Structure
@@ -45,7 +46,7 @@ class RightsChanges(BaseModel, extra="forbid"):
 @router.get("/members")
 def list_members(session: SignedIn, limit: Limit = 200, cursor: UUID | None = None) -> Page[Member]:
     """By name."""
-    with acting(session, "member.manage") as (tx, _):
+    with acting(session, "member.manage") as (tx, _caller):
         found = members.following(tx, cursor, limit + 1)
     return Page(items=found[:limit], next_cursor=str(found[limit - 1].id) if found[limit:] else None)
 
@@ -53,13 +54,13 @@ def list_members(session: SignedIn, limit: Limit = 200, cursor: UUID | None = No
 @router.put("/members/{user:path}")
 def put_member(session: SignedIn, user: Key, changes: MemberChanges) -> Member:
     """Add or change the member whose token has this user claim."""
-    with acting(session, "member.manage") as (tx, _), members.keeping_a_manager(tx):
+    with acting(session, "member.manage") as (tx, _caller), members.keeping_a_manager(tx):
         return members.invite(tx, user, changes)
 
 
 @router.get("/roles")
 def list_roles(session: SignedIn) -> Page[NamedRights]:
-    with acting(session, "member.manage") as (tx, _):
+    with acting(session, "member.manage") as (tx, _caller):
         objects = _objects(tx)
         return Page(items=[_shown(role, objects) for role in roles.definitions(tx)])
 
@@ -67,7 +68,7 @@ def list_roles(session: SignedIn) -> Page[NamedRights]:
 @router.put("/roles/{name:path}")
 def put_role(session: SignedIn, name: Key, rights: Rights) -> NamedRights:
     """Create the role, or replace all of its rights."""
-    with acting(session, "member.manage") as (tx, _), members.keeping_a_manager(tx):
+    with acting(session, "member.manage") as (tx, _caller), members.keeping_a_manager(tx):
         by_id = _by_id(rights.object_levels, _objects(tx))
         permissions = tuple(rights.permissions)
         roles.save(
@@ -80,7 +81,7 @@ def put_role(session: SignedIn, name: Key, rights: Rights) -> NamedRights:
 @router.patch("/roles/{name:path}")
 def patch_role(session: SignedIn, name: Key, changes: RightsChanges) -> NamedRights:
     """Change only the rights that are named, so that another admin's changes to the rest are kept."""
-    with acting(session, "member.manage") as (tx, _), members.keeping_a_manager(tx):
+    with acting(session, "member.manage") as (tx, _caller), members.keeping_a_manager(tx):
         objects = _objects(tx)
         by_id = _by_id(changes.object_levels, objects)
         role = roles.definition(tx, name).changed(changes.permissions, changes.levels, by_id)
@@ -90,7 +91,7 @@ def patch_role(session: SignedIn, name: Key, changes: RightsChanges) -> NamedRig
 
 @router.delete("/roles/{name:path}", status_code=204)
 def delete_role(session: SignedIn, name: Key) -> None:
-    with acting(session, "member.manage") as (tx, _), members.keeping_a_manager(tx):
+    with acting(session, "member.manage") as (tx, _caller), members.keeping_a_manager(tx):
         roles.delete(tx, name)
 
 
@@ -107,10 +108,10 @@ def _shown(role: Definition, objects: list[Object]) -> NamedRights:
 def _by_id(by_slug: dict[str, T], objects: list[Object]) -> dict[UUID, T]:
     ids = {obj.slug: obj.id for obj in objects}
     if unknown := by_slug.keys() - ids.keys():
-        raise NotFound("not_found", f"No object has the slug {', '.join(sorted(unknown))}.")
+        raise NotFound("not_found", _("No object has the slug {slugs}.", slugs=listed(sorted(unknown))))
     return {ids[slug]: levels for slug, levels in by_slug.items()}
 
 
 def _objects(tx: Tx) -> list[Object]:
-    """Deleted ones too: an object that undo brings back must still be hidden from those it was hidden from."""
+    """Return every object, deleted ones too: one that undo brings back must stay hidden from the same roles."""
     return [entity for entity in Structure(tx).by_id.values() if isinstance(entity, Object)]
