@@ -11,7 +11,7 @@ from babel.messages.pofile import read_po, write_po
 from countersign import messages
 
 SOURCE = Path(messages.__file__).parent.parent
-CONSOLE = "console"  # the context of the messages that the browser is sent
+CONSOLE_CALLS = {"t": None, "tNodes": None, "tn": (1, 2), "tc": ((1, "c"), 2)}
 
 
 def in_source():
@@ -19,12 +19,15 @@ def in_source():
     for path in sorted(SOURCE.rglob("*.py")):
         for _, text, _, _ in extract_from_file("python", path, {"_": None, "ngettext": (1, 2)}):
             yield text, None
-    options = {"template_string": True, "parse_template_string": True, "jsx": False}
     for path in sorted(SOURCE.rglob("*.js")):
-        for _, text, _, _ in extract_from_file(
-            "javascript", path, {"t": None, "tn": (1, 2)}, options=options
-        ):
-            yield text, CONSOLE
+        yield from in_console_file(path)
+
+
+def in_console_file(path):
+    """The id and context of each call in one script. `tc("task", ...)` has the context "console: task"."""
+    options = {"template_string": True, "parse_template_string": True, "jsx": False}
+    for _, text, _, subject in extract_from_file("javascript", path, CONSOLE_CALLS, options=options):
+        yield text, f"console: {subject}" if subject else "console"
 
 
 def updated(old):

@@ -38,7 +38,9 @@ def test_a_browser_keeps_only_the_files_of_the_pages_own_version(get):
     assert outdated.headers["Cache-Control"] == "no-store"
 
 
-@pytest.mark.parametrize("name", ["index.html", "lib", "missing.js", "..%2Frest.py"])
+@pytest.mark.parametrize(
+    "name", ["index.html", "lib", "missing.js", "messages/en.json", "messages/xx.json", "..%2Frest.py"]
+)
 def test_nothing_else_is_served(get, name):
     answer = get(f"/console/any/{name}")
     assert (answer.status_code, answer.json()["error"]["code"]) == (404, "unknown_route")

@@ -105,7 +105,7 @@ def test_a_card_that_was_overtaken_or_has_expired_says_that_nothing_ran(model, d
 
     model.will(create("Too late"))
     crm.admin.chat("Add a deal")
-    deals.page.route("**/ai-v2/chat/resume", lambda route: (expire(crm), route.continue_()))
+    deals.page.route("**/ai-v2/chat/resume?*", lambda route: (expire(crm), route.continue_()))
     deals.go("Inbox")
     press(deals.main, "Approve")
     expect(deals.main.locator(".card")).to_contain_text("Expired. Nothing ran.")
@@ -164,7 +164,7 @@ def test_p12_p13_a_card_has_one_state_and_outlives_a_question(model, console, cr
         crm.admin.send("PATCH", path, json={"revision": 2, "edits": edits})
         route.continue_()
 
-    console.page.route("**/ai-v2/chat/resume", edited_elsewhere_first, times=1)
+    console.page.route("**/ai-v2/chat/resume?*", edited_elsewhere_first, times=1)
     press(console.main, "Approve")
     expect(console.main.get_by_role("alert")).to_contain_text("edited since you saw it")
     expect(console.main.locator(".card ins")).to_contain_text("62,000.00")

@@ -31,7 +31,7 @@ def test_arabic_is_laid_out_right_to_left_and_its_card_is_arabic(deals, crm):
     expect(deals.page.locator("html")).to_have_attribute("lang", "ar")
     assert left_to_right() == [".chat", "main", ".sidebar"]
 
-    press(deals.chat, "أضف حقل الميزانية إلى Deals")
+    press(deals.chat, "أضف حقل الميزانية إلى \u2068Deals\u2069")
     expect(deals.card).to_contain_text("إضافة الحقل الميزانية إلى Deals")
     expect(deals.card.locator("ins")).to_have_text("عملة (SAR)")
     press(deals.card, "تعديل")

@@ -1,12 +1,12 @@
 import { events, get } from "./lib/api.js";
 import { offerUndoIf } from "./lib/changes.js";
 import { h } from "./lib/dom.js";
-import { language, t, useTimeZone } from "./lib/i18n.js";
+import { language, languageTag, rightToLeft, t, useTimeZone } from "./lib/i18n.js";
 import { errorNote, load, toasts } from "./lib/ui.js";
 import { shell } from "./shell.js";
 import { forgetSession, signIn, signInScreen, signOut } from "./sign-in.js";
 
-Object.assign(document.documentElement, { lang: language, dir: t("ltr", "rtl") });
+Object.assign(document.documentElement, { lang: languageTag(language), dir: rightToLeft ? "rtl" : "ltr" });
 document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
 
 const root = h(".root");
@@ -26,6 +26,6 @@ load(root, async () => {
   } catch (error) {
     if (error.code === "token_expired") return forgetSession();
     if (![401, 403].includes(error.status)) throw error;
-    return signInScreen(errorNote(error), h("button", { onclick: () => signOut(config) }, t("Sign out", "تسجيل الخروج")));
+    return signInScreen(errorNote(error), h("button", { onclick: () => signOut(config) }, t("Sign out")));
   }
 });

@@ -3,9 +3,9 @@
 import { chatPanel } from "./chat/panel.js";
 import { events, get } from "./lib/api.js";
 import { fill, h, userText } from "./lib/dom.js";
-import { formatCount, switchLanguage, t } from "./lib/i18n.js";
+import { formatCount, t } from "./lib/i18n.js";
 import { icon, logo } from "./lib/icons.js";
-import { badge, empty, iconButton, load } from "./lib/ui.js";
+import { badge, empty, iconButton, languageSwitch, load } from "./lib/ui.js";
 import { signOut } from "./sign-in.js";
 
 const CARD_POLL_MS = 15_000;
@@ -13,11 +13,11 @@ const WIDE = matchMedia("(min-width: 1100px)");
 
 // pages/<name>.js exports `page({app, path, signal})`. It returns an element, and `signal` aborts on leaving.
 const PAGES = [
-  { name: "inbox", icon: "inbox", title: t("Inbox", "الوارد") },
-  { name: "activity", icon: "activity", title: t("Activity", "النشاط") },
-  { name: "relations", icon: "link", title: t("Relations", "العلاقات") },
-  { name: "agents", icon: "agent", title: t("Agents", "الوكلاء") },
-  { name: "people", icon: "people", title: t("Members and roles", "الأعضاء والأدوار"), needs: "member.manage" },
+  { name: "inbox", icon: "inbox", title: t("Inbox") },
+  { name: "activity", icon: "activity", title: t("Activity") },
+  { name: "relations", icon: "link", title: t("Relations") },
+  { name: "agents", icon: "agent", title: t("Agents") },
+  { name: "people", icon: "people", title: t("Members and roles"), needs: "member.manage" },
 ];
 const UNLISTED = ["objects", "import"];
 
@@ -30,15 +30,15 @@ function switchTheme() {
 
 export function shell(app) {
   const pages = PAGES.filter(({ needs }) => !needs || app.me.permissions.includes(needs));
-  const links = h("nav", { "aria-label": t("Pages", "الصفحات"), onclick: ({ target }) => target.closest("a") && (showMenu(false), goToPage()) });
+  const links = h("nav", { "aria-label": t("Pages"), onclick: ({ target }) => target.closest("a") && (showMenu(false), goToPage()) });
   const waiting = h("span");
   const main = h("main", { tabindex: -1 });
   const show = (part, visible) => element.classList.toggle(`with-${part}`, visible);
   const showMenu = (visible) => (menu.ariaExpanded = show("menu", visible));
-  const menu = iconButton("menu", t("Menu", "القائمة"), () => showMenu(menu.ariaExpanded !== "true"));
+  const menu = iconButton("menu", t("Menu"), () => showMenu(menu.ariaExpanded !== "true"));
   const goToChat = () => (show("chat", true), showMenu(false), chat.input.focus());
   const goToPage = () => (WIDE.matches || show("chat", false), main.focus());
-  const openChat = h("button.primary.open-chat", { onclick: goToChat }, icon("chat"), t("Chat", "المحادثة"));
+  const openChat = h("button.primary.open-chat", { onclick: goToChat }, icon("chat"), t("Chat"));
   const chat = chatPanel(app, () => (show("chat", false), openChat.focus()));
   app.openConversation = (id) => (goToChat(), chat.conversation.open(id));
   app.askAbout = (record) => ((app.record = record), app.dispatchEvent(new Event("record")), goToChat());
@@ -52,9 +52,9 @@ export function shell(app) {
     fill(
       links,
       pages.map((page) => link(`#/${page.name}`, page.icon, h("span", null, page.title), page.name === "inbox" && waiting)),
-      h("h2", null, t("Objects", "الوحدات")),
+      h("h2", null, t("Objects")),
       app.objects.map((object) => link(`#/objects/${object.slug}`, "table", userText(object.name))),
-      mayCreate && link("#/import", "upload", h("span.muted", null, t("Import a table", "استيراد جدول"))),
+      mayCreate && link("#/import", "upload", h("span.muted", null, t("Import a table"))),
     );
   }
 
@@ -93,8 +93,8 @@ export function shell(app) {
   const element = h(
     ".shell",
     { onkeydown: (event) => event.key === "Escape" && menu.ariaExpanded === "true" && (showMenu(false), menu.focus()) },
-    h("button.skip", { onclick: goToPage }, t("Skip to the page", "انتقل إلى الصفحة")),
-    h("button.skip", { onclick: goToChat }, t("Skip to the chat", "انتقل إلى المحادثة")),
+    h("button.skip", { onclick: goToPage }, t("Skip to the page")),
+    h("button.skip", { onclick: goToChat }, t("Skip to the chat")),
     h("header.top-bar", null, menu, brand()),
     h(
       "aside.sidebar",
@@ -105,9 +105,9 @@ export function shell(app) {
         "footer",
         null,
         h(".who", null, h("strong", null, userText(app.me.name)), h("small.muted", null, userText(app.me.workspace.name))),
-        h("button.quiet.small", { onclick: switchLanguage, lang: t("ar", "en") }, t("العربية", "English")),
-        iconButton("moon", t("Light or dark", "فاتح أو داكن"), switchTheme),
-        iconButton("sign-out", t("Sign out", "تسجيل الخروج"), () => signOut(app.config)),
+        languageSwitch(),
+        iconButton("moon", t("Light or dark"), switchTheme),
+        iconButton("sign-out", t("Sign out"), () => signOut(app.config)),
       ),
     ),
     main,
@@ -125,10 +125,10 @@ export function shell(app) {
 }
 
 function nothingHere(name) {
-  if (name) return empty("search", t("There is no such page", "لا توجد هذه الصفحة"));
+  if (name) return empty("search", t("There is no such page"));
   return empty(
     "table",
-    t("This workspace is empty", "مساحة العمل فارغة"),
-    t("Describe what you need in the chat, or import a table.", "صِف ما تحتاجه في المحادثة أو استورد جدولًا."),
+    t("This workspace is empty"),
+    t("Describe what you need in the chat, or import a table."),
   );
 }

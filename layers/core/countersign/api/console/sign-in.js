@@ -2,17 +2,17 @@
 
 import { get, useTokens } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
-import { switchLanguage, t } from "./lib/i18n.js";
+import { t } from "./lib/i18n.js";
 import { logo } from "./lib/icons.js";
-import { actionButton, errorNote } from "./lib/ui.js";
+import { actionButton, errorNote, languageSwitch } from "./lib/ui.js";
 
 const RENEW_EARLY_MS = 60_000;
 const REDIRECT_URI = `${location.origin}/`;
 const HINTS = {
-  admin: t("May do everything", "يملك كل الصلاحيات"),
-  sales: t("Only their own records", "سجلاته فقط"),
-  viewer: t("Only reads", "قراءة فقط"),
-  other_admin: t("A second, empty workspace", "مساحة عمل ثانية فارغة"),
+  admin: t("May do everything"),
+  sales: t("Only their own records"),
+  viewer: t("Only reads"),
+  other_admin: t("A second, empty workspace"),
 };
 
 const stored = (key) => JSON.parse(sessionStorage.getItem(key));
@@ -63,7 +63,7 @@ async function returnFromIssuer(oidc) {
   sessionStorage.removeItem("attempt");
   history.replaceState(null, "", `/${attempt?.page ?? ""}`);
   if (!attempt || attempt.state !== answer.get("state")) {
-    throw new Error(t("This sign-in was not started here. Try again.", "لم يبدأ تسجيل الدخول من هنا. حاول مجددًا."));
+    throw new Error(t("This sign-in was not started here. Try again."));
   }
   if (answer.has("error")) throw new Error(answer.get("error_description") ?? answer.get("error"));
   const proof = { code: answer.get("code"), code_verifier: attempt.verifier, redirect_uri: REDIRECT_URI };
@@ -88,7 +88,7 @@ async function demoUsers(onChosen) {
   const { items } = await get("/dev/users");
   const choice = ({ user, name, token }) =>
     h("button.demo-user", { onclick: () => onChosen(token) }, h("strong", null, name), h("small.muted", null, HINTS[user]));
-  return [h("h2", null, t("Choose a demo user", "اختر مستخدمًا تجريبيًا")), items.map(choice)];
+  return [h("h2", null, t("Choose a demo user")), items.map(choice)];
 }
 
 export const signInScreen = (...content) =>
@@ -100,9 +100,9 @@ export const signInScreen = (...content) =>
       null,
       logo(),
       h("h1", null, "Countersign"),
-      h("p.muted", null, t("What you approved is what runs, and it can be undone.", "ما توافق عليه هو ما يُنفَّذ، ويمكنك التراجع عنه.")),
+      h("p.muted", null, t("What you approved is what runs, and it can be undone.")),
       content,
-      h("button.quiet.small", { onclick: switchLanguage, lang: t("ar", "en") }, t("العربية", "English")),
+      languageSwitch(),
     ),
   );
 
@@ -111,7 +111,7 @@ export async function signIn({ oidc }, root) {
   const failure = oidc && (await returnFromIssuer(oidc).catch(errorNote));
   if (!stored("session")) {
     const { promise: chosen, resolve } = Promise.withResolvers();
-    const button = oidc && actionButton("button.primary", t("Sign in", "تسجيل الدخول"), () => goToIssuer(oidc));
+    const button = oidc && actionButton("button.primary", t("Sign in"), () => goToIssuer(oidc));
     fill(root, signInScreen(failure, button || (await demoUsers(resolve))));
     store("session", { token: await chosen });
   }

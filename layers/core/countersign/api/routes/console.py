@@ -1,17 +1,22 @@
-"""The console's files, and what any client needs to know before it signs in."""
+"""The console's files and messages, and what any client needs to know before it signs in."""
 
+import gettext
+import html
+import json
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
+from babel import Locale
 from fastapi import Response
 from pydantic import BaseModel
 
 from countersign.errors import NotFound, Unavailable
 from countersign.identity import discovery
 from countersign.identity.discovery import Endpoints
+from countersign.messages import CATALOGS, LANGUAGES, _, catalog, is_right_to_left
 from countersign.routing.requests import new_router
 from countersign.settings import DEV_ISSUER, settings
 from countersign.text import digest
@@ -55,27 +60,77 @@ def get_page() -> Response:
         "Cache-Control": "no-store",
     }
     page = _files()["index.html"].replace('"/console/', f'"/console/{_version()}/')
+    page = page.replace('"languages" content=""', f'"languages" content="{html.escape(_languages())}"')
     return Response(page, media_type="text/html", headers=headers)
+
+
+@router.get("/console/{version}/messages/{code}.json", include_in_schema=False)
+def get_messages(version: str, code: str) -> Response:
+    """Serve the console's part of one language's catalog. English has none, because it is in the scripts."""
+    if code not in LANGUAGES or code == "en":
+        raise _no_such_file()
+    return Response(_messages(code), media_type="application/json", headers=_file_headers(version))
 
 
 @router.get("/console/{version}/{name:path}", include_in_schema=False)
 def get_file(version: str, name: str) -> Response:
-    """Each request is an invocation, so a browser keeps a version's files for good.
+    if name not in _files() or name == "index.html":  # the page is served only with its policy
+        raise _no_such_file()
+    media_type = MEDIA_TYPES[Path(name).suffix]
+    return Response(_files()[name], media_type=media_type, headers=_file_headers(version))
+
+
+def _no_such_file() -> NotFound:
+    return NotFound("unknown_route", _("The console has no such file."))
+
+
+def _file_headers(version: str) -> dict[str, str]:
+    """Let a browser keep a version's files for good, because each request is an invocation.
 
     A page that was opened before a deployment asks for its old version, and gets the new files, uncached.
     """
-    if name not in _files() or name == "index.html":  # the page is served only with its policy
-        raise NotFound("unknown_route", "The console has no such file.")
-    headers = {
+    return {
         "Cache-Control": "max-age=31536000, immutable" if version == _version() else "no-store",
         "X-Content-Type-Options": "nosniff",
     }
-    return Response(_files()[name], media_type=MEDIA_TYPES[Path(name).suffix], headers=headers)
 
 
 @cache
 def _version() -> str:
-    return digest(sorted(_files().items()))[:12]
+    catalogs = [path.read_text("utf-8") for path in sorted(CATALOGS.glob("*.po"))]
+    return digest([sorted(_files().items()), catalogs])[:12]
+
+
+def _languages() -> str:
+    """List the languages as JSON, each under its own name for itself."""
+    offered = [
+        {
+            "code": code,
+            "name": Locale.parse(code).display_name,
+            "direction": "rtl" if is_right_to_left(code) else "ltr",
+        }
+        for code in LANGUAGES
+    ]
+    return json.dumps(offered, ensure_ascii=False)
+
+
+@cache
+def _messages(language: str) -> str:
+    """Give the console's translated messages as JSON, by their English.
+
+    The page may not evaluate a formula, so `plural_forms` lists the form that each count up to 199 takes. A larger
+    count takes the form of 100 plus its last two digits.
+    """
+    translated = {}
+    for message in catalog(language):
+        context, _colon, subject = (message.context or "").partition(": ")
+        english = message.id if isinstance(message.id, str) else message.id[0]
+        forms = [message.string] if isinstance(message.string, str) else message.string
+        if context == "console" and forms and all(forms) and not message.fuzzy:
+            translated[f"{subject}\x04{english}" if subject else english] = message.string
+    form_of = gettext.c2py(catalog(language).plural_expr)
+    plural_forms = [form_of(count) for count in range(200)]
+    return json.dumps({"messages": translated, "plural_forms": plural_forms}, ensure_ascii=False)
 
 
 @cache

@@ -3,16 +3,16 @@
 import { announce, request, tool } from "../lib/api.js";
 import { confirmThenCall } from "../lib/changes.js";
 import { h, userText } from "../lib/dom.js";
-import { formatMoment, language, t } from "../lib/i18n.js";
+import { formatMoment, t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { actionButton, badge, dialog, empty, iconButton, when } from "../lib/ui.js";
 import { AUTONOMY, statusBadge } from "./words.js";
 
 function run({ run: reference, status, outcome, at, error, can_retry: canRetry }) {
-  const again = t("Run again", "إعادة التشغيل");
-  const effect = t("It starts from the beginning. Anything that the failed run changed stays.", "يبدأ من أوله، ويبقى ما غيّره التشغيل الفاشل.");
+  const again = t("Run again");
+  const effect = t("It starts from the beginning. Anything that the failed run changed stays.");
   const submit = async () => {
-    await request("POST", `/automations/runs/${reference}/retry`, { query: { language } });
+    await request("POST", `/automations/runs/${reference}/retry`);
     announce("tasks");
   };
   const button = canRetry && actionButton("button.small", again, () => dialog(again, h("p", null, effect), { submit, submitLabel: again }));
@@ -21,9 +21,9 @@ function run({ run: reference, status, outcome, at, error, can_retry: canRetry }
 
 function automation(one) {
   const named = { automation: one.name };
-  const turn = one.active ? t("Turn off", "إيقاف") : t("Turn on", "تفعيل");
+  const turn = one.active ? t("Turn off") : t("Turn on");
   const toggle = () => confirmThenCall("update_automation", { ...named, active: !one.active }, { submitLabel: turn });
-  const remove = () => confirmThenCall("delete_automation", named, { submitLabel: t("Delete", "حذف"), tone: "danger" });
+  const remove = () => confirmThenCall("delete_automation", named, { submitLabel: t("Delete"), tone: "danger" });
   const fact = (name, value) => value && [h("dt", null, name), h("dd", null, value)];
   const earlierFailures = one.failed_runs.filter((failed) => failed.can_retry && !one.recent_runs.some((recent) => recent.run === failed.run));
   return h(
@@ -34,27 +34,27 @@ function automation(one) {
       null,
       h("span.avatar", null, icon(one.schedule ? "clock" : "activity")),
       h("h2", null, userText(one.name)),
-      one.active ? badge(t("On", "مفعّلة"), "accent") : badge(t("Off", "متوقفة"), "warning"),
-      h(".row-actions", null, actionButton("button.quiet.small", turn, toggle), iconButton("trash", t(`Delete ${one.name}`, `حذف ${one.name}`), remove)),
+      one.active ? badge(t("On"), "accent") : badge(t("Off"), "warning"),
+      h(".row-actions", null, actionButton("button.quiet.small", turn, toggle), iconButton("trash", t("Delete {name}", { name: one.name }), remove)),
     ),
     one.paused_reason && h(".note.warning", null, icon("alert"), userText(one.paused_reason)),
     h(
       "dl",
       null,
-      fact(t("When", "متى"), userText(one.when)),
-      fact(t("Next run", "الموعد القادم"), one.next_runs[0] && formatMoment(one.next_runs[0])),
-      fact(t("Goal", "الهدف"), userText(one.goal)),
-      fact(t("Writes only to", "تكتب فقط في"), userText(one.action_target_object)),
-      fact(t("Autonomy", "الاستقلالية"), AUTONOMY[one.autonomy_mode]),
-      fact(t("Approver", "المعتمِد"), userText(one.approver)),
-      fact(t("Latest runs", "آخر مرات التشغيل"), one.recent_runs.length ? one.recent_runs.map(run) : h("span.muted", null, t("None yet", "لا شيء بعد"))),
-      fact(t("Earlier failures", "إخفاقات سابقة"), earlierFailures.length > 0 && earlierFailures.map(run)),
+      fact(t("When"), userText(one.when)),
+      fact(t("Next run"), one.next_runs[0] && formatMoment(one.next_runs[0])),
+      fact(t("Goal"), userText(one.goal)),
+      fact(t("Writes only to"), userText(one.action_target_object)),
+      fact(t("Autonomy"), AUTONOMY[one.autonomy_mode]),
+      fact(t("Approver"), userText(one.approver)),
+      fact(t("Latest runs"), one.recent_runs.length ? one.recent_runs.map(run) : h("span.muted", null, t("None yet"))),
+      fact(t("Earlier failures"), earlierFailures.length > 0 && earlierFailures.map(run)),
     ),
   );
 }
 
 export async function automations() {
   const found = (await tool("list_automations")).automations;
-  const hint = t("Describe one in the chat: what to do, and when.", "صِف واحدة في المحادثة: ما المطلوب ومتى.");
-  return found.length ? found.map(automation) : empty("clock", t("No automations yet", "لا توجد أتمتة بعد"), hint);
+  const hint = t("Describe one in the chat: what to do, and when.");
+  return found.length ? found.map(automation) : empty("clock", t("No automations yet"), hint);
 }

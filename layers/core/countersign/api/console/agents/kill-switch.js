@@ -7,23 +7,23 @@ import { icon } from "../lib/icons.js";
 import { actionButton, badge, dialog, listTable, when } from "../lib/ui.js";
 import { agentName } from "./words.js";
 
-const ALL = t("All agents", "كل الوكلاء");
+const ALL = t("All agents");
 const DIRECTIVES = {
   suspend: {
-    verb: t("Suspend", "تعليق"),
-    state: [t("Suspended", "معلَّق"), "warning"],
-    effect: t("Runs and cards wait, and go on once you resume.", "تنتظر المهام والبطاقات، وتتابع عند الاستئناف."),
+    verb: t("Suspend"),
+    state: [t("Suspended"), "warning"],
+    effect: t("Runs and cards wait, and go on once you resume."),
   },
   kill: {
-    verb: t("Kill", "إنهاء"),
-    state: [t("Killed", "مُنهى"), "danger"],
-    effect: t("Runs are canceled and waiting cards are withdrawn. Resuming does not bring them back.", "تُلغى المهام وتُسحب البطاقات المنتظرة، ولا يعيدها الاستئناف."),
+    verb: t("Kill"),
+    state: [t("Killed"), "danger"],
+    effect: t("Runs are canceled and waiting cards are withdrawn. Resuming does not bring them back."),
     tone: "danger",
   },
   resume: {
-    verb: t("Resume", "استئناف"),
-    state: [t("Resumed", "مستأنَف"), "accent"],
-    effect: t("Suspended runs go on, and new ones may start.", "تتابع المهام المعلّقة، ويمكن بدء مهام جديدة."),
+    verb: t("Resume"),
+    state: [t("Resumed"), "accent"],
+    effect: t("Suspended runs go on, and new ones may start."),
   },
 };
 
@@ -33,8 +33,8 @@ function scopeOf({ scope_type: type, scope_name: name }) {
 }
 
 export function stopNotice(stops) {
-  const scopes = [...new Set(stops.map(scopeOf))].join(t(", ", "، "));
-  const text = t(`Stopped: ${scopes}. People can still edit directly.`, `متوقف: ${scopes}. التعديل المباشر ما زال متاحًا.`);
+  const scopes = [...new Set(stops.map(scopeOf))].join(t(", "));
+  const text = t("Stopped: {scopes}. People can still edit directly.", { scopes });
   return stops.length > 0 && h(".note.danger", { role: "status" }, icon("stop"), text);
 }
 
@@ -51,28 +51,28 @@ export async function killSwitch({ app, switches: { stops, events }, refresh }) 
         announce("cards");
         await refresh();
       };
-      return actionButton("button.small", verb, () => dialog(`${verb}: ${name}`, h("p", null, effect), { submit, submitLabel: verb, tone }));
+      return actionButton("button.small", verb, () => dialog(t("{action}: {name}", { action: verb, name }), h("p", null, effect), { submit, submitLabel: verb, tone }));
     };
     const offered = { suspend: ["resume", "kill"], kill: ["resume"] }[own?.directive] ?? ["suspend", "kill"];
     return h(
       "li.entry.switch",
       { "aria-label": name },
       h("strong", null, name),
-      stop ? badge(...DIRECTIVES[stop.directive].state) : badge(t("Running", "يعمل"), "accent"),
-      h(".actions", null, own?.by_operator ? h("small.muted", null, t("Only the operator can lift this.", "لا يرفعه إلا مشغّل المنصة.")) : offered.map(button)),
+      stop ? badge(...DIRECTIVES[stop.directive].state) : badge(t("Running"), "accent"),
+      h(".actions", null, own?.by_operator ? h("small.muted", null, t("Only the operator can lift this.")) : offered.map(button)),
     );
   };
   const issuer = (event) => {
-    if (event.by_operator) return t("The operator", "مشغّل المنصة");
-    return event.issued_by_actor_id === app.me.id ? userText(app.me.name) : t("Another admin", "مسؤول آخر");
+    if (event.by_operator) return t("The operator");
+    return event.issued_by_actor_id === app.me.id ? userText(app.me.name) : t("Another admin");
   };
   const logged = (event) => [badge(...DIRECTIVES[event.directive].state), scopeOf(event), issuer(event), when(event.issued_at)];
   return [
-    h("p.muted", null, t("A stopped agent can change nothing, even in a run that has begun.", "الوكيل الموقوف لا يغيّر شيئًا، ولو في مهمة قد بدأت.")),
+    h("p.muted", null, t("A stopped agent can change nothing, even in a run that has begun.")),
     h("ul.panel.history", null, row("tenant"), agents.map(({ id }) => row("agent_identity", id))),
     events.length > 0 && [
-      h("h2", null, t("History", "السجل الزمني")),
-      listTable([t("Directive", "الأمر"), t("Scope", "النطاق"), t("By", "بواسطة"), t("When", "متى")], events.map(logged)),
+      h("h2", null, t("History")),
+      listTable([t("Directive"), t("Scope"), t("By"), t("When")], events.map(logged)),
     ],
   ];
 }

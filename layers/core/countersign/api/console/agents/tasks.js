@@ -37,9 +37,9 @@ export async function tasks({ app, signal, refresh }) {
     if (!cursor && page.items.some(isMoving)) poll = setTimeout(() => signal.aborted || refresh(), POLL_MS);
     return { ...page, items: page.items.map((task) => entry(app, task)) };
   }, "li");
-  const hint = t("Each chat turn and each run of an automation is listed here.", "تظهر هنا كل جولة محادثة وكل تشغيل لأتمتة.");
-  const title = t("Tasks", "المهام");
-  return h(".panel", null, entries.length ? h("ol.history", { "aria-label": title }, entries) : empty("agent", t("No tasks yet", "لا توجد مهام بعد"), hint));
+  const hint = t("Each chat turn and each run of an automation is listed here.");
+  const title = t("Tasks");
+  return h(".panel", null, entries.length ? h("ol.history", { "aria-label": title }, entries) : empty("agent", t("No tasks yet"), hint));
 }
 
 export function taskForm(app) {
@@ -54,9 +54,9 @@ export function taskForm(app) {
     announce("tasks");
     taskDetails(app, task.id);
   };
-  const hint = t("It runs in the background, with no more rights than yours.", "تعمل في الخلفية، ولا تتجاوز صلاحياتك.");
-  dialog(t("New task", "مهمة جديدة"), [labelled(t("Goal", "الهدف"), goal, hint), labelled(t("Autonomy", "الاستقلالية"), autonomy)], {
+  const hint = t("It runs in the background, with no more rights than yours.");
+  dialog(t("New task"), [labelled(t("Goal"), goal, hint), labelled(t("Autonomy"), autonomy)], {
     submit,
-    submitLabel: t("Start", "ابدأ"),
+    submitLabel: t("Start"),
   });
 }

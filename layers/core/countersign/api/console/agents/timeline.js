@@ -5,36 +5,36 @@ import { announce, events, get, isMoving, post } from "../lib/api.js";
 import { previewOf, receipt } from "../lib/changes.js";
 import { h, userText } from "../lib/dom.js";
 import { goalOf } from "../lib/goals.js";
-import { formatCount, formatMoment, t } from "../lib/i18n.js";
+import { formatCount, formatMoment, t, tc, tNodes } from "../lib/i18n.js";
 import { markdown } from "../lib/markdown.js";
 import { actionButton, dialog, errorNote, load, paged } from "../lib/ui.js";
 import { agentName, cost, statusBadge } from "./words.js";
 
 const POLL_MS = 1000;
 const EVENTS = {
-  task_created: t("Created", "أُنشئت"),
-  step_completed: t("Finished a step", "أنهت خطوة"),
-  step_failed: t("A step failed", "فشلت خطوة"),
-  approval_requested: t("Asked for sign-off", "طلبت الموافقة"),
-  paused: t("Paused", "عُلِّقت"),
-  resumed: t("Resumed", "استؤنفت"),
-  completed: t("Completed", "اكتملت"),
-  failed: t("Failed", "فشلت"),
-  canceled: t("Canceled", "أُلغيت"),
-  rolled_back: t("A change was undone", "تم التراجع عن تغيير"),
+  task_created: tc("task", "Created"),
+  step_completed: t("Finished a step"),
+  step_failed: t("A step failed"),
+  approval_requested: t("Asked for sign-off"),
+  paused: t("Paused"),
+  resumed: tc("task", "Resumed"),
+  completed: t("Completed"),
+  failed: t("Failed"),
+  canceled: t("Canceled"),
+  rolled_back: t("A change was undone"),
 };
 const DECISIONS = {
-  approved: t("Approved", "تمت الموافقة"),
-  declined: t("Declined", "تم الرفض"),
-  superseded: t("The card was replaced", "استُبدلت البطاقة"),
-  expired: t("The card expired", "انتهت صلاحية البطاقة"),
-  stale: t("The data changed first", "تغيّرت البيانات قبل التنفيذ"),
-  canceled: t("The card was withdrawn", "سُحبت البطاقة"),
+  approved: t("Approved"),
+  declined: t("Declined"),
+  superseded: t("The card was replaced"),
+  expired: t("The card expired"),
+  stale: t("The data changed first"),
+  canceled: t("The card was withdrawn"),
 };
 
 function moment({ event_type: type, payload, created_at: at }) {
   const { status, routed_to: agent, code } = payload ?? {};
-  const routed = agent && t(`Given to: ${agentName(agent)}`, `أُسندت إلى: ${agentName(agent)}`);
+  const routed = agent && t("Given to: {agent}", { agent: agentName(agent) });
   const text = routed || (type === "approval_resolved" ? DECISIONS[status] : EVENTS[type]) || type;
   return h("li", { "data-event": type }, h("span", null, text, code && [" ", h("code", null, code)]), h("time.muted", { datetime: at }, formatMoment(at, "medium")));
 }
@@ -49,20 +49,20 @@ const draft = (write) => h("section.panel.call", null, h("strong", null, userTex
 
 function facts(task) {
   const fact = (name, value) => [h("dt", null, name), h("dd", null, value)];
-  const outOf = (used, most) => (most ? h("span", null, used, t(" of ", " من "), most) : used);
+  const outOf = (used, most) => (most ? h("span", null, tNodes("{part} of {whole}", { part: used, whole: most })) : used);
   return h(
     "dl",
     null,
-    fact(t("Status", "الحالة"), statusBadge(task.status, task.outcome)),
-    fact(t("Agent", "الوكيل"), agentName(task.agent)),
-    fact(t("Steps", "الخطوات"), outOf(formatCount(task.step_count), task.max_steps && formatCount(task.max_steps))),
-    fact(t("Cost", "التكلفة"), outOf(cost(task.cost_microcents), task.max_cost_cents && cost(task.max_cost_cents * 1e6))),
+    fact(t("Status"), statusBadge(task.status, task.outcome)),
+    fact(t("Agent"), agentName(task.agent)),
+    fact(t("Steps"), outOf(formatCount(task.step_count), task.max_steps && formatCount(task.max_steps))),
+    fact(t("Cost"), outOf(cost(task.cost_microcents), task.max_cost_cents && cost(task.max_cost_cents * 1e6))),
   );
 }
 
 export function taskDetails(app, id) {
   const host = h(".record-details", { tabindex: -1 });
-  const element = dialog(t("Task", "المهمة"), host, { kind: "wide" });
+  const element = dialog(t("Task"), host, { kind: "wide" });
   const moved = () => (refresh(), announce("tasks"), announce("cards"));
   let poll;
   const refresh = load(host, async () => {
@@ -72,8 +72,8 @@ export function taskDetails(app, id) {
     clearTimeout(poll);
     if (isMoving(task)) poll = setTimeout(() => element.open && refresh(), POLL_MS);
     const actions = [
-      actionButton("button", t("Open the conversation", "فتح المحادثة"), () => (element.close(), app.openConversation(task.conversation_id))),
-      !task.completed_at && actionButton("button", t("Cancel the task", "إلغاء المهمة"), () => post(`/tasks/${id}/cancel`).then(moved)),
+      actionButton("button", t("Open the conversation"), () => (element.close(), app.openConversation(task.conversation_id))),
+      !task.completed_at && actionButton("button", t("Cancel the task"), () => post(`/tasks/${id}/cancel`).then(moved)),
     ];
     return [
       h(
@@ -83,12 +83,12 @@ export function taskDetails(app, id) {
         facts(task),
         reply && markdown(reply),
         error && errorNote(error),
-        task.proposals.length > 0 && [h("h3", null, t("Drafts. Nothing was written.", "مسودات. لم يُكتب شيء.")), task.proposals.map(draft)],
+        task.proposals.length > 0 && [h("h3", null, t("Drafts. Nothing was written.")), task.proposals.map(draft)],
         receipt(changes),
         confirmation && card(confirmation, moved),
         h(".actions", null, actions),
       ),
-      h("section", null, h("h3", null, t("Timeline", "المسار الزمني")), h("ol.timeline", null, moments)),
+      h("section", null, h("h3", null, t("Timeline")), h("ol.timeline", null, moments)),
     ];
   });
   events.addEventListener("changed", refresh);

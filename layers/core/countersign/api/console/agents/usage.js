@@ -2,14 +2,14 @@
 
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { formatCount, locale, t } from "../lib/i18n.js";
+import { formatCount, locale, tn } from "../lib/i18n.js";
 import { badge } from "../lib/ui.js";
 import { cost, dollars } from "./words.js";
 
 const DAYS = 14;
 
 const dayName = ({ day }) => new Intl.DateTimeFormat(locale, { month: "short", day: "numeric", timeZone: "UTC" }).format(new Date(day));
-const failures = (count) => t(`${formatCount(count)} failed`, `فشل منها ${formatCount(count)}`);
+const failures = (count) => tn("{count} failed", "{count} failed", count);
 
 /** `parts` gives a day's bar from the top down, as {class name: amount}. */
 function chart(title, summary, days, parts, inWords) {
@@ -39,14 +39,14 @@ export async function usage() {
     ".charts",
     null,
     chart(
-      t(`Runs in ${DAYS} days`, `مرات التشغيل في ${DAYS} يومًا`),
+      tn("Runs in {count} day", "Runs in {count} days", DAYS),
       [h("strong", null, formatCount(total("runs"))), total("failed") > 0 && badge(failures(total("failed")), "danger")],
       days,
       ({ runs, failed }) => ({ failed, runs: runs - failed }),
       ({ runs, failed }) => formatCount(runs) + (failed ? ` (${failures(failed)})` : ""),
     ),
     chart(
-      t(`Model spend in ${DAYS} days`, `تكلفة النموذج في ${DAYS} يومًا`),
+      tn("Model spend in {count} day", "Model spend in {count} days", DAYS),
       h("strong", null, cost(total("cost_microcents"))),
       days,
       (day) => ({ spend: day.cost_microcents }),

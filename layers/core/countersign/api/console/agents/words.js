@@ -1,29 +1,29 @@
 // What the agents' codes and figures are called on screen.
 
 import { h } from "../lib/dom.js";
-import { t } from "../lib/i18n.js";
+import { t, tc } from "../lib/i18n.js";
 import { badge } from "../lib/ui.js";
 
 const STATUSES = {
-  pending: [t("Queued", "في الانتظار")],
-  in_progress: [t("Running", "قيد التنفيذ"), "info"],
-  awaiting_human: [t("Needs sign-off", "بانتظار الموافقة"), "warning"],
-  completed: [t("Completed", "اكتملت"), "accent"],
-  failed: [t("Failed", "فشلت"), "danger"],
-  canceled: [t("Canceled", "أُلغيت")],
+  pending: [t("Queued")],
+  in_progress: [tc("task", "Running"), "info"],
+  awaiting_human: [t("Needs sign-off"), "warning"],
+  completed: [t("Completed"), "accent"],
+  failed: [t("Failed"), "danger"],
+  canceled: [t("Canceled")],
 };
 const OUTCOMES = {
-  drafted: [t("Drafted", "أُعدّت مسودة"), "info"],
-  nothing_changed: [t("Changed nothing", "لم تغيّر شيئًا")],
-  partly_failed: [t("Partly failed", "فشلت جزئيًا"), "warning"],
+  drafted: [t("Drafted"), "info"],
+  nothing_changed: [t("Changed nothing")],
+  partly_failed: [t("Partly failed"), "warning"],
 };
-const AGENTS = { units: t("Records and structure", "السجلات والبنية"), workspace_builder: t("Workspace builder", "باني مساحة العمل") };
+const AGENTS = { units: t("Records and structure"), workspace_builder: t("Workspace builder") };
 
-export const KINDS = { chat: t("Chat", "محادثة"), background: t("Background task", "مهمة في الخلفية"), job: t("Long job", "عملية طويلة") };
+export const KINDS = { chat: tc("kind of task", "Chat"), background: t("Background task"), job: t("Long job") };
 export const AUTONOMY = {
-  needs_approval: t("Asks before each change", "تطلب الموافقة قبل كل تغيير"),
-  draft_only: t("Only drafts its changes", "تكتفي بمسودة لتغييراتها"),
-  may_act_alone: t("Acts alone where it has been granted that", "تعمل وحدها فيما فُوِّضت به"),
+  needs_approval: t("Asks before each change"),
+  draft_only: t("Only drafts its changes"),
+  may_act_alone: t("Acts alone where it has been granted that"),
 };
 
 export const agentName = (code) => AGENTS[code] ?? code;

@@ -15,7 +15,7 @@ function parsed(json) {
   try {
     return JSON.parse(json);
   } catch (error) {
-    throw new Error(t(`This is not valid JSON. ${error.message}`, `صيغة JSON غير صحيحة. ${error.message}`));
+    throw new Error(t("This is not valid JSON. {reason}", { reason: error.message }));
   }
 }
 
@@ -66,8 +66,8 @@ export function editCall(write, fields, save) {
   const record = values && controls(Object.keys(values), values, (name) => name, optionsOf);
   const submit = async () => {
     const args = { ...write.args, ...own.read(), ...(record && { values: record.read() }) };
-    if (new Blob([JSON.stringify(args)]).size > MAX_EDIT_BYTES) throw new Error(t("This edit is too large to send. Shorten it.", "هذا التعديل أكبر من أن يُرسل. اختصره."));
+    if (new Blob([JSON.stringify(args)]).size > MAX_EDIT_BYTES) throw new Error(t("This edit is too large to send. Shorten it."));
     await save(args);
   };
-  dialog(userText(write.label), [own.fields, record?.fields], { submit, submitLabel: t("Use this", "اعتماد التعديل") });
+  dialog(userText(write.label), [own.fields, record?.fields], { submit, submitLabel: t("Use this") });
 }

@@ -3,20 +3,20 @@
 import { announce, get, preview, request, settled } from "../lib/api.js";
 import { previewOf } from "../lib/changes.js";
 import { fill, h, userText } from "../lib/dom.js";
-import { t } from "../lib/i18n.js";
+import { t, tn, tNodes } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { actionButton, badge, dialog, errorNote, when } from "../lib/ui.js";
 import { editCall, isEditable } from "./call-editor.js";
 import { fieldsOf, formatWith } from "./record-fields.js";
 
 const TITLES = {
-  pending: t("Your sign-off is needed", "بانتظار موافقتك"),
-  approved: t("Approved", "تمت الموافقة"),
-  declined: t("Declined", "تم الرفض"),
-  superseded: t("Replaced by a newer message. Nothing ran.", "حلّت محلها رسالة أحدث. لم يُنفَّذ شيء."),
-  expired: t("Expired. Nothing ran.", "انتهت صلاحيتها. لم يُنفَّذ شيء."),
-  stale: t("The data changed first. Nothing ran.", "تغيّرت البيانات قبل التنفيذ. لم يُنفَّذ شيء."),
-  canceled: t("Stopped. Nothing ran.", "تم الإيقاف. لم يُنفَّذ شيء."),
+  pending: t("Your sign-off is needed"),
+  approved: t("Approved"),
+  declined: t("Declined"),
+  superseded: t("Replaced by a newer message. Nothing ran."),
+  expired: t("Expired. Nothing ran."),
+  stale: t("The data changed first. Nothing ran."),
+  canceled: t("Stopped. Nothing ran."),
 };
 const ACTION_ICONS = { create: "plus", update: "edit", delete: "trash" };
 
@@ -95,8 +95,8 @@ export function card(confirmation, onDecided) {
 
   function drawFooter() {
     const chosen = calls.filter((call) => call.chosen);
-    const some = t(`Approve ${chosen.length} of ${calls.length}`, `الموافقة على ${chosen.length} من ${calls.length}`);
-    const label = chosen.length < calls.length ? some : t("Approve", "موافقة");
+    const some = t("Approve {part} of {whole}", { part: chosen.length, whole: calls.length });
+    const label = chosen.length < calls.length ? some : t("Approve");
     const tone = chosen.some(({ write }) => write.tier === "DANGER") ? "danger" : "primary";
     const showError = (error) => fill(failure, errorNote(error));
     const approve = actionButton(`button.${tone}`, [icon("sign"), label], () => decide(true), showError);
@@ -104,8 +104,8 @@ export function card(confirmation, onDecided) {
     fill(
       footer,
       failure,
-      h("small.muted", null, t("Expires ", "تنتهي "), when(confirmation.expires_at)),
-      actionButton("button", t("Decline", "رفض"), () => decide(false), showError),
+      h("small.muted", null, tNodes("Expires {when}", { when: when(confirmation.expires_at) })),
+      actionButton("button", t("Decline"), () => decide(false), showError),
       approve,
     );
   }
@@ -120,7 +120,7 @@ export function card(confirmation, onDecided) {
     const edit = async () => {
       let { revision } = confirmation; // the one that the form was filled from
       const write = await whole(call.write);
-      if (write.abridged) throw new Error(t("This change is too large to edit here.", "هذا التغيير أكبر من أن يُعدَّل هنا."));
+      if (write.abridged) throw new Error(t("This change is too large to edit here."));
       editCall(write, call.fields, async (args) => {
         try {
           update(await onRevision("PATCH", path, { revision, edits: { [write.call_id]: args } }));
@@ -151,10 +151,10 @@ export function card(confirmation, onDecided) {
         several ? h("input", { type: "checkbox", checked: call.chosen, disabled: write.withheld, onchange: choose }) : icon(ACTION_ICONS[write.action]),
         h("strong", null, userText(write.label)),
       );
-      const marks = [write.edited && badge(t("Edited", "معدَّل"), "info"), write.tier === "DANGER" && badge(t("Danger", "خطر"), "danger")];
+      const marks = [write.edited && badge(t("Edited"), "info"), write.tier === "DANGER" && badge(t("Danger"), "danger")];
       const buttons = [
-        pending && isEditable(write) && actionButton("button.small", t("Edit", "تعديل"), edit),
-        (write.abridged || (pending && write.unchecked)) && actionButton("button.small", t("Preview", "معاينة"), showAll),
+        pending && isEditable(write) && actionButton("button.small", t("Edit"), edit),
+        (write.abridged || (pending && write.unchecked)) && actionButton("button.small", t("Preview"), showAll),
       ];
       fill(item, h(".call-head", null, title, marks, buttons), shown());
     };
@@ -163,15 +163,15 @@ export function card(confirmation, onDecided) {
   }
 
   // The buttons stay in view on a long card, so it says how many writes they decide.
-  const count = calls.length > 1 && t(`${calls.length} changes. `, `عدد التغييرات: ${calls.length}. `);
+  const count = calls.length > 1 && [tn("{count} change.", "{count} changes.", calls.length), " "];
   const element = h(
     `section.card.${confirmation.status}`,
-    { "aria-label": t("Approval card", "بطاقة الموافقة") },
+    { "aria-label": t("Approval card") },
     h(
       "header",
       null,
       icon(pending ? "sign" : "clock"),
-      h("div", null, h("h3", null, TITLES[confirmation.status]), pending && h("small", null, count, t("Nothing has changed yet.", "لم يتغيّر شيء بعد."))),
+      h("div", null, h("h3", null, TITLES[confirmation.status]), pending && h("small", null, count, t("Nothing has changed yet."))),
     ),
     h("ol", null, calls.map(callItem)),
     pending && footer,

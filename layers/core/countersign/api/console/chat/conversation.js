@@ -2,20 +2,19 @@
 // so a reload or a reconnect recovers everything by reading the history again.
 
 import { announce, ApiError, events, get, post, token } from "../lib/api.js";
-import { formatCount, t } from "../lib/i18n.js";
+import { t, tn } from "../lib/i18n.js";
 import { fitsFrame, Socket } from "../lib/socket.js";
 
 const CATCH_UP_MS = 10_000;
 const MAX_SENDS = 6;
 
-const TOO_LARGE = { code: "message_too_large", message: t("This message is too large to send. Shorten it.", "هذه الرسالة أكبر من أن تُرسل. اختصرها.") };
-const UNANSWERED = { code: "unanswered", message: t("The server did not answer this message. Send it again.", "لم يردّ الخادم على هذه الرسالة. أرسلها من جديد.") };
+const TOO_LARGE = { code: "message_too_large", message: t("This message is too large to send. Shorten it.") };
+const UNANSWERED = { code: "unanswered", message: t("The server did not answer this message. Send it again.") };
 
 /** The error for a text that the server would refuse as too long, if it is. The server counts code points. */
 export function tooLong(text, { max_message_characters: most }) {
   const length = [...text].length;
-  const [has, limit] = [length, most].map(formatCount);
-  const message = t(`This has ${has} characters, and the limit is ${limit}. Shorten it.`, `عدد الأحرف ${has}، والحد الأقصى ${limit}. اختصر النص.`);
+  const message = tn("This has {count} character, and the limit is {limit}. Shorten it.", "This has {count} characters, and the limit is {limit}. Shorten it.", length, { limit: most });
   return length > most ? { code: "message_too_large", message } : null;
 }
 

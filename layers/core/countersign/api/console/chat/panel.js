@@ -2,7 +2,7 @@
 
 import { get } from "../lib/api.js";
 import { fill, h, userText } from "../lib/dom.js";
-import { t } from "../lib/i18n.js";
+import { t, withoutIsolates } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { actionButton, badge, dialog, empty, iconButton, load, paged, when } from "../lib/ui.js";
 import { Conversation } from "./conversation.js";
@@ -21,14 +21,14 @@ export function chatPanel(app, onClose) {
   const input = h("textarea", {
     rows: 1,
     dir: "auto",
-    placeholder: t("Ask, or describe a change", "اسأل أو صِف التغيير المطلوب"),
-    "aria-label": t("Message", "الرسالة"),
+    placeholder: t("Ask, or describe a change"),
+    "aria-label": t("Message"),
     onkeydown: (event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && submit(event),
   });
   const stop = actionButton("button.square", icon("stop"), () => conversation.stop());
-  stop.ariaLabel = t("Stop", "إيقاف");
-  const send = h("button.primary.square", { "aria-label": t("Send", "إرسال") }, icon("send"));
-  const offline = h(".note.warning", { role: "status", hidden: true }, t("Reconnecting…", "جارٍ إعادة الاتصال…"));
+  stop.ariaLabel = t("Stop");
+  const send = h("button.primary.square", { "aria-label": t("Send") }, icon("send"));
+  const offline = h(".note.warning", { role: "status", hidden: true }, t("Reconnecting…"));
   const focus = h("small.focus.muted");
   const welcome = h(".welcome");
 
@@ -39,15 +39,15 @@ export function chatPanel(app, onClose) {
       object && [icon("table"), userText(object.name)],
       app.record && [
         h("bdi", { dir: "ltr" }, app.record.reference),
-        iconButton("close", t("Stop asking about this record", "إنهاء السؤال عن هذا السجل"), () => app.askAbout(null)),
+        iconButton("close", t("Stop asking about this record"), () => app.askAbout(null)),
       ],
     );
     fill(
       welcome,
       icon("sign"),
-      h("h3", null, t("Nothing changes without your sign-off", "لا شيء يتغيّر دون موافقتك")),
-      h("p.muted", null, t("Ask a question or describe a change. You see what it will do before it runs.", "اسأل أو صِف تغييرًا، وسترى أثره قبل تنفيذه.")),
-      suggestions(app).map((text) => h("button.suggestion", { onclick: () => say(text) }, userText(text))),
+      h("h3", null, t("Nothing changes without your sign-off")),
+      h("p.muted", null, t("Ask a question or describe a change. You see what it will do before it runs.")),
+      suggestions(app).map((text) => h("button.suggestion", { onclick: () => say(withoutIsolates(text)) }, userText(text))),
     );
   };
   app.addEventListener("page", drawContext);
@@ -58,17 +58,17 @@ export function chatPanel(app, onClose) {
     offline.hidden = conversation.connected !== false;
   });
 
-  const notAModel = t("Offline commands, not a language model", "أوامر دون اتصال، لا نموذج لغوي");
+  const notAModel = t("Offline commands, not a language model");
   const element = h(
     "aside.chat",
-    { "aria-label": t("Chat", "المحادثة") },
+    { "aria-label": t("Chat") },
     h(
       "header",
       null,
-      h("div", null, h("h2", null, t("Chat", "المحادثة")), app.config.offline && badge(notAModel, "warning")),
-      iconButton("clock", t("Conversations", "المحادثات"), () => pickConversation(conversation)),
-      iconButton("plus", t("New conversation", "محادثة جديدة"), () => conversation.open(null).then(() => input.focus())),
-      iconButton("close", t("Hide chat", "إخفاء المحادثة"), onClose),
+      h("div", null, h("h2", null, t("Chat")), app.config.offline && badge(notAModel, "warning")),
+      iconButton("clock", t("Conversations"), () => pickConversation(conversation)),
+      iconButton("plus", t("New conversation"), () => conversation.open(null).then(() => input.focus())),
+      iconButton("close", t("Hide chat"), onClose),
     ),
     thread(conversation, welcome),
     offline,
@@ -81,7 +81,7 @@ export function chatPanel(app, onClose) {
 
 function pickConversation(conversation) {
   const list = h(".conversations");
-  const picker = dialog(t("Conversations", "المحادثات"), list);
+  const picker = dialog(t("Conversations"), list);
   const entry = ({ conversation_id: id, title, updated_at: updated }) =>
     h("button.quiet", { type: "button", onclick: () => (picker.close(), conversation.open(id)) }, userText(title), when(updated));
   load(list, async () => {
@@ -89,6 +89,6 @@ function pickConversation(conversation) {
       const page = await get("/ai-v2/conversations", { cursor });
       return { ...page, items: page.items.map(entry) };
     });
-    return entries.length ? entries : empty("chat", t("No conversations yet", "لا توجد محادثات بعد"));
+    return entries.length ? entries : empty("chat", t("No conversations yet"));
   });
 }

@@ -18,8 +18,8 @@ const working = ({ tools, progress, thinking }) =>
     null,
     tools.map(({ tool, error_code: failed }) => h("span.badge", null, icon(failed ? "close" : "check"), toolName(tool))),
     progress && h("progress", { max: progress.total, value: progress.done }),
-    h(".spinner", { role: "status", "aria-label": t("Working", "جارٍ العمل") }),
-    thinking && h("small.muted", null, t("Thinking…", "جارٍ التفكير…")),
+    h(".spinner", { role: "status", "aria-label": t("Working") }),
+    thinking && h("small.muted", null, t("Thinking…")),
   );
 
 /** Each part of the thread as [key, data, draw]. A card has a fourth item, with which it updates itself. */
@@ -27,7 +27,7 @@ function* parts(conversation) {
   const { history, earlier, live, unsent, error } = conversation;
   const pages = history ? [...earlier, history] : [];
   if (pages[0]?.next_cursor) {
-    yield ["earlier", null, () => actionButton("button.quiet.small", t("Earlier messages", "رسائل أقدم"), () => conversation.loadEarlier())];
+    yield ["earlier", null, () => actionButton("button.quiet.small", t("Earlier messages"), () => conversation.loadEarlier())];
   }
   for (const message of pages.flatMap((page) => page.messages)) {
     const key = message.task_id;
@@ -47,14 +47,14 @@ function* parts(conversation) {
     if (message.status === "running") yield [`${key} working`, key === live.taskId ? [live.tools, live.progress, live.thinking] : [[]], ([tools, progress, thinking]) => working({ tools, progress, thinking })];
     if (confirmation && (confirmation.status === "superseded" || (message.error && closedAs(message.error)))) continue; // the card says so
     if (message.error) yield [`${key} error`, message.error, errorNote];
-    else if (message.status === "canceled") yield [`${key} stopped`, null, () => h("small.muted", null, t("Stopped", "تم الإيقاف"))];
+    else if (message.status === "canceled") yield [`${key} stopped`, null, () => h("small.muted", null, t("Stopped"))];
   }
   if (unsent) yield* [["unsent", unsent.frame.message, said], ["sending", { tools: [] }, working]];
   if (error) yield ["error", { code: error.code, message: error.message }, errorNote];
 }
 
 export function thread(conversation, welcome) {
-  const element = h(".thread", { role: "log", tabindex: 0, "aria-label": t("Messages", "الرسائل") });
+  const element = h(".thread", { role: "log", tabindex: 0, "aria-label": t("Messages") });
   let drawn = new Map();
   let unseen = false; // it changed while hidden, when it could not scroll
   const showEnd = (card) => {

@@ -22,10 +22,10 @@ export const token = () => currentToken();
 
 /** Returns the Response. A Blob is sent as it is, and any other body as JSON. */
 export async function send(method, path, { query = {}, body, headers = {} } = {}) {
-  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
+  const search = new URLSearchParams(Object.entries({ ...query, language }).filter(([, value]) => value != null));
   const bearer = await token();
   const json = body !== undefined && !(body instanceof Blob);
-  const response = await fetch(search.size ? `${path}?${search}` : path, {
+  const response = await fetch(`${path}?${search}`, {
     method,
     headers: {
       ...(bearer && { Authorization: `Bearer ${bearer}` }),
@@ -34,7 +34,7 @@ export async function send(method, path, { query = {}, body, headers = {} } = {}
     },
     body: json ? JSON.stringify(body) : body,
   }).catch(() => {
-    throw new ApiError({ code: "offline", message: t("The server cannot be reached.", "تعذّر الوصول إلى الخادم.") });
+    throw new ApiError({ code: "offline", message: t("The server cannot be reached.") });
   });
   if (response.ok) return response;
   if (response.status === 401) announce("signed-out");
@@ -64,13 +64,10 @@ export async function resultOf(response, onProgress) {
   if (response.status !== 202) return answer;
   const job = await settled(answer.id, onProgress);
   if (job.status === "completed") return job.result;
-  throw Object.assign(new ApiError(job.error ?? { message: t("It was canceled.", "تم الإلغاء.") }), { jobEnded: true });
+  throw Object.assign(new ApiError(job.error ?? { message: t("It was canceled.") }), { jobEnded: true });
 }
 
-const ALREADY_SAVED = t(
-  "Your earlier save went through after all, without what you have changed since. Close this to see it and edit it.",
-  "نجح حفظك السابق، من دون ما غيّرته بعده. أغلق هذه النافذة لتراه وتعدّله.",
-);
+const ALREADY_SAVED = t("Your earlier save went through after all, without what you have changed since. Close this to see it and edit it.");
 
 const keys = new WeakMap();
 export const forgetKey = (save) => keys.delete(save);
@@ -81,7 +78,7 @@ export async function tool(name, args = {}, onProgress, save = args) {
   if (!keys.has(save)) keys.set(save, crypto.randomUUID());
   const headers = { "Idempotency-Key": keys.get(save) };
   try {
-    const result = await resultOf(await send("POST", `/tools/${name}`, { query: { language }, body: args, headers }), onProgress);
+    const result = await resultOf(await send("POST", `/tools/${name}`, { body: args, headers }), onProgress);
     forgetKey(save);
     if (result.change) announce("changed");
     return result;
@@ -93,5 +90,5 @@ export async function tool(name, args = {}, onProgress, save = args) {
 }
 
 export async function preview(name, args, onProgress) {
-  return resultOf(await send("POST", `/tools/${name}`, { query: { language, dry_run: true }, body: args }), onProgress);
+  return resultOf(await send("POST", `/tools/${name}`, { query: { dry_run: true }, body: args }), onProgress);
 }

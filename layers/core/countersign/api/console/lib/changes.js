@@ -2,13 +2,13 @@
 
 import { preview, tool } from "./api.js";
 import { h, userText } from "./dom.js";
-import { formatCount, t } from "./i18n.js";
+import { t, tn, withoutIsolates } from "./i18n.js";
 import { icon } from "./icons.js";
 import { actionButton, dialog, toast } from "./ui.js";
 
 function plain(value) {
-  if (typeof value === "boolean") return value ? t("Yes", "نعم") : t("No", "لا");
-  if (Array.isArray(value)) return value.map((item, index) => [index > 0 && t(", ", "، "), plain(item)]);
+  if (typeof value === "boolean") return value ? t("Yes") : t("No");
+  if (Array.isArray(value)) return value.map((item, index) => [index > 0 && t(", "), plain(item)]);
   return userText(typeof value === "object" ? JSON.stringify(value) : value);
 }
 
@@ -18,14 +18,15 @@ export function differences(changes, format = () => null) {
   if (!changes.length) return null;
   const [before, after] = ["before", "after"].map((side) => changes.some((change) => change[side] != null));
   const heading = (text) => h("th", { scope: "col" }, text);
-  const head = [h("td"), before && heading(t("Before", "قبل")), after && heading(t("After", "بعد"))];
+  const head = [h("td"), before && heading(t("Before")), after && heading(t("After"))];
   const cell = (field, value, mark, currency) =>
     h("td", null, value == null ? h("span.muted", null, "—") : h(mark, null, format(field, value) ?? plain(currency ? `${value} ${currency}` : value)));
   let prefix;
   const row = ({ field, ...change }) => {
-    const isPart = prefix && field.startsWith(prefix);
-    if (!isPart) prefix = `${field}: `;
-    const name = h("th", { scope: "row" }, userText(isPart ? field.slice(prefix.length) : field));
+    const bare = withoutIsolates(field);
+    const isPart = prefix && bare.startsWith(prefix);
+    if (!isPart) prefix = `${bare}: `;
+    const name = h("th", { scope: "row" }, userText(isPart ? bare.slice(prefix.length) : field));
     return h(isPart ? "tr.part" : "tr", null, name, before && cell(field, change.before, "del", change.currency), after && cell(field, change.after, "ins", change.currency));
   };
   return h(
@@ -37,8 +38,7 @@ export function differences(changes, format = () => null) {
 }
 
 export function previewOf({ changes, affected_records: affected, warnings }, format) {
-  const count = formatCount(affected);
-  const records = t(affected === 1 ? "1 record affected" : `${count} records affected`, `السجلات المتأثرة: ${count}`);
+  const records = tn("{count} record affected", "{count} records affected", affected);
   return h(
     ".preview",
     null,
@@ -60,7 +60,7 @@ export const offerUndoIf = (test) => (mayUndo = test);
 
 export function undoButton(change, onDone) {
   if (!mayUndo()) return null;
-  const submitLabel = t("Undo", "تراجع");
+  const submitLabel = t("Undo");
   const undo = () => confirmThenCall("undo_change", { change }, { submitLabel, tone: "danger", onDone });
   return actionButton("button.quiet.small", [icon("undo"), submitLabel], undo);
 }
@@ -74,10 +74,10 @@ export function toastWithUndo(text, change) {
 export function receipt(changes) {
   if (!changes.length) return null;
   const line = ({ change, label, undone }) => {
-    const mark = h("span.badge", null, t("Undone", "تم التراجع"));
+    const mark = h("span.badge", null, t("Undone"));
     const button = undoButton(change, () => button.replaceWith(mark));
     return h("li", null, icon("check"), userText(label), undone ? mark : button);
   };
-  const title = t("Receipt", "الإيصال");
+  const title = t("Receipt");
   return h("section.receipt", { "aria-label": title }, h("h3", null, title), h("ul", null, changes.map(line)));
 }

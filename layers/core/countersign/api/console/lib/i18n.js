@@ -1,14 +1,63 @@
-// Each message stands in both languages where it is used, so neither can be left out.
+// The page's language, and its messages. They are written in English where they are used, and messages/<language>.po
+// translates them. Write each as a plain literal in its call, so that `make messages` finds it. A test says if it cannot.
 
-export const language = localStorage.getItem("language") ?? (navigator.language.startsWith("ar") ? "ar" : "en");
-export const locale = language === "ar" ? "ar-u-nu-latn-ca-gregory" : "en";
+/** @type {{code: string, name: string, direction: "ltr" | "rtl"}[]} The server writes them into the page. */
+export const languages = JSON.parse(document.querySelector("meta[name=languages]").content);
 
-export const t = (english, arabic) => (language === "ar" ? arabic : english);
+/** gettext's "pt_BR" is the web's "pt-BR". */
+export const languageTag = (code) => code.replaceAll("_", "-");
 
-export function switchLanguage() {
-  localStorage.setItem("language", t("ar", "en"));
+const wanted = [localStorage.getItem("language"), navigator.language.replace("-", "_"), navigator.language.split("-")[0], "en"];
+const chosen = wanted.map((code) => languages.find((offered) => offered.code === code)).find(Boolean);
+
+export const language = chosen.code;
+export const rightToLeft = chosen.direction === "rtl";
+export const locale = `${languageTag(language)}-u-nu-latn-ca-gregory`;
+
+export function switchLanguage(code) {
+  localStorage.setItem("language", code);
   location.reload();
 }
+
+/** The console still works, in English, if its catalog cannot be fetched. */
+async function fetchCatalog() {
+  const response = await fetch(new URL(`../messages/${language}.json`, import.meta.url)).catch(() => null);
+  return response?.ok ? response.json() : null;
+}
+
+const catalog = language === "en" ? null : await fetchCatalog();
+const translations = new Map(Object.entries(catalog?.messages ?? {}));
+
+/** @typedef {Record<string, string | number>} Names What stands for each `{name}` of a message. */
+
+/** In right-to-left text a name is isolated, or "#42 Acme, Inc." would be laid out as ".Acme, Inc 42#". */
+function placed(value) {
+  if (typeof value === "number") return formatCount(value);
+  return rightToLeft && typeof value === "string" ? `\u2068${value}\u2069` : value;
+}
+
+/** For text that is compared or sent on, and not shown. The server isolates names too. */
+export const withoutIsolates = (text) => text.replace(/[\u2068\u2069]/g, "");
+
+const filled = (template, names) => template.split(/\{(\w+)\}/).map((part, index) => (index % 2 ? placed(names[part]) : part));
+
+/** @type {(text: string, names?: Names) => string} */
+export const t = (text, names) => filled(translations.get(text) ?? text, names).join("");
+
+/** A message whose wording depends on `{count}`.
+ * @type {(singular: string, plural: string, count: number, names?: Names) => string} */
+export function tn(singular, plural, count, names) {
+  const translated = translations.get(singular)?.[catalog.plural_forms[count < 200 ? count : 100 + (count % 100)]];
+  return filled(translated ?? (count === 1 ? singular : plural), { count, ...names }).join("");
+}
+
+/** A word that other languages say differently according to its subject: tc("member", "Suspended").
+ * @type {(subject: string, text: string) => string} */
+export const tc = (subject, text) => translations.get(`${subject}\u0004${text}`) ?? text;
+
+/** A message whose names may be elements, as children for `h`.
+ * @type {(text: string, names: Record<string, string | number | Node>) => (string | Node)[]} */
+export const tNodes = (text, names) => filled(translations.get(text) ?? text, names);
 
 let timeZone;
 export const useTimeZone = (zone) => (timeZone = zone);

@@ -1,18 +1,15 @@
 // The pieces that every page shares.
 
 import { fill, h, userText } from "./dom.js";
-import { formatMoment, formatRelative, t } from "./i18n.js";
+import { formatMoment, formatRelative, language, languages, languageTag, switchLanguage, t } from "./i18n.js";
 import { icon } from "./icons.js";
 
-export const loading = () => h(".state", { role: "status" }, h(".spinner"), t("Loading…", "جارٍ التحميل…"));
+export const loading = () => h(".state", { role: "status" }, h(".spinner"), t("Loading…"));
 
 export const empty = (iconName, title, hint, ...actions) =>
   h(".state", null, icon(iconName), h("h2", null, title), hint && h("p", null, hint), actions);
 
-const STOPPED = t(
-  "The kill switch has stopped the agent. Try again once it is resumed. You can still edit directly.",
-  "أوقف مفتاح الإيقاف الوكيل. حاول مجددًا بعد استئنافه. التعديل المباشر ما زال متاحًا.",
-);
+const STOPPED = t("The kill switch has stopped the agent. Try again once it is resumed. You can still edit directly.");
 
 export const errorNote = ({ code, message }) =>
   h(".note.danger", { role: "alert" }, icon("alert"), userText(code === "agent_stopped" ? STOPPED : message));
@@ -50,7 +47,7 @@ export function listTable(headings, rows) {
 export async function paged(fetchPage, tag = "div", cursor = undefined) {
   const { items, next_cursor: next } = await fetchPage(cursor);
   if (!next) return items;
-  const more = h(tag, null, actionButton("button.quiet.small", t("Show more", "عرض المزيد"), async () => more.replaceWith(...(await paged(fetchPage, tag, next)))));
+  const more = h(tag, null, actionButton("button.quiet.small", t("Show more"), async () => more.replaceWith(...(await paged(fetchPage, tag, next)))));
   return [...items, more];
 }
 
@@ -79,6 +76,16 @@ export function onPicked(select, action) {
   select.addEventListener("change", () => byKey || action());
 }
 
+/** With two languages, a button for the other one. With more, a list of them all. */
+export function languageSwitch() {
+  const [other, ...more] = languages.filter(({ code }) => code !== language);
+  if (!more.length) return h("button.quiet.small.language", { onclick: () => switchLanguage(other.code), lang: languageTag(other.code) }, other.name);
+  const options = languages.map(({ code, name }) => h("option", { value: code, lang: languageTag(code) }, name));
+  const select = h("select.language", { value: language, "aria-label": t("Language") }, options);
+  onPicked(select, () => switchLanguage(select.value));
+  return select;
+}
+
 /** Fill `host` with what `render` resolves to. Returns a function that does so again, keeping the
  * scroll position, and the focus of an element that has a data-key. */
 export function load(host, render) {
@@ -86,8 +93,8 @@ export function load(host, render) {
   const refresh = async () => {
     const attempt = ++latest;
     const content = await render().catch((error) =>
-      empty("alert", t("This could not be loaded", "تعذّر التحميل"), userText(error.message), [
-        actionButton("button", t("Try again", "إعادة المحاولة"), refresh),
+      empty("alert", t("This could not be loaded"), userText(error.message), [
+        actionButton("button", t("Try again"), refresh),
       ]),
     );
     if (attempt !== latest) return;
@@ -116,7 +123,7 @@ export function toast(content, tone = "plain") {
 
 /** A modal dialog. With `submit`, it is a form that closes when that succeeds and shows its failure.
  * `alternative` is a further button for its footer. */
-export function dialog(title, body, { submit, submitLabel = t("Save", "حفظ"), tone = "primary", kind, alternative } = {}) {
+export function dialog(title, body, { submit, submitLabel = t("Save"), tone = "primary", kind, alternative } = {}) {
   const failure = h(".dialog-failure");
   const close = () => element.close();
   const attempt = async () => {
@@ -129,10 +136,10 @@ export function dialog(title, body, { submit, submitLabel = t("Save", "حفظ"),
   const form = h(
     "form",
     { onsubmit: (event) => event.preventDefault() },
-    h("header", null, h("h2", null, title), iconButton("close", t("Close", "إغلاق"), close)),
+    h("header", null, h("h2", null, title), iconButton("close", t("Close"), close)),
     h(".dialog-body", null, body),
     failure,
-    confirm && h("footer", null, h("button", { type: "button", onclick: close }, t("Cancel", "إلغاء")), alternative, confirm),
+    confirm && h("footer", null, h("button", { type: "button", onclick: close }, t("Cancel")), alternative, confirm),
   );
   if (confirm) confirm.type = "submit";
   const element = h(kind ? `dialog.${kind}` : "dialog", { onclose: () => element.remove() }, form);

@@ -8,14 +8,14 @@ import { historyList } from "../workspace/history.js";
 import { whyButton } from "../workspace/why.js";
 
 const SOURCES = [
-  [undefined, t("Everything", "الكل")],
-  ["user", t("By people", "الأشخاص")],
-  ["ai", t("By agents", "الوكلاء")],
+  [undefined, t("Everything")],
+  ["user", t("By people")],
+  ["ai", t("By agents")],
 ];
 
 export function page({ path: [source], signal }) {
   const list = h(".panel");
   events.addEventListener("changed", load(list, () => historyList({ source_type: source }, whyButton)), { signal });
   const links = SOURCES.map(([value, title]) => [`#/activity${value ? `/${value}` : ""}`, title, value === source]);
-  return [pageHeader(t("Activity", "النشاط")), tabs(links), list];
+  return [pageHeader(t("Activity")), tabs(links), list];
 }

@@ -11,9 +11,9 @@ import { icon } from "../lib/icons.js";
 import { actionButton, load, pageHeader, tabs } from "../lib/ui.js";
 
 const SECTIONS = [
-  { path: "", title: t("Tasks", "المهام"), draw: (context) => Promise.all([usage(), tasks(context)]) },
-  { path: "automations", title: t("Automations", "الأتمتة"), draw: automations, needs: "automation.manage" },
-  { path: "kill-switch", title: t("Kill switch", "مفتاح الإيقاف"), draw: killSwitch, needs: "agent.manage" },
+  { path: "", title: t("Tasks"), draw: (context) => Promise.all([usage(), tasks(context)]) },
+  { path: "automations", title: t("Automations"), draw: automations, needs: "automation.manage" },
+  { path: "kill-switch", title: t("Kill switch"), draw: killSwitch, needs: "agent.manage" },
 ];
 
 export function page({ app, path, signal }) {
@@ -28,7 +28,7 @@ export function page({ app, path, signal }) {
   for (const name of ["changed", "tasks"]) events.addEventListener(name, refresh, { signal });
 
   return [
-    pageHeader(t("Agents", "الوكلاء"), app.mayWriteRecords() && actionButton("button.primary", [icon("plus"), t("New task", "مهمة جديدة")], () => taskForm(app))),
+    pageHeader(t("Agents"), app.mayWriteRecords() && actionButton("button.primary", [icon("plus"), t("New task")], () => taskForm(app))),
     sections.length > 1 && tabs(sections.map((one) => [`#/agents${one.path && `/${one.path}`}`, one.title, one === section])),
     content,
   ];

@@ -13,9 +13,9 @@ export function page({ app }) {
   const importFile = (file) => importDialog(file, null, open);
   const invitation = empty(
     "upload",
-    t("Drop a CSV or Excel file here", "أفلِت ملف CSV أو Excel هنا"),
-    t("You see a preview before anything is imported.", "سترى معاينة قبل استيراد أي شيء."),
-    filePicker(t("Choose a file", "اختر ملفًا"), importFile),
+    t("Drop a CSV or Excel file here"),
+    t("You see a preview before anything is imported."),
+    filePicker(t("Choose a file"), importFile),
   );
-  return [pageHeader(t("Import a table", "استيراد جدول")), acceptDrops(h(".panel.drop-zone", null, invitation), importFile)];
+  return [pageHeader(t("Import a table")), acceptDrops(h(".panel.drop-zone", null, invitation), importFile)];
 }

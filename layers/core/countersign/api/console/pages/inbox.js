@@ -3,13 +3,13 @@ import { events, get } from "../lib/api.js";
 import { receipt } from "../lib/changes.js";
 import { h } from "../lib/dom.js";
 import { goalOf } from "../lib/goals.js";
-import { t } from "../lib/i18n.js";
+import { t, tc } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { actionButton, badge, empty, errorNote, load, pageHeader } from "../lib/ui.js";
 
 /** What is left of a card once it has been decided. A next card comes as an item of its own. */
 function outcome({ changes, confirmation, error }) {
-  const nothing = t("Nothing was changed.", "لم يتغيّر شيء.");
+  const nothing = t("Nothing was changed.");
   const closed = confirmation && confirmation.status !== "pending" && card(confirmation);
   return [closed, receipt(changes), error && errorNote(error), !closed && !changes.length && h(".note", null, nothing)].filter(Boolean);
 }
@@ -33,13 +33,13 @@ export function page({ app, signal }) {
   function item(confirmation) {
     const { confirmation_id: id, conversation_id: conversation, background, goal } = confirmation;
     const shown = card(confirmation, (turn) => (decided.add(id), shown.replaceWith(...outcome(turn))));
-    const source = background ? badge([icon("agent"), t("Background task", "مهمة في الخلفية")], "info") : badge([icon("chat"), t("Chat", "محادثة")]);
-    const open = h("button.quiet.small", { onclick: () => app.openConversation(conversation) }, t("Open the conversation", "فتح المحادثة"));
+    const source = background ? badge([icon("agent"), t("Background task")], "info") : badge([icon("chat"), tc("kind of task", "Chat")]);
+    const open = h("button.quiet.small", { onclick: () => app.openConversation(conversation) }, t("Open the conversation"));
     return h("article", { tabindex: -1 }, h("header", null, source, open), goal && h("p.muted", null, goalOf(goal)), shown);
   }
 
   const list = h(".inbox");
-  const showMore = actionButton("button.quiet.small", t("Show more", "عرض المزيد"), () => (pages++, refresh()));
+  const showMore = actionButton("button.quiet.small", t("Show more"), () => (pages++, refresh()));
   const refresh = load(list, async () => {
     const { waiting, more } = await waitingCards();
     for (const [id, element] of items) {
@@ -50,8 +50,8 @@ export function page({ app, signal }) {
       else if (!decided.has(id)) items.get(id).querySelector(".card").update(confirmation);
     }
     if (items.size || more) return [...items.values(), ...(more ? [showMore] : [])];
-    return empty("inbox", t("Nothing waits for you", "لا شيء بانتظارك"), t("Cards from chat and from automations arrive here.", "تصل إلى هنا بطاقات المحادثة والأتمتة."));
+    return empty("inbox", t("Nothing waits for you"), t("Cards from chat and from automations arrive here."));
   });
   events.addEventListener("cards", refresh, { signal });
-  return [pageHeader(t("Inbox", "الوارد")), list];
+  return [pageHeader(t("Inbox")), list];
 }

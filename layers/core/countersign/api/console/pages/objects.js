@@ -39,9 +39,9 @@ export function page({ app, path: [slug, section, viewName], signal }) {
     fill(
       tabBar,
       tabs([
-        [base, [icon("table"), t("All records", "كل السجلات")], !view && section !== "fields"],
+        [base, [icon("table"), t("All records")], !view && section !== "fields"],
         ...views.map((one) => [`${base}/views/${encodeURIComponent(one.name)}`, [icon(one.type), userText(one.name)], one === view]),
-        [`${base}/fields`, [icon("menu"), t("Fields", "الحقول")], section === "fields"],
+        [`${base}/fields`, [icon("menu"), t("Fields")], section === "fields"],
       ]),
     );
     if (section === "fields") return fields(context);
@@ -52,8 +52,8 @@ export function page({ app, path: [slug, section, viewName], signal }) {
   let pause;
   const search = h("input", {
     type: "search",
-    placeholder: t("Search", "بحث"),
-    "aria-label": t("Search", "بحث"),
+    placeholder: t("Search"),
+    "aria-label": t("Search"),
     oninput: () => {
       clearTimeout(pause);
       pause = setTimeout(() => (Object.assign(state, { search: search.value.trim(), cursors: [] }), refresh()), TYPING_PAUSE_MS);
@@ -66,9 +66,9 @@ export function page({ app, path: [slug, section, viewName], signal }) {
     userText(object.name),
     section !== "fields" && [
       search,
-      mayCreate && filePicker(t("Import", "استيراد"), importFile),
-      actionButton("button", [icon("download"), t("Export", "تصدير")], () => exportCsv(object, context?.view)),
-      mayCreate && actionButton("button.primary", [icon("plus"), t("New record", "سجل جديد")], create),
+      mayCreate && filePicker(t("Import"), importFile),
+      actionButton("button", [icon("download"), t("Export")], () => exportCsv(object, context?.view)),
+      mayCreate && actionButton("button.primary", [icon("plus"), t("New record")], create),
     ],
   );
   const element = h(".object-page", null, header, tabBar, content);

@@ -1,23 +1,23 @@
 import { get, request, send } from "../lib/api.js";
 import { h, userText } from "../lib/dom.js";
-import { t } from "../lib/i18n.js";
+import { t, tc } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { actionButton, badge, changesIn, dialog, iconButton, labelled, listTable, load, pageHeader } from "../lib/ui.js";
 import { settleSettings } from "../workspace/saving.js";
 
 const PERMISSIONS = {
-  "object.create": t("Create objects", "إنشاء الوحدات"),
-  "object.update": t("Change objects and fields", "تعديل الوحدات والحقول"),
-  "object.activate": t("Turn objects on and off", "تفعيل الوحدات وإيقافها"),
-  "relation.update": t("Change relations", "تعديل العلاقات"),
-  "automation.manage": t("Manage automations", "إدارة الأتمتة"),
-  "agent.manage": t("Manage agents", "إدارة الوكلاء"),
-  "member.manage": t("Manage members and roles", "إدارة الأعضاء والأدوار"),
-  "workspace.manage": t("Change workspace settings", "تعديل إعدادات مساحة العمل"),
+  "object.create": t("Create objects"),
+  "object.update": t("Change objects and fields"),
+  "object.activate": t("Turn objects on and off"),
+  "relation.update": t("Change relations"),
+  "automation.manage": t("Manage automations"),
+  "agent.manage": t("Manage agents"),
+  "member.manage": t("Manage members and roles"),
+  "workspace.manage": t("Change workspace settings"),
 };
-const VERBS = { read: t("Read", "قراءة"), create: t("Create", "إنشاء"), update: t("Update", "تعديل"), delete: t("Delete", "حذف") };
-const LEVELS = { none: t("None", "لا شيء"), own: t("Own", "سجلاته"), all: t("All", "الكل") };
-const NAME = t("Name", "الاسم");
+const VERBS = { read: t("Read"), create: t("Create"), update: t("Update"), delete: t("Delete") };
+const LEVELS = { none: tc("level of access", "None"), own: t("Own"), all: t("All") };
+const NAME = t("Name");
 
 const select = (options, value, attributes) =>
   h("select", { ...attributes, value }, Object.entries(options).map(([key, text]) => h("option", { value: key }, text)));
@@ -28,7 +28,7 @@ const currentRole = async (name) => (await allOf("/roles")).find((one) => one.na
 
 /** A PUT would replace what has that name, which is not what "new" means. */
 function refuseTaken(name, taken) {
-  if (taken) throw new Error(t(`${name} already exists.`, `${name} موجود من قبل.`));
+  if (taken) throw new Error(t("{name} already exists.", { name }));
 }
 
 const isEmpty = (changes) => Object.keys(changes).length === 0;
@@ -51,13 +51,13 @@ function memberForm(member, { roles }, done) {
     done();
   };
   dialog(
-    member ? userText(member.name) : t("New member", "عضو جديد"),
+    member ? userText(member.name) : t("New member"),
     [
-      labelled(t("User id", "معرّف المستخدم"), user, t("As your sign-in provider knows them. With the built-in sign-in, their email address.", "كما هو لدى مزوّد تسجيل الدخول. ومع تسجيل الدخول المدمج، بريده الإلكتروني.")),
+      labelled(t("User id"), user, t("As your sign-in provider knows them. With the built-in sign-in, their email address.")),
       labelled(NAME, name),
-      labelled(t("Email", "البريد الإلكتروني"), email),
-      labelled(t("Role", "الدور"), role),
-      h("label.check", null, active, t("May sign in", "يمكنه تسجيل الدخول")),
+      labelled(t("Email"), email),
+      labelled(t("Role"), role),
+      h("label.check", null, active, t("May sign in")),
     ],
     { submit },
   );
@@ -68,7 +68,7 @@ function roleForm(role, { objects }, done) {
   const boxes = Object.keys(PERMISSIONS).map((value) => h("input", { type: "checkbox", value, checked: role?.permissions.includes(value) }));
   const levelSelects = (title, levels, options) =>
     Object.keys(VERBS).map((verb) => select(options, levels?.[verb] ?? Object.keys(options)[0], { name: verb, "aria-label": `${title}: ${VERBS[verb]}` }));
-  const fallback = t("Default", "الافتراضي");
+  const fallback = t("Default");
   const defaults = levelSelects(fallback, role?.levels, LEVELS);
   const inherit = { default: fallback, ...LEVELS };
   const overrides = objects.map((object) => [object, levelSelects(object.name, role?.object_levels[object.slug], inherit)]);
@@ -102,11 +102,11 @@ function roleForm(role, { objects }, done) {
   };
   const rows = [[h("strong", null, fallback), ...defaults], ...overrides.map(([object, selects]) => [userText(object.name), ...selects])];
   dialog(
-    role ? userText(role.name) : t("New role", "دور جديد"),
+    role ? userText(role.name) : t("New role"),
     [
       !role && labelled(NAME, name),
       h(".columns", null, boxes.map((box) => h("label.check", null, box, PERMISSIONS[box.value]))),
-      listTable([t("Records of", "سجلات"), ...Object.values(VERBS)], rows),
+      listTable([t("Records of"), ...Object.values(VERBS)], rows),
     ],
     { submit, kind: "wide" },
   );
@@ -122,17 +122,17 @@ export function page({ app }) {
   const refresh = load(content, async () => {
     const [members, roles] = await Promise.all([allOf("/members"), allOf("/roles")]);
     const known = { roles, objects: app.objects };
-    const edit = (name, open) => iconButton("edit", t(`Edit ${name}`, `تعديل ${name}`), open);
+    const edit = (name, open) => iconButton("edit", t("Edit {name}", { name }), open);
     const memberRow = (member) => [
       h("strong", null, userText(member.name)),
       member.email && h("bdi", { dir: "ltr" }, member.email),
       userText(member.role),
-      member.status === "active" ? badge(t("Active", "نشط"), "accent") : badge(t("Suspended", "موقوف"), "warning"),
+      member.status === "active" ? badge(t("Active"), "accent") : badge(tc("member", "Suspended"), "warning"),
       h(".row-actions", null, edit(member.name, () => memberForm(member, known, refresh))),
     ];
     const roleRow = (role) => {
       const submit = () => send("DELETE", `/roles/${encodeURIComponent(role.name)}`).then(refresh);
-      const label = t(`Delete ${role.name}`, `حذف ${role.name}`);
+      const label = t("Delete {name}", { name: role.name });
       const remove = () => dialog(label, null, { submit, submitLabel: VERBS.delete, tone: "danger" });
       const unused = !members.some((member) => member.role === role.name);
       const exceptions = app.objects.filter(({ slug }) => role.object_levels[slug]);
@@ -140,17 +140,17 @@ export function page({ app }) {
         h("strong", null, userText(role.name)),
         ...Object.keys(VERBS).map((verb) => LEVELS[role.levels[verb]]),
         h(".marks", null, exceptions.map(({ name }) => badge(userText(name)))),
-        t(`${role.permissions.length} of ${Object.keys(PERMISSIONS).length}`, `${role.permissions.length} من ${Object.keys(PERMISSIONS).length}`),
+        t("{part} of {whole}", { part: role.permissions.length, whole: Object.keys(PERMISSIONS).length }),
         h(".row-actions", null, unused && iconButton("trash", label, remove), edit(role.name, () => roleForm(role, known, refresh))),
       ];
     };
     const section = (title, label, add) => h("header.page-header", null, h("h2", null, title), actionButton("button", [icon("plus"), label], add));
     return [
-      section(t("Members", "الأعضاء"), t("New member", "عضو جديد"), () => memberForm(null, known, refresh)),
-      listTable([NAME, t("Email", "البريد الإلكتروني"), t("Role", "الدور"), t("Status", "الحالة"), null], members.map(memberRow)),
-      section(t("Roles", "الأدوار"), t("New role", "دور جديد"), () => roleForm(null, known, refresh)),
-      listTable([NAME, ...Object.values(VERBS), t("Except", "باستثناء"), t("Permissions", "الصلاحيات"), null], roles.map(roleRow)),
+      section(t("Members"), t("New member"), () => memberForm(null, known, refresh)),
+      listTable([NAME, t("Email"), t("Role"), t("Status"), null], members.map(memberRow)),
+      section(t("Roles"), t("New role"), () => roleForm(null, known, refresh)),
+      listTable([NAME, ...Object.values(VERBS), t("Except"), t("Permissions"), null], roles.map(roleRow)),
     ];
   });
-  return [pageHeader(t("Members and roles", "الأعضاء والأدوار")), content];
+  return [pageHeader(t("Members and roles")), content];
 }

@@ -2,15 +2,15 @@
 
 import { tool } from "../lib/api.js";
 import { h, svg, userText } from "../lib/dom.js";
-import { t } from "../lib/i18n.js";
+import { rightToLeft, t, tc } from "../lib/i18n.js";
 import { badge, empty, listTable, load, pageHeader } from "../lib/ui.js";
 
 const BOX = { width: 150, height: 44 };
 const CARDINALITIES = {
-  one_to_one: t("One to one", "واحد إلى واحد"),
-  one_to_many: t("One to many", "واحد إلى متعدد"),
-  many_to_one: t("Many to one", "متعدد إلى واحد"),
-  many_to_many: t("Many to many", "متعدد إلى متعدد"),
+  one_to_one: t("One to one"),
+  one_to_many: t("One to many"),
+  many_to_one: t("Many to one"),
+  many_to_many: t("Many to many"),
 };
 
 const clip = (text) => (text.length > 18 ? `${text.slice(0, 17)}…` : text);
@@ -48,7 +48,7 @@ function diagram(objects, relations) {
   const places = new Map(
     related.map((object, index) => {
       const angle = (2 * Math.PI * index) / related.length - Math.PI / 2 + (related.length === 2 ? Math.PI / 2 : 0);
-      return [object.name, { object, index, x: t(1, -1) * 1.9 * radius * Math.cos(angle), y: radius * Math.sin(angle) }];
+      return [object.name, { object, index, x: (rightToLeft ? -1 : 1) * 1.9 * radius * Math.cos(angle), y: radius * Math.sin(angle) }];
     }),
   );
   const ranks = new Map();
@@ -82,15 +82,15 @@ export function page({ app, signal }) {
   const content = h(".stack");
   const refresh = load(content, async () => {
     const { relations } = await tool("list_relations");
-    if (!relations.length) return empty("link", t("No relations yet", "لا توجد علاقات بعد"), t("Ask in the chat to link two objects.", "اطلب في المحادثة ربط وحدتين."));
+    if (!relations.length) return empty("link", t("No relations yet"), t("Ask in the chat to link two objects."));
     const row = (one) => [
       h("strong", null, userText(one.name)),
       userText(one.object),
       userText(one.related_object),
-      [CARDINALITIES[one.cardinality], " ", !one.active && badge(t("Turned off", "متوقفة"), "warning")],
+      [CARDINALITIES[one.cardinality], " ", !one.active && badge(tc("relation", "Turned off"), "warning")],
     ];
-    return [diagram(app.objects, relations), listTable([t("Relation", "العلاقة"), t("From", "من"), t("To", "إلى"), t("Kind", "النوع")], relations.map(row))];
+    return [diagram(app.objects, relations), listTable([t("Relation"), t("From"), t("To"), t("Kind")], relations.map(row))];
   });
   app.addEventListener("objects", refresh, { signal });
-  return [pageHeader(t("Relations", "العلاقات")), content];
+  return [pageHeader(t("Relations")), content];
 }

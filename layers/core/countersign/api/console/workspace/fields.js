@@ -9,14 +9,14 @@ import { actionButton, badge, changesIn, dialog, iconButton, labelled, listTable
 import { settleSettings } from "./saving.js";
 import { optionBadge, TYPE_NAMES } from "./values.js";
 
-const REQUIRED = t("Required", "مطلوب");
-const UNIQUE = t("Unique", "فريد");
+const REQUIRED = t("Required");
+const UNIQUE = t("Unique");
 
 /** With no field, it adds one. */
 function fieldForm(object, field) {
   const name = h("input", { required: true, value: field?.name, dir: "auto" });
   const options = h("textarea", { rows: 4, dir: "auto" });
-  const optionsField = labelled(t("Options", "الخيارات"), options, t("One on each line", "خيار في كل سطر"));
+  const optionsField = labelled(t("Options"), options, t("One on each line"));
   const type = h(
     "select",
     { onchange: () => (optionsField.hidden = !type.value.endsWith("select")) },
@@ -30,20 +30,20 @@ function fieldForm(object, field) {
     if (field && changes().name) {
       const { fields: active, inactive_fields: inactive } = await tool("get_object_fields", { object: object.slug });
       const now = [...active, ...inactive].find(({ slug }) => slug === field.slug) ?? field;
-      await settleSettings([{ name: t("Name", "الاسم"), control: name, seen: field.name, now: now.name }]);
+      await settleSettings([{ name: t("Name"), control: name, seen: field.name, now: now.name }]);
     }
     if (field && !Object.keys(changes()).length) return;
     const listed = optionsField.hidden ? null : options.value.split("\n").filter((line) => line.trim());
     const { change } = await (field
       ? tool("update_field", { object: object.slug, field: field.slug, ...changes() }, null, submit)
       : tool("create_field", { object: object.slug, ...rules(), type: type.value, options: listed }, null, submit));
-    toastWithUndo(t("Saved", "تم الحفظ"), change);
+    toastWithUndo(t("Saved"), change);
   };
   dialog(
-    field ? userText(field.name) : t("New field", "حقل جديد"),
+    field ? userText(field.name) : t("New field"),
     [
-      labelled(t("Name", "الاسم"), name),
-      !field && [labelled(t("Type", "النوع"), type), optionsField],
+      labelled(t("Name"), name),
+      !field && [labelled(t("Type"), type), optionsField],
       h(".actions", null, h("label.check", null, required, REQUIRED), h("label.check", null, unique, UNIQUE)),
     ],
     { submit },
@@ -54,33 +54,33 @@ export function fields({ object, schema, app }) {
   const mayChange = app.me.permissions.includes("object.update");
   const row = (field, index) => {
     const named = { object: object.slug, field: field.name };
-    const turn = field.active ? t("Turn off", "إيقاف") : t("Turn on", "تفعيل");
+    const turn = field.active ? t("Turn off") : t("Turn on");
     const toggle = () => confirmThenCall("toggle_field_status", { ...named, active: !field.active }, { submitLabel: turn });
-    const remove = () => confirmThenCall("delete_field", named, { submitLabel: t("Delete", "حذف"), tone: "danger" });
+    const remove = () => confirmThenCall("delete_field", named, { submitLabel: t("Delete"), tone: "danger" });
     const marks = [
-      index === 0 && badge(t("Title", "العنوان"), "accent"),
+      index === 0 && badge(t("Title"), "accent"),
       field.required && badge(REQUIRED),
       field.unique && badge(UNIQUE),
-      !field.active && badge(t("Turned off", "متوقف"), "warning"),
+      !field.active && badge(t("Turned off"), "warning"),
       field.currency && badge(field.currency),
       field.options?.map((name) => optionBadge(field, name)),
     ];
     const actions = [
       index > 0 && actionButton("button.quiet.small", turn, toggle),
-      index > 0 && iconButton("trash", t(`Delete ${field.name}`, `حذف ${field.name}`), remove),
-      iconButton("edit", t(`Edit ${field.name}`, `تعديل ${field.name}`), () => fieldForm(object, field)),
+      index > 0 && iconButton("trash", t("Delete {name}", { name: field.name }), remove),
+      iconButton("edit", t("Edit {name}", { name: field.name }), () => fieldForm(object, field)),
     ];
     return [h("strong", null, userText(field.name)), TYPE_NAMES[field.type], h(".marks", null, marks), h(".row-actions", null, mayChange && actions)];
   };
   const relationRow = ({ name, object: far, many }) => [
     h("strong", null, userText(name)),
-    many ? t("Link to many", "ارتباط متعدد") : t("Link to one", "ارتباط مفرد"),
+    many ? t("Link to many") : t("Link to one"),
     badge([icon("link"), userText(far)]),
     null,
   ];
   const rows = [...[...schema.fields, ...schema.inactive_fields].map(row), ...schema.relations.map(relationRow)];
   return [
-    listTable([t("Field", "الحقل"), t("Type", "النوع"), t("Details", "التفاصيل"), null], rows),
-    mayChange && h(".actions", null, actionButton("button", [icon("plus"), t("New field", "حقل جديد")], () => fieldForm(object))),
+    listTable([t("Field"), t("Type"), t("Details"), null], rows),
+    mayChange && h(".actions", null, actionButton("button", [icon("plus"), t("New field")], () => fieldForm(object))),
   ];
 }

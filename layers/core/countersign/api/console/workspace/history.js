@@ -1,14 +1,14 @@
 import { tool } from "../lib/api.js";
 import { differences, undoButton } from "../lib/changes.js";
 import { h, userText } from "../lib/dom.js";
-import { t } from "../lib/i18n.js";
+import { t, tNodes } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { badge, empty, paged, when } from "../lib/ui.js";
 
 function entry(change, extraActions) {
   const byAgent = change.source_type === "ai";
-  const who = byAgent ? [t("Agent, for ", "الوكيل، نيابةً عن "), userText(change.by)] : userText(change.by);
-  const more = change.more_differences && h("small.muted", null, t("And more.", "والمزيد."));
+  const who = byAgent ? tNodes("Agent, for {person}", { person: userText(change.by) }) : userText(change.by);
+  const more = change.more_differences && h("small.muted", null, t("And more."));
   return h(
     "li.entry",
     null,
@@ -21,7 +21,7 @@ function entry(change, extraActions) {
       more,
     ),
     extraActions(change),
-    change.undone ? badge(t("Undone", "تم التراجع")) : change.change && undoButton(change.change),
+    change.undone ? badge(t("Undone")) : change.change && undoButton(change.change),
   );
 }
 
@@ -31,5 +31,5 @@ export async function historyList(query, extraActions = () => null) {
     const { changes, next_cursor } = await tool("get_change_history", { ...query, limit: 25, cursor });
     return { items: changes.map((change) => entry(change, extraActions)), next_cursor };
   }, "li");
-  return entries.length ? h("ol.history", null, entries) : empty("activity", t("No changes yet", "لا توجد تغييرات بعد"));
+  return entries.length ? h("ol.history", null, entries) : empty("activity", t("No changes yet"));
 }

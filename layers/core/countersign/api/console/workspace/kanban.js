@@ -13,7 +13,7 @@ const LANES_AT_ONCE = 6;
 
 export async function kanban({ app, object, schema, view, columns }, state) {
   const group = schema.fields.find((field) => field.name === view.group_by);
-  if (!group) throw new Error(t("This board's field is turned off.", "حقل هذه اللوحة متوقف."));
+  if (!group) throw new Error(t("This board's field is turned off."));
   const facts = columns.filter((column) => schema.fields.slice(1).includes(column) && column !== group).slice(0, 3);
   const movable = object.levels.update !== "none";
   let dragged;
@@ -27,7 +27,7 @@ export async function kanban({ app, object, schema, view, columns }, state) {
   function card(record, from) {
     const [select, read] = valueControl(group, from);
     const putBack = () => (select.value = from ?? "");
-    Object.assign(select, { onblur: putBack, ariaLabel: t("Move to", "نقل إلى") });
+    Object.assign(select, { onblur: putBack, ariaLabel: t("Move to") });
     onPicked(select, () => move({ record, from }, read()));
     select.dataset.key = `move ${record.record}`;
     const shown = facts.filter((field) => record.values[field.name] != null);
@@ -54,12 +54,12 @@ export async function kanban({ app, object, schema, view, columns }, state) {
     const element = h(
       "section.lane",
       {
-        "aria-label": option ?? t("None", "بلا قيمة"),
+        "aria-label": option ?? t("None"),
         ondragover: (event) => dragged && (event.preventDefault(), element.classList.add("over")),
         ondragleave: () => element.classList.remove("over"),
         ondrop: () => (element.classList.remove("over"), dragged && move(dragged, option)),
       },
-      h("h2", null, option == null ? badge(t("None", "بلا قيمة")) : optionBadge(group, option), h("small.muted", null, total)),
+      h("h2", null, option == null ? badge(t("None")) : optionBadge(group, option), h("small.muted", null, total)),
       h("ul", null, cards),
     );
     return element;

@@ -26,11 +26,11 @@ export function recordForm(object, schema, record) {
     const edits = controls.filter(({ isTouched }) => isTouched()).map(({ field, read, seen }) => ({ field, value: read(), seen }));
     if (record) return edits.length && updateRecord(object, record, edits, controls);
     const values = Object.fromEntries(edits.map(({ field, value }) => [field.name, value]));
-    toastWithUndo(t("Created", "تم الإنشاء"), (await tool("create_record", { object: object.slug, values }, null, controls)).change);
+    toastWithUndo(t("Created"), (await tool("create_record", { object: object.slug, values }, null, controls)).change);
   };
-  const linkHint = t("The linked record's title, or its #number", "عنوان السجل المرتبط أو رقمه");
+  const linkHint = t("The linked record's title, or its #number");
   dialog(
-    record ? userText(titleOf(schema, record)) : t("New record", "سجل جديد"),
+    record ? userText(titleOf(schema, record)) : t("New record"),
     controls.map(({ field, control }) => labelled([userText(field.name), field.required && " *"], control, field.linked && linkHint)),
     { submit },
   );
@@ -52,9 +52,9 @@ export function recordDetails(app, object, reference, firstTitle) {
   const links = (relation, { records, total }) =>
     total ? [records.map((link) => linkButton(app, relation, link)), total > records.length && `+${total - records.length}`] : null;
   const remove = () => confirmThenCall("delete_record", named, {
-    submitLabel: t("Delete", "حذف"),
+    submitLabel: t("Delete"),
     tone: "danger",
-    onDone: ({ change }) => (element.close(), toastWithUndo(t("Deleted", "تم الحذف"), change)),
+    onDone: ({ change }) => (element.close(), toastWithUndo(t("Deleted"), change)),
   });
   const ask = () => {
     document.querySelectorAll("dialog").forEach((open) => open.close()); // each is modal, and linked records stack
@@ -78,12 +78,12 @@ export function recordDetails(app, object, reference, firstTitle) {
         h(
           ".actions",
           null,
-          actionButton("button", [icon("chat"), t("Ask about this", "اسأل عن هذا السجل")], ask),
-          object.levels.update !== "none" && actionButton("button", [icon("edit"), t("Edit", "تعديل")], () => recordForm(object, schema, record)),
-          object.levels.delete !== "none" && actionButton("button", [icon("trash"), t("Delete", "حذف")], remove),
+          actionButton("button", [icon("chat"), t("Ask about this")], ask),
+          object.levels.update !== "none" && actionButton("button", [icon("edit"), t("Edit")], () => recordForm(object, schema, record)),
+          object.levels.delete !== "none" && actionButton("button", [icon("trash"), t("Delete")], remove),
         ),
       ),
-      h("section", null, h("h3", null, t("History", "السجل الزمني")), history),
+      h("section", null, h("h3", null, t("History")), history),
     ];
   });
   events.addEventListener("changed", refresh);

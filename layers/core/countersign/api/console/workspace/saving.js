@@ -13,8 +13,8 @@ import { showValue } from "./values.js";
  * @typedef {{current: Record<string, unknown>, links: Record<string, {title: string}[]>}} Conflict
  */
 
-const [THEIRS, MINE] = [t("Theirs", "قيمتهم"), t("Mine", "قيمتي")];
-const NOT_SAVED = t("Not saved: someone else changed this first.", "لم يُحفظ: سبقك شخص آخر إلى تعديله.");
+const [THEIRS, MINE] = [t("Theirs"), t("Mine")];
+const NOT_SAVED = t("Not saved: someone else changed this first.");
 
 /**
  * Show both values of each edit that clashes, and let the person choose.
@@ -24,21 +24,21 @@ const NOT_SAVED = t("Not saved: someone else changed this first.", "لم يُح�
  * @returns {Promise<"mine" | "theirs" | undefined>} Undefined if the dialog is dismissed.
  */
 function choose(clashing, { current, links }, hasOthers) {
-  const side = (field, value) => h("td", null, showValue(field, value) ?? h("span.muted", null, t("Empty", "فارغ")));
+  const side = (field, value) => h("td", null, showValue(field, value) ?? h("span.muted", null, t("Empty")));
   const theirs = ({ name, linked }) => (linked ? links[name][0]?.title : current[name]);
   const row = ({ field, value }) => h("tr", null, h("th", { scope: "row" }, userText(field.name)), side(field, theirs(field)), side(field, value));
   const head = h("tr", null, h("td"), [THEIRS, MINE].map((text) => h("th", { scope: "col" }, text)));
   const body = [
-    h("p", null, t("It was changed after you opened it. Choose what to keep.", "جرى تعديله بعد أن فتحته. اختر ما تريد إبقاءه.")),
+    h("p", null, t("It was changed after you opened it. Choose what to keep.")),
     h("table.conflict", null, h("thead", null, head), h("tbody", null, clashing.map(row))),
-    hasOthers && h("p.muted", null, t("Your other changes are saved with either choice.", "تُحفظ تعديلاتك الأخرى مع أي من الخيارين.")),
+    hasOthers && h("p.muted", null, t("Your other changes are saved with either choice.")),
   ];
   return new Promise((resolve) => {
     let choice;
-    const keep = h("button", { type: "button", onclick: () => ((choice = "theirs"), element.close()) }, t("Keep theirs", "إبقاء قيمتهم"));
-    const element = dialog(t("Someone else changed this first", "سبقك شخص آخر إلى التعديل"), body, {
+    const keep = h("button", { type: "button", onclick: () => ((choice = "theirs"), element.close()) }, t("Keep theirs"));
+    const element = dialog(t("Someone else changed this first"), body, {
       submit: () => (choice = "mine"),
-      submitLabel: t("Save mine", "حفظ قيمتي"),
+      submitLabel: t("Save mine"),
       alternative: keep,
     });
     element.addEventListener("close", () => resolve(choice));
@@ -74,7 +74,7 @@ export async function updateRecord(object, record, edits, editor) {
     try {
       const args = { object: object.slug, record: record.record, values: byName("value"), expected: byName("seen") };
       const { change } = await tool("update_record", args, null, editor);
-      if (change) return toastWithUndo(t("Saved", "تم الحفظ"), change);
+      if (change) return toastWithUndo(t("Saved"), change);
       break;
     } catch (error) {
       // A conflict under a name that this page does not know, as after a rename, cannot be settled here.

@@ -2,7 +2,7 @@
 
 import { tool } from "../lib/api.js";
 import { fill, h, userText } from "../lib/dom.js";
-import { formatCount, t } from "../lib/i18n.js";
+import { rightToLeft, t } from "../lib/i18n.js";
 import { empty, iconButton, onPicked, toast } from "../lib/ui.js";
 import { linkButton, recordDetails, titleOf } from "./record.js";
 import { updateRecord } from "./saving.js";
@@ -48,7 +48,7 @@ function editableCell(object, record, field, editors) {
   const value = record.values[field.name];
   const key = `${record.record} ${field.slug}`;
   const button = h("button.cell", { "data-key": key, onclick: edit }, showValue(field, value));
-  if (value == null) button.ariaLabel = t(`Set ${field.name}`, `تعيين ${field.name}`);
+  if (value == null) button.ariaLabel = t("Set {name}", { name: field.name });
 
   function edit() {
     if (button.ariaBusy) return;
@@ -96,7 +96,7 @@ function heading(column, state, refresh) {
 }
 
 function moveByArrows(event) {
-  const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, t(-1, 1)], ArrowRight: [0, t(1, -1)] }[event.key];
+  const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, rightToLeft ? 1 : -1], ArrowRight: [0, rightToLeft ? -1 : 1] }[event.key];
   if (!step || !event.target.matches("button")) return;
   event.preventDefault();
   const next = (cell) => event.currentTarget.rows[cell.parentElement.rowIndex + step[0]]?.cells[cell.cellIndex + step[1]];
@@ -125,11 +125,11 @@ export async function table(context, state, refresh) {
   await typingEnds();
   if (!page.records.length && state.cursors.pop()) return table(context, state, refresh);
   if (!page.records.length) {
-    if (state.search || view) return empty("search", t("No records match", "لا توجد سجلات مطابقة"));
-    return empty("table", t("No records yet", "لا توجد سجلات بعد"), t("Add one, import a file, or ask in the chat.", "أضف سجلًا أو استورد ملفًا أو اطلب ذلك في المحادثة."));
+    if (state.search || view) return empty("search", t("No records match"));
+    return empty("table", t("No records yet"), t("Add one, import a file, or ask in the chat."));
   }
   const row = (record) => {
-    const label = t(`Open ${record.record}`, `فتح ${record.record}`);
+    const label = t("Open {record}", { record: record.record });
     const open = { "aria-label": label, "data-key": record.record, onclick: () => recordDetails(app, object, record.record, titleOf(schema, record)) };
     const reference = h("th.reference", { scope: "row" }, h("button.cell", open, h("bdi", { dir: "ltr" }, record.record)));
     return h("tr", null, reference, columns.map((column) => cellOf(context, record, column, state.editors)));
@@ -140,8 +140,7 @@ export async function table(context, state, refresh) {
     return button;
   };
   const first = state.cursors.length * PAGE + 1;
-  const [from, to, total] = [first, first + page.records.length - 1, page.total].map(formatCount);
-  const plus = page.total_capped ? "+" : "";
+  const range = { first, last: first + page.records.length - 1, total: page.total };
   return [
     h(
       ".panel.scrolls",
@@ -156,9 +155,9 @@ export async function table(context, state, refresh) {
     h(
       ".pager",
       null,
-      h("span.muted", { role: "status" }, t(`${from}–${to} of ${total}${plus}`, `${from}–${to} من ${total}${plus}`)),
-      turn("previous", t("Previous page", "الصفحة السابقة"), state.cursors.length, () => state.cursors.pop()),
-      turn("next", t("Next page", "الصفحة التالية"), page.next_cursor, () => state.cursors.push(page.next_cursor)),
+      h("span.muted", { role: "status" }, page.total_capped ? t("{first}–{last} of {total}+", range) : t("{first}–{last} of {total}", range)),
+      turn("previous", t("Previous page"), state.cursors.length, () => state.cursors.pop()),
+      turn("next", t("Next page"), page.next_cursor, () => state.cursors.push(page.next_cursor)),
     ),
   ];
 }

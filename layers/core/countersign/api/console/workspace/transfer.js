@@ -4,7 +4,7 @@ import { argumentName } from "../chat/words.js";
 import { ApiError, post, preview, request, resultOf, send, tool } from "../lib/api.js";
 import { previewOf, toastWithUndo } from "../lib/changes.js";
 import { fill, h, userText } from "../lib/dom.js";
-import { formatCount, t } from "../lib/i18n.js";
+import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { dialog, errorNote, labelled, loading } from "../lib/ui.js";
 
@@ -16,7 +16,7 @@ async function upload(file) {
   const body = new FormData();
   for (const [name, value] of [...Object.entries(fields), ["file", file]]) body.append(name, value);
   if (!(await fetch(url, { method: "POST", body })).ok) {
-    throw new ApiError({ message: t("The upload was refused. A file may be 50 MB at most.", "رُفض الرفع. الحد الأقصى للملف 50 ميغابايت.") });
+    throw new ApiError({ message: t("The upload was refused. A file may be 50 MB at most.") });
   }
   return reference;
 }
@@ -24,9 +24,9 @@ async function upload(file) {
 const choice = (options) => h("select", null, options.map(([value, text]) => h("option", { value }, text)));
 
 function importOptions() {
-  const automatic = ["", t("From the file", "من الملف")];
+  const automatic = ["", t("From the file")];
   const controls = {
-    date_order: choice([automatic, ["dmy", t("Day first", "اليوم أولًا")], ["mdy", t("Month first", "الشهر أولًا")], ["ymd", t("Year first", "السنة أولًا")]]),
+    date_order: choice([automatic, ["dmy", t("Day first")], ["mdy", t("Month first")], ["ymd", t("Year first")]]),
     decimal_mark: choice([automatic, [".", "1,234.5"], [",", "1.234,5"]]),
     encoding: choice([["", "UTF-8"], ["windows-1256", "Windows-1256"], ["windows-1252", "Windows-1252"], ["utf-16", "UTF-16"]]),
     sheet: h("input", { dir: "auto" }),
@@ -34,13 +34,13 @@ function importOptions() {
     match_on: h("input", { dir: "auto" }),
   };
   const mapping = h("textarea", { rows: 2, dir: "auto" });
-  const mappingHint = t("Column = Field, one on each line. Nothing after = leaves the column out.", "العمود = الحقل، في كل سطر. اترك ما بعد = فارغًا لتجاهل العمود.");
+  const mappingHint = t("Column = Field, one on each line. Nothing after = leaves the column out.");
   const element = h(
     "details.import-options",
     null,
-    h("summary", null, t("How to read the file", "طريقة قراءة الملف")),
+    h("summary", null, t("How to read the file")),
     h(".columns", null, Object.entries(controls).map(([key, control]) => labelled(argumentName(key), control))),
-    labelled(t("Columns", "الأعمدة"), mapping, mappingHint),
+    labelled(t("Columns"), mapping, mappingHint),
   );
   const read = () => {
     const pairs = [...mapping.value.matchAll(/^(.+)=(.*)$/gm)].map(([, column, field]) => [column.trim(), field.trim() || null]);
@@ -79,13 +79,12 @@ export function importDialog(file, objectName, onImported) {
   }
   const submit = async () => {
     const { change, created, updated } = await tool("import_records", previewed, showProgress, uploaded);
-    const [added, changed] = [created, updated].map(formatCount);
-    toastWithUndo(t(`${added} added, ${changed} updated`, `أُضيف ${added} وحُدّث ${changed}`), change);
+    toastWithUndo(t("{created} added, {updated} updated", { created, updated }), change);
     await onImported?.(previewed.object);
   };
-  const destination = labelled(t("Into the object", "إلى الوحدة"), name, t("A new name creates one from the columns.", "الاسم الجديد ينشئ وحدة من الأعمدة."));
+  const destination = labelled(t("Into the object"), name, t("A new name creates one from the columns."));
   const form = h(".stack", { onchange: check }, !objectName && destination, options);
-  const element = dialog(userText(file.name), [form, outcome], { submit, submitLabel: t("Import", "استيراد"), kind: "wide" });
+  const element = dialog(userText(file.name), [form, outcome], { submit, submitLabel: t("Import"), kind: "wide" });
   const importButton = element.querySelector("[type=submit]");
   check();
 }

@@ -1,29 +1,29 @@
 // How a field's value is shown and typed. The server parses and checks whatever is typed.
 
 import { h, userText } from "../lib/dom.js";
-import { formatMoment, locale, t } from "../lib/i18n.js";
+import { formatMoment, locale, t, tc } from "../lib/i18n.js";
 
 export const TYPE_NAMES = {
-  text: t("Text", "نص"),
-  long_text: t("Long text", "نص طويل"),
-  number: t("Number", "رقم"),
-  currency: t("Currency", "عملة"),
-  percent: t("Percent", "نسبة مئوية"),
-  boolean: t("Yes or no", "نعم أو لا"),
-  date: t("Date", "تاريخ"),
-  datetime: t("Date and time", "تاريخ ووقت"),
-  select: t("Select", "اختيار"),
-  multi_select: t("Multi-select", "اختيار متعدد"),
-  email: t("Email", "بريد إلكتروني"),
-  phone: t("Phone", "هاتف"),
-  url: t("Web address", "رابط"),
+  text: t("Text"),
+  long_text: t("Long text"),
+  number: t("Number"),
+  currency: tc("type of field", "Currency"),
+  percent: t("Percent"),
+  boolean: t("Yes or no"),
+  date: t("Date"),
+  datetime: t("Date and time"),
+  select: t("Select"),
+  multi_select: t("Multi-select"),
+  email: tc("type of field", "Email"),
+  phone: t("Phone"),
+  url: t("Web address"),
 };
 export const SYSTEM_NAMES = {
-  Owner: t("Owner", "المالك"),
-  "Created by": t("Created by", "أنشأه"),
-  "Updated by": t("Updated by", "عدّله"),
-  "Created at": t("Created at", "تاريخ الإنشاء"),
-  "Updated at": t("Updated at", "تاريخ التعديل"),
+  Owner: t("Owner"),
+  "Created by": t("Created by"),
+  "Updated by": t("Updated by"),
+  "Created at": t("Created at"),
+  "Updated at": t("Updated at"),
 };
 const TONES = ["info", "warning", "violet", "accent", "rose"];
 
@@ -34,8 +34,8 @@ export const optionBadge = (field, name) =>
 
 const DECIMAL = /^-?\d+(\.\d+)?$/;
 const OFFSET = /(Z|[+-]\d\d:\d\d(:\d\d)?)$/;
-const BAD_DATE = t("Enter a whole, real date with a four-digit year.", "أدخل تاريخًا صحيحًا وكاملًا بسنة من أربعة أرقام.");
-const BAD_MOMENT = t("Enter a whole, real date and time with a four-digit year.", "أدخل تاريخًا ووقتًا صحيحين وكاملين بسنة من أربعة أرقام.");
+const BAD_DATE = t("Enter a whole, real date with a four-digit year.");
+const BAD_MOMENT = t("Enter a whole, real date and time with a four-digit year.");
 
 /** Grouped by hand, as a Number would round a long decimal. */
 function money(value, currency) {
@@ -52,7 +52,7 @@ export function showValue(field, value) {
     case "multi_select":
       return [value].flat().map((name) => optionBadge(field, name));
     case "boolean":
-      return value ? t("Yes", "نعم") : t("No", "لا");
+      return value ? t("Yes") : t("No");
     case "currency":
       return ltr(money(value, field.currency));
     case "percent":
