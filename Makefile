@@ -2,11 +2,14 @@ PYTHON ?= python3
 SAM ?= sam
 BIN := .venv/bin
 READY := .venv/.ready
+JS_READY := .tools/console/.ready
+# .ci/install-tools puts a Node there if the machine has none.
+WITH_NODE := PATH="$$PATH:$(CURDIR)/.tools/node/bin"
 
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: help dev test test-slow compat bench chaos lint messages format build invoke
+.PHONY: help dev test test-slow compat bench chaos lint lint-js messages format build invoke
 
 help: ## List these targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/'
@@ -36,6 +39,9 @@ lint: $(READY) ## Check style, types and layering
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+lint-js: $(READY) $(JS_READY) ## Check the console's newer files with Biome and tsc; only this needs Node
+	$(WITH_NODE) $(BIN)/python .ci/console/lint.py $(ARGS)
+
 messages: $(READY) ## Add new messages to each translation, and drop those that are gone
 	$(BIN)/python -m scripts.messages $(ARGS)
 
@@ -53,4 +59,10 @@ $(READY): pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -r requirements-dev.txt
 	$(BIN)/pip install -q --no-deps -e .
+	@touch $@
+
+$(JS_READY): .ci/console/package.json
+	mkdir -p $(@D)
+	cp $< $(@D)
+	$(WITH_NODE) npm install --prefix $(@D) --include=dev --no-package-lock --ignore-scripts --no-audit --no-fund
 	@touch $@

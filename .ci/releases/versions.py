@@ -1,4 +1,4 @@
-"""The releases, each installed from git history, and the working tree."""
+"""The releases, each installed from git history, and the working tree. Run, it names the releases that git lacks."""
 
 import os
 import shutil
@@ -65,3 +65,11 @@ def _archive(commit):
             pytrace=False,
         )
     return done.stdout
+
+
+def _in_history(commit):
+    return subprocess.run(["git", "cat-file", "-e", commit], cwd=ROOT, capture_output=True).returncode == 0
+
+
+if __name__ == "__main__":
+    print(*(name for name, commit in RELEASES.items() if not _in_history(commit)))

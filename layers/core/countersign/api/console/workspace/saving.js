@@ -10,37 +10,58 @@ import { showValue } from "./values.js";
 /**
  * @typedef {{name: string, type: string, linked?: boolean}} Field A field, or a to-one relation if `linked`.
  * @typedef {{field: Field, value: unknown, seen: unknown}} Edit `seen` is the value that the person started from.
+ * @typedef {HTMLInputElement | HTMLSelectElement} Control
  * @typedef {{current: Record<string, unknown>, links: Record<string, {title: string}[]>}} Conflict
  */
 
-const [THEIRS, MINE] = [t("Theirs"), t("Mine")];
 const NOT_SAVED = t("Not saved: someone else changed this first.");
 
 /**
+ * @param {Field} field
+ * @param {unknown} value
+ */
+const valueCell = (field, value) => h("td", null, showValue(field, value) ?? h("span.muted", null, t("Empty")));
+
+/**
+ * @param {Omit<Edit, "seen">} edit
+ * @param {Conflict} conflict
+ */
+function clashRow({ field, value }, { current, links }) {
+  const theirs = field.linked ? links[field.name][0]?.title : current[field.name];
+  const name = h("th", { scope: "row" }, userText(field.name));
+  return h("tr", null, name, valueCell(field, theirs), valueCell(field, value));
+}
+
+/**
  * Show both values of each edit that clashes, and let the person choose.
- * @param {Edit[]} clashing
+ * @param {Omit<Edit, "seen">[]} clashing
  * @param {Conflict} conflict
  * @param {boolean} hasOthers Whether the save may also have edits that do not clash.
  * @returns {Promise<"mine" | "theirs" | undefined>} Undefined if the dialog is dismissed.
  */
-function choose(clashing, { current, links }, hasOthers) {
-  const side = (field, value) => h("td", null, showValue(field, value) ?? h("span.muted", null, t("Empty")));
-  const theirs = ({ name, linked }) => (linked ? links[name][0]?.title : current[name]);
-  const row = ({ field, value }) => h("tr", null, h("th", { scope: "row" }, userText(field.name)), side(field, theirs(field)), side(field, value));
-  const head = h("tr", null, h("td"), [THEIRS, MINE].map((text) => h("th", { scope: "col" }, text)));
+function choose(clashing, conflict, hasOthers) {
+  const headings = [t("Theirs"), t("Mine")].map((text) => h("th", { scope: "col" }, text));
+  const rows = clashing.map((edit) => clashRow(edit, conflict));
   const body = [
     h("p", null, t("It was changed after you opened it. Choose what to keep.")),
-    h("table.conflict", null, h("thead", null, head), h("tbody", null, clashing.map(row))),
+    h("table.conflict", null, h("thead", null, h("tr", null, h("td"), headings)), h("tbody", null, rows)),
     hasOthers && h("p.muted", null, t("Your other changes are saved with either choice.")),
   ];
   return new Promise((resolve) => {
+    /** @type {"mine" | "theirs" | undefined} */
     let choice;
-    const keep = h("button", { type: "button", onclick: () => ((choice = "theirs"), element.close()) }, t("Keep theirs"));
-    const element = dialog(t("Someone else changed this first"), body, {
-      submit: () => (choice = "mine"),
+    const keepTheirs = () => {
+      choice = "theirs";
+      element.close();
+    };
+    const options = {
+      submit: () => {
+        choice = "mine";
+      },
       submitLabel: t("Save mine"),
-      alternative: keep,
-    });
+      alternative: h("button", { type: "button", onclick: keepTheirs }, t("Keep theirs")),
+    };
+    const element = dialog(t("Someone else changed this first"), body, options);
     element.addEventListener("close", () => resolve(choice));
   });
 }
@@ -53,7 +74,10 @@ function choose(clashing, { current, links }, hasOthers) {
  */
 async function settle(edits, conflict) {
   const { current } = conflict;
-  const clashing = edits.filter(({ field, value }) => Object.hasOwn(current, field.name) && JSON.stringify(current[field.name]) !== JSON.stringify(value));
+  const clashing = edits.filter(
+    ({ field, value }) =>
+      Object.hasOwn(current, field.name) && JSON.stringify(current[field.name]) !== JSON.stringify(value),
+  );
   const choice = clashing.length ? await choose(clashing, conflict, edits.length > clashing.length) : "mine";
   if (!choice) throw new Error(NOT_SAVED);
   return edits
@@ -69,6 +93,7 @@ async function settle(edits, conflict) {
  * @param {object} editor The same for every try of this save, which then keeps its idempotency key.
  */
 export async function updateRecord(object, record, edits, editor) {
+  /** @param {"value" | "seen"} key */
   const byName = (key) => Object.fromEntries(edits.map((edit) => [edit.field.name, edit[key] ?? null]));
   while (edits.length) {
     try {
@@ -77,25 +102,42 @@ export async function updateRecord(object, record, edits, editor) {
       if (change) return toastWithUndo(t("Saved"), change);
       break;
     } catch (error) {
+      const { code, details } = /** @type {{code?: string, details: Conflict}} */ (error);
       // A conflict under a name that this page does not know, as after a rename, cannot be settled here.
-      if (error.code === "edit_conflict" && edits.some(({ field }) => Object.hasOwn(error.details.current, field.name))) edits = await settle(edits, error.details);
-      else if (error.code === "idempotency_key_reused") forgetKey(editor); // This is a further edit, which `expected` guards.
-      else throw error;
+      if (code === "edit_conflict" && edits.some(({ field }) => Object.hasOwn(details.current, field.name))) {
+        edits = await settle(edits, details);
+      } else if (code === "idempotency_key_reused") {
+        forgetKey(editor); // This is a further edit, which `expected` guards.
+      } else {
+        throw error;
+      }
     }
   }
   announce("changed"); // Nothing was written, but the page may still show a value that a colleague has replaced.
 }
 
 /**
+ * A value as the control shows it: a select shows its option's text.
+ * @param {Control} control
+ * @param {string} value
+ */
+function shown(control, value) {
+  const options = control instanceof HTMLSelectElement ? [...control.options] : [];
+  return options.find((option) => option.value === value)?.text ?? (value || null);
+}
+
+/**
  * Ask about the settings of a field, member or role that both this person and a colleague have changed. Keeping
  * theirs puts the control back, so that its form does not send it. It throws if the person makes no choice.
- * @param {{name: string, control: HTMLInputElement | HTMLSelectElement, seen: string, now: string}[]} settings
+ * @param {{name: string, control: Control, seen: string, now: string}[]} settings
  */
 export async function settleSettings(settings) {
   const clashing = settings.filter(({ control, seen, now }) => new Set([control.value, seen, now]).size === 3);
   if (!clashing.length) return;
-  const shown = (control, value) => [...(control.options ?? [])].find((option) => option.value === value)?.text ?? (value || null);
-  const edits = clashing.map(({ name, control }) => ({ field: { name, type: "text" }, value: shown(control, control.value) }));
+  const edits = clashing.map(({ name, control }) => ({
+    field: { name, type: "text" },
+    value: shown(control, control.value),
+  }));
   const current = Object.fromEntries(clashing.map(({ name, control, now }) => [name, shown(control, now)]));
   const choice = await choose(edits, { current, links: {} }, true);
   if (!choice) throw new Error(NOT_SAVED);
