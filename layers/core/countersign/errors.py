@@ -20,7 +20,10 @@ class ErrorBody(BaseModel):
 
 
 class Problem(Exception):
-    """`message` is a sentence for people, made with `messages._`. `details` holds what a form needs."""
+    """An error with a stable code.
+
+    `message` is a sentence for people, made with `messages._`. `details` holds what a form needs.
+    """
 
     status = 500
     advice: str | None = None

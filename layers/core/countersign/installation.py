@@ -7,7 +7,7 @@ from countersign.governance import catalog, provisioning, rollbacks
 
 
 def install(owner_url: str, application_url: str) -> list[str]:
-    """Returns the names of the migrations that it applied."""
+    """Bring the database up to this release, and return the names of the migrations that it applied."""
     skills = [agent.skill for agent in roster.AGENTS.values()]
     with migrate.sole_migrator(owner_url) as owner:
         applied = migrate.apply_migrations(owner)

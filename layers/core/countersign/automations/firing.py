@@ -1,4 +1,4 @@
-"""What schedules and triggers share: a turn for each tenant, and one task for each occurrence."""
+"""What schedules and triggers share: a transaction for each tenant, and one task for each occurrence."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +12,7 @@ from countersign.conversations.background import Order
 from countersign.db import Row, Tx, transaction
 from countersign.errors import Problem
 from countersign.logs import isolated
+from countersign.messages import _
 from countersign.tasks import Task, TaskInput
 from countersign.workspace.access import Workspace
 from countersign.workspace.automations import runs
@@ -23,27 +24,30 @@ NOTE = "\n\n[An automation's run. "  # follows the goal, and holds the cause
 
 
 def for_each_tenant(work: Callable[[Tx, Structure], int], tenants: str, **params: Any) -> int:
-    """A tenant that fails, is busy or is in another tick's hands keeps its work for the next tick."""
+    """Do the work in each tenant that the SQL function `tenants` lists, and count the tasks started.
+
+    A tenant that fails, is busy or is in another tick's hands keeps its work for the next tick.
+    """
     with transaction(None) as tx:
         waiting = tx.rows(f"SELECT id FROM {tenants} id", **params)
     started = 0
     for tenant in waiting:
         with isolated("automations"):
-            started += _turn(tenant["id"], work)
+            started += _work_if_free(tenant["id"], work)
     return started
 
 
-def wait_for_turn(tx: Tx) -> None:
-    """Take the tenant's turn outside a tick, so that no two transactions start its runs at once."""
+def lock_tenant(tx: Tx) -> None:
+    """Lock the tenant's automations outside a tick, so that no two transactions start its runs at once."""
     tx.defer(
         "SELECT pg_advisory_xact_lock(hashtextextended(%(name)s, 0))", name=f"automations:{tx.tenant_id}"
     )
 
 
-def _turn(tenant_id: UUID, work: Callable[[Tx, Structure], int]) -> int:
+def _work_if_free(tenant_id: UUID, work: Callable[[Tx, Structure], int]) -> int:
     with transaction(tenant_id) as tx:
-        ours = "SELECT pg_try_advisory_xact_lock(hashtextextended(%(name)s, 0))"
-        if not tx.value(ours, name=f"automations:{tenant_id}"):
+        try_lock = "SELECT pg_try_advisory_xact_lock(hashtextextended(%(name)s, 0))"
+        if not tx.value(try_lock, name=f"automations:{tenant_id}"):
             return 0
         tx.defer("SET LOCAL lock_timeout = '1s'")
         lock_structure(tx, exclusive=False)
@@ -54,7 +58,7 @@ def _turn(tenant_id: UUID, work: Callable[[Tx, Structure], int]) -> int:
 def attempt(
     tx: Tx, structure: Structure, automation: Automation, cause: Cause | None = None
 ) -> Iterator[None]:
-    """If the block fails, nothing of it remains but a failed run of the automation."""
+    """Record a failed run of the automation if the block fails, and keep nothing else of the block."""
     try:
         with tx.savepoint():
             yield
@@ -67,14 +71,15 @@ def attempt(
                 )
             )
     except OperationalError:
-        raise  # the database's trouble, which passes: the tenant's whole turn is tried again
+        raise  # the database's trouble, which passes: all the tenant's work is tried again
     except Exception:
-        runs.record_miss(tx, automation, Problem("internal_error", "The run could not be started."), cause)
+        runs.record_miss(tx, automation, Problem("internal_error", _("The run could not be started.")), cause)
         with isolated("automation"):
             raise
 
 
 def task_of(tx: Tx, automation: Automation, occurrence: str) -> UUID | None:
+    """Return the id of the task that this occurrence already has, if any."""
     task_id: UUID | None = tx.value(
         f"""SELECT id FROM agents.agent_task
         WHERE {runs.task_column(automation)} = %(id)s AND occurrence = %(occurrence)s""",
@@ -85,7 +90,7 @@ def task_of(tx: Tx, automation: Automation, occurrence: str) -> UUID | None:
 
 
 def unfinished(tx: Tx, schedule: Automation) -> Row | None:
-    """The schedule's run that has not ended, if any. `suspended` says whether it only waits for a resume."""
+    """Return the schedule's run that has not ended, if any. `suspended` says whether it only waits for a resume."""
     return tx.row(
         """SELECT status = 'pending' AND cancellation_requested_at IS NULL
             AND (awaits_resume OR agents.is_stopped(tenant_id, agent_identity_id, kind)) AS suspended
@@ -95,6 +100,7 @@ def unfinished(tx: Tx, schedule: Automation) -> Row | None:
 
 
 def cause_of(task: Task) -> Cause:
+    """Read back what set a task off from the note that follows its goal."""
     words = task.goal_description.rpartition(NOTE)[2].removesuffix("]")
     return Cause(words=words, approver_id=task.principal_actor_id, chain=task.input.chain[:-1])
 

@@ -8,6 +8,7 @@ from countersign import tasks
 from countersign.automations import firing
 from countersign.db import Tx
 from countersign.errors import Conflict, Forbidden, NotFound
+from countersign.messages import _
 from countersign.workspace.access import Workspace
 from countersign.workspace.automations import readiness, runs
 from countersign.workspace.automations.runs import Cause
@@ -22,46 +23,39 @@ class _Run(NamedTuple):
 
 
 def retry(workspace: Workspace, reference: str) -> UUID:
-    """Returns the new task. A run has one retry, so asking again returns the same task."""
+    """Start the run again and return the new task. A run has one retry, so asking again returns the same task."""
     tx = workspace.tx
     run = _find(tx, reference)
-    automation = next((one for one in workspace.automations() if run and one.id == run.automation_id), None)
+    automation = next(
+        (candidate for candidate in workspace.automations() if run and candidate.id == run.automation_id),
+        None,
+    )
     if not (run and automation):
-        raise NotFound("not_found", "There is no such run.").in_arabic("لا يوجد تشغيل بهذا المعرّف.")
+        raise NotFound("not_found", _("There is no such run."))
     if not runs.may_retry(workspace, automation):
-        raise Forbidden("forbidden", "This run has rights that your role lacks.").in_arabic(
-            "لهذا التشغيل صلاحيات ليست لدورك."
-        )
-    firing.wait_for_turn(tx)
+        raise Forbidden("forbidden", _("This run has rights that your role lacks."))
+    firing.lock_tenant(tx)
     occurrence = runs.RETRY + run.reference
     return firing.task_of(tx, automation, occurrence) or _start(workspace, automation, run, occurrence)
 
 
 def _start(workspace: Workspace, automation: Automation, run: _Run, occurrence: str) -> UUID:
     if run.status != "failed":
-        raise Conflict("cannot_retry", "Only a failed run can be run again.").in_arabic(
-            "لا يُعاد إلا تشغيل فاشل."
-        )
+        raise Conflict("cannot_retry", _("Only a failed run can be run again."))
     if not automation.active:
-        raise Conflict("cannot_retry", "Turn the automation on first.").in_arabic("فعّل الأتمتة أولًا.")
+        raise Conflict("cannot_retry", _("Turn the automation on first."))
     if run.cause is None:
-        raise Conflict("cannot_retry", "What set this run off was not kept.").in_arabic(
-            "لم يُحفظ سبب هذا التشغيل."
-        )
+        raise Conflict("cannot_retry", _("What set this run off was not kept."))
     if run.cause.approver_id != runs.approver_of(automation):
-        raise Conflict("cannot_retry", "The automation has had another approver since this run.").in_arabic(
-            "تغيّر معتمِد الأتمتة بعد هذا التشغيل."
-        )
+        raise Conflict("cannot_retry", _("The automation has had another approver since this run."))
     approver = readiness.check(workspace.tx, workspace.structure, automation, workspace.now).approver
     if not automation.object_id and firing.unfinished(workspace.tx, automation):
-        raise Conflict("run_overlaps", "Its last run has not ended, or its card still waits.").in_arabic(
-            "لم ينتهِ تشغيلها الأخير، أو ما زالت بطاقته تنتظر."
-        )
+        raise Conflict("run_overlaps", _("Its last run has not ended, or its card still waits."))
     return firing.start(approver, automation, occurrence, run.cause)
 
 
 def _find(tx: Tx, reference: str) -> _Run | None:
-    """A task goes by its id, and a run that got no task by its number."""
+    """Find a run by its task's id, or by its number if it got no task."""
     with suppress(ValueError):
         return _task(tx, UUID(reference))
     miss = tx.row(

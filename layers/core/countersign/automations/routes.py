@@ -10,9 +10,9 @@ from countersign.agent import registry
 from countersign.agent.tooling import Changed
 from countersign.automations import retries
 from countersign.conversations import chat
-from countersign.errors import Invalid, worded_in
+from countersign.errors import Invalid
 from countersign.identity.callers import Session
-from countersign.messages import Language
+from countersign.messages import Language, Message, _
 from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
 from countersign.tasks import invocations
 from countersign.worker import direct
@@ -31,7 +31,7 @@ Kind = Literal["schedule", "trigger"]
 
 @router.get("/automations/runs")
 def list_runs(session: SignedIn, automation: str, failed: bool = False, limit: Limit = 50) -> Page[TaskRun]:
-    """The latest, newest first. A run that could not start has no task."""
+    """List an automation's latest runs, newest first. A run that could not start has no task."""
     with acting(session, "automation.manage") as (tx, caller):
         workspace = Workspace(tx, caller, datetime.now(UTC))
         return Page(items=runs.latest(workspace, editing.find(workspace, automation), limit, failed=failed))
@@ -43,16 +43,20 @@ class Retried(BaseModel):
 
 @router.post("/automations/runs/{run}/retry", status_code=202)
 def retry_run(session: SignedIn, run: str, language: Language | None = None) -> Retried:
-    """Run a failed run again. Asking twice returns the same task."""
+    """Run a failed run again. Asking twice returns the same task. `language` is that of an error."""
     chat.require_enabled()
-    with acting(session, "automation.manage") as (tx, caller), worded_in(language or caller.language):
+    with acting(session, "automation.manage") as (tx, caller):
         task_id = retries.retry(Workspace(tx, caller, datetime.now(UTC)), run)
         tx.after_commit(invocations.start_worker)
         return Retried(task_id=task_id)
 
 
 def _of_kind(workspace: Workspace, kind: Kind) -> list[Automation]:
-    return [one for one in workspace.automations() if bool(one.object_id) == (kind == "trigger")]
+    return [
+        automation
+        for automation in workspace.automations()
+        if bool(automation.object_id) == (kind == "trigger")
+    ]
 
 
 def _change(session: Session, kind: Kind, name: str, tool: str, args: dict[str, Any]) -> Changed:
@@ -61,18 +65,20 @@ def _change(session: Session, kind: Kind, name: str, tool: str, args: dict[str, 
         return Changed(**direct.call(tx, caller, registry.find(tool), {**args, "automation": found.name}))
 
 
-def _add_routes(kind: Kind, defining: str) -> None:
+def _add_routes(kind: Kind, defining: str, when_missing: Message) -> None:
     @router.get(f"/{kind}s", name=f"list_{kind}s")
     def list_all(session: SignedIn) -> Page[Summary]:
         with acting(session, "automation.manage") as (tx, caller):
             workspace = Workspace(tx, caller, datetime.now(UTC))
-            return Page(items=[summaries.summary(workspace, one) for one in _of_kind(workspace, kind)])
+            return Page(
+                items=[summaries.summary(workspace, automation) for automation in _of_kind(workspace, kind)]
+            )
 
     @router.post(f"/{kind}s", name=f"create_{kind}")
     def create(session: SignedIn, spec: AutomationSpec) -> Changed:
         with acting(session, "automation.manage") as (tx, caller):
             if defining not in (args := spec.model_dump(exclude_none=True)):
-                raise Invalid("invalid_request", f"A {kind} needs {defining}.")
+                raise Invalid("invalid_request", when_missing, field=defining).advising(f"Pass `{defining}`.")
             return Changed(**direct.call(tx, caller, registry.find("create_automation"), args))
 
     @router.patch(f"/{kind}s/{{name:path}}", name=f"update_{kind}")
@@ -84,5 +90,5 @@ def _add_routes(kind: Kind, defining: str) -> None:
         return _change(session, kind, name, "delete_automation", {})
 
 
-_add_routes("schedule", "schedule")
-_add_routes("trigger", "object")
+_add_routes("schedule", "schedule", _("A schedule needs the times at which it runs."))
+_add_routes("trigger", "object", _("A trigger needs an object to watch."))

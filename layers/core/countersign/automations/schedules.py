@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from countersign.automations import firing
 from countersign.db import Tx
 from countersign.errors import Conflict, Invalid
+from countersign.messages import _
 from countersign.workspace.automations import cron, readiness, runs
 from countersign.workspace.automations.runs import Cause
 from countersign.workspace.structure import Automation, Structure
@@ -74,6 +75,8 @@ def _start(
     if last := firing.unfinished(tx, schedule):
         if last["suspended"]:  # that run stands for all that fall due before the resume
             return False
-        raise Conflict("run_overlaps", "Skipped, because its last run has not ended or its card still waits.")
+        raise Conflict(
+            "run_overlaps", _("Skipped, because its last run has not ended or its card still waits.")
+        )
     firing.start(approver, schedule, occurrence, cause)
     return True

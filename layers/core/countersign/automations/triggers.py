@@ -9,6 +9,7 @@ from countersign.automations import firing
 from countersign.db import Tx, as_json
 from countersign.errors import Conflict, Throttled
 from countersign.logs import isolated
+from countersign.messages import _
 from countersign.workspace.access import Workspace
 from countersign.workspace.automations import conditions, readiness, runs
 from countersign.workspace.automations.readiness import People
@@ -16,13 +17,13 @@ from countersign.workspace.automations.runs import Cause
 from countersign.workspace.storage import Record, linked_records
 from countersign.workspace.structure import Automation, Event, Object, Structure
 
-EVENTS_PER_TURN = 1000
+EVENTS_PER_TICK = 1000
 MAX_CHAIN = 3
 MAX_RUNS_PER_HOUR = 100
 
 
 class RecordEvent(BaseModel):
-    """As `storage.edit` writes it."""
+    """A record's creation, update or deletion, as `storage.edit` writes it to the outbox."""
 
     id: UUID
     object_id: UUID
@@ -40,13 +41,15 @@ def fire() -> int:
 def _match(tx: Tx, structure: Structure) -> int:
     events, started = _take_events(tx), 0
     for trigger in structure.automations():
-        heard = [one for one in events if trigger.id in one.triggers and one.object_id == trigger.object_id]
-        if not (heard and trigger.active):
+        watched = [
+            event for event in events if trigger.id in event.triggers and event.object_id == trigger.object_id
+        ]
+        if not (watched and trigger.active):
             continue
         matched: list[RecordEvent] = []
         with firing.attempt(tx, structure, trigger):
             people = readiness.check(tx, structure, trigger, datetime.now(UTC))
-            matched = _matching(people.owner, trigger, heard)
+            matched = _matching(people.owner, trigger, watched)
         if matched:
             started += _start(people, trigger, matched)
     return started
@@ -58,7 +61,7 @@ def _take_events(tx: Tx) -> list[RecordEvent]:
             DELETE FROM platform.outbox
             WHERE id IN (SELECT id FROM platform.outbox ORDER BY id LIMIT %(most)s) RETURNING id, payload)
         SELECT * FROM taken ORDER BY id""",
-        most=EVENTS_PER_TURN,
+        most=EVENTS_PER_TICK,
     )
     events = []
     for row in rows:
@@ -73,33 +76,40 @@ def _take_events(tx: Tx) -> list[RecordEvent]:
 
 
 def _matching(owner: Workspace, trigger: Automation, events: list[RecordEvent]) -> list[RecordEvent]:
+    """Return the events that meet the trigger's condition. An update counts only if it did not meet it before."""
     obj, condition = owner.structure.get(Object, events[0].object_id), conditions.of(trigger)
     assert condition
-    now = conditions.holds(owner, obj, condition, [one.after for one in events])
-    events = [one for one, holds in zip(events, now, strict=True) if holds]
-    updates = {one.id: one.before for one in events if one.before and one.type == "updated"}
+    now = conditions.holds(owner, obj, condition, [event.after for event in events])
+    events = [event for event, holds in zip(events, now, strict=True) if holds]
+    updates = {event.id: event.before for event in events if event.before and event.type == "updated"}
     if not (updates and condition.filters):
         return events
     already = dict(zip(updates, conditions.holds(owner, obj, condition, list(updates.values())), strict=True))
-    return [one for one in events if not already.get(one.id)]
+    return [event for event in events if not already.get(event.id)]
 
 
 def _start(people: People, trigger: Automation, events: list[RecordEvent]) -> int:
     tx, started = people.owner.tx, 0
-    allowed = [one for one in events if trigger.id not in one.chain and len(one.chain) < MAX_CHAIN]
+    allowed = [event for event in events if trigger.id not in event.chain and len(event.chain) < MAX_CHAIN]
     if len(allowed) < len(events):
-        why = f"An automation cannot set itself off, and a chain ends after {MAX_CHAIN} automations."
-        runs.record_miss(
-            tx, trigger, Conflict("chain_stopped", f"{why} Skipped: {len(events) - len(allowed):,}.")
+        why = _(
+            "An automation cannot set itself off, and a chain ends after {limit} automations. Skipped: {skipped:,}.",
+            limit=MAX_CHAIN,
+            skipped=len(events) - len(allowed),
         )
+        runs.record_miss(tx, trigger, Conflict("chain_stopped", why))
     recent = tx.value(
         "SELECT count(*) FROM agents.agent_task WHERE trigger_id = %(id)s AND created_at > now() - interval '1 hour'",
         id=trigger.id,
     )
     room = max(MAX_RUNS_PER_HOUR - recent, 0)
     if excess := allowed[room:]:
-        why = f"A trigger starts at most {MAX_RUNS_PER_HOUR} runs an hour."
-        runs.record_miss(tx, trigger, Throttled("too_many_runs", f"{why} Skipped: {len(excess):,}."))
+        why = _(
+            "A trigger starts at most {limit} runs an hour. Skipped: {skipped:,}.",
+            limit=MAX_RUNS_PER_HOUR,
+            skipped=len(excess),
+        )
+        runs.record_miss(tx, trigger, Throttled("too_many_runs", why))
     for event in allowed[:room]:
         cause = None
         with firing.attempt(tx, people.owner.structure, trigger):
@@ -113,6 +123,7 @@ def _start(people: People, trigger: Automation, events: list[RecordEvent]) -> in
 
 
 def _cause(approver: Workspace, event: RecordEvent) -> str:
+    """Tell the model which record set the run off, if its approver may read that record."""
     obj, record = approver.structure.get(Object, event.object_id), event.after
     if not approver.may("read", obj, record.owner_id):
         return "A record that the user may not read set it off."

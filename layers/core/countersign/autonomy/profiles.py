@@ -5,10 +5,11 @@ from datetime import datetime, timedelta
 from math import sqrt
 from uuid import UUID
 
-from pydantic import BaseModel
+from pydantic import BaseModel, SkipValidation
 
 from countersign.db import Tx, as_json
 from countersign.governance import grants
+from countersign.messages import Language, _, ngettext, translate
 from countersign.settings import settings
 from countersign.tasks import Autonomy
 
@@ -52,7 +53,7 @@ OUTCOMES = """
 
 
 class Outcomes(BaseModel):
-    """Numbers of tasks. The first two are to the agent's credit."""
+    """The number of tasks that came to each end. The first two are to the agent's credit."""
 
     approved: int = 0
     agreed: int = 0
@@ -64,7 +65,7 @@ class Outcomes(BaseModel):
 
 
 class Evaluations(BaseModel):
-    """Of the agent, whatever the duty. `latest_score` is the lowest among each suite's latest run."""
+    """The agent's evaluations, whatever the duty. `latest_score` is the lowest among each suite's latest run."""
 
     runs: int
     latest_score: float | None
@@ -78,7 +79,7 @@ class Profile(BaseModel):
     duty: str
     authority_level: Autonomy
     recommended_mode: Autonomy
-    obstacles: list[str]  # to acting alone
+    obstacles: SkipValidation[list[str]]  # to acting alone; validation would turn messages into plain text
     reliability: float
     sample_size: int
     outcomes: Outcomes
@@ -86,11 +87,14 @@ class Profile(BaseModel):
     open_incidents: int
     last_promoted_at: datetime | None
 
+    def in_language(self, language: Language) -> "Profile":
+        return self.model_copy(update={"obstacles": [translate(text, language) for text in self.obstacles]})
+
 
 def compute(tx: Tx, agent_id: UUID, model: str) -> list[Profile]:
-    """One for each duty that writes. They are stored too, for whoever reads the database."""
+    """Compute a profile for each duty that writes. They are stored too, for whoever reads the database."""
     window = timedelta(days=settings().autonomy_window_days)
-    duties = {one.tool: one.duty for one in grants.of_tools(tx, agent_id)}
+    duties = {grant.tool: grant.duty for grant in grants.of_tools(tx, agent_id)}
     outcomes: dict[str, dict[str, int]] = defaultdict(dict)
     for row in tx.rows(OUTCOMES, agent=agent_id, duties=as_json(duties), window=window):
         outcomes[row["duty"]][row["outcome"]] = row["count"]
@@ -114,7 +118,7 @@ def compute(tx: Tx, agent_id: UUID, model: str) -> list[Profile]:
 
 
 def reliability(good: int, total: int) -> float:
-    """The lower end of the Wilson interval: the share of good outcomes that so few samples can vouch for."""
+    """Return the lower end of the Wilson interval: the share of good outcomes that so few samples can vouch for."""
     if not good:
         return 0
     spread = Z * sqrt(good * (total - good) / total + Z**2 / 4)
@@ -131,20 +135,40 @@ def _judge(
     rule = settings()
     good, total = outcomes.approved + outcomes.agreed, sum(dict(outcomes).values())
     score, proven = evaluations.latest_score, reliability(good, total)
-    obstacles = []
+    obstacles: list[str] = []
     if score is None:
-        obstacles.append(f"This model and skill have not been evaluated in {rule.autonomy_window_days} days.")
+        obstacles.append(
+            ngettext(
+                "This model and skill have not been evaluated in {count} day.",
+                "This model and skill have not been evaluated in {count} days.",
+                rule.autonomy_window_days,
+            )
+        )
     elif score < rule.autonomy_min_eval_score:
-        obstacles.append(f"The latest evaluation scored {score:g}, below {rule.autonomy_min_eval_score:g}.")
+        obstacles.append(
+            _(
+                "The latest evaluation scored {score:g}, below {least:g}.",
+                score=score,
+                least=rule.autonomy_min_eval_score,
+            )
+        )
     if total < rule.autonomy_min_samples:
-        obstacles.append(f"Tasks judged: {total}, of the {rule.autonomy_min_samples} needed.")
+        obstacles.append(
+            _("Tasks judged: {judged}, of the {least} needed.", judged=total, least=rule.autonomy_min_samples)
+        )
     if proven < rule.autonomy_min_reliability:
-        obstacles.append(f"Reliability is {proven:g}, below {rule.autonomy_min_reliability:g}.")
+        obstacles.append(
+            _(
+                "Reliability is {reliability:g}, below {least:g}.",
+                reliability=proven,
+                least=rule.autonomy_min_reliability,
+            )
+        )
     if incidents:
-        obstacles.append(f"Open incidents: {incidents.total()}.")
+        obstacles.append(_("Open incidents: {incidents}.", incidents=incidents.total()))
     mostly_wrong = total >= rule.autonomy_min_samples and good < total / 2
     if mostly_wrong:
-        obstacles.append("Most of the tasks that were judged went wrong.")
+        obstacles.append(_("Most of the tasks that were judged went wrong."))
     unsafe = mostly_wrong or incidents["high"] or incidents["critical"]
     return Profile(
         duty=grant.duty,
@@ -161,7 +185,7 @@ def _judge(
 
 
 def _evaluations(tx: Tx, agent_id: UUID, model: str, window: timedelta) -> Evaluations:
-    """Only those of the model and the skill version that the agent runs now."""
+    """Sum up the evaluations of the model and the skill version that the agent runs now."""
     row = tx.one(
         """SELECT count(*) AS runs, min(score) FILTER (WHERE recency = 1) AS latest_score,
             round(avg(tool_selection_accuracy), 4) AS tool_selection_accuracy,
@@ -185,7 +209,7 @@ def _evaluations(tx: Tx, agent_id: UUID, model: str, window: timedelta) -> Evalu
 
 
 def _open_incidents(tx: Tx, agent_id: UUID) -> dict[str, Counter[str]]:
-    """However old, by duty and severity."""
+    """Count the open incidents, however old, by duty and severity."""
     rows = tx.rows(
         """SELECT permission.code AS duty, severity, count(*) FROM agents.agent_incident
         JOIN ai.agent_execution execution

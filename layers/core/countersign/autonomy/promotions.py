@@ -12,6 +12,8 @@ from countersign.autonomy.profiles import Profile
 from countersign.db import Tx, as_json
 from countersign.errors import Conflict, Forbidden, Gone, NotFound
 from countersign.governance import grants
+from countersign.identity.callers import Caller
+from countersign.messages import _, joined, listed
 from countersign.settings import settings
 from countersign.workspace.names import quoted
 
@@ -20,7 +22,7 @@ Status = Literal["pending", "approved", "declined", "superseded", "expired", "ca
 
 
 class Promotion(BaseModel):
-    """`profile` is the evidence as it was at the request."""
+    """A request to raise an agent's authority in one duty.  `profile` is the evidence as it was at the request."""
 
     id: UUID
     agent: str
@@ -36,8 +38,8 @@ class Promotion(BaseModel):
     decided_at: datetime | None
 
 
-def request(tx: Tx, agent_id: UUID, duty: str, level: Level, actor_id: UUID, model: str) -> Promotion:
-    """It supersedes one that waits for the same duty."""
+def request(tx: Tx, agent_id: UUID, duty: str, level: Level, caller: Caller, model: str) -> Promotion:
+    """Request a promotion. It supersedes one that waits for the same duty."""
     grants.wait_for_calls(tx, agent_id)
     profile = _earned(tx, agent_id, duty, level, model)
     request_id = tx.value(
@@ -57,25 +59,27 @@ def request(tx: Tx, agent_id: UUID, duty: str, level: Level, actor_id: UUID, mod
         agent=agent_id,
         duty=duty,
         level=level,
-        actor=actor_id,
-        profile=as_json(profile),
+        actor=caller.id,
+        profile=as_json(profile.in_language(caller.language)),
         days=settings().card_expiry_days,
     )
     return find(tx, request_id)
 
 
 def decide(tx: Tx, request_id: UUID, decision: Decision, actor_id: UUID, model: str) -> Promotion:
-    """Once. The same decision again changes nothing, even if the agent has been demoted since."""
+    """Approve or decline a promotion. The same decision again changes nothing, even if the agent was demoted since."""
     agent_id = grants.find_agent(tx, find(tx, request_id).agent)
     grants.wait_for_calls(tx, agent_id)
     promotion, status = find(tx, request_id), "approved" if decision.approved else "declined"
     if promotion.status == status:
         return promotion
     if promotion.status == "expired":
-        raise Gone("promotion_expired", "The promotion expired before anyone decided. Request it again.")
+        raise Gone("promotion_expired", _("The promotion expired before anyone decided. Request it again."))
     if promotion.status != "pending":
         raise Conflict(
-            "already_decided", f"This promotion was already {promotion.status}.", status=promotion.status
+            "already_decided",
+            _("This promotion is no longer waiting. Its status is {status}.", status=promotion.status),
+            status=promotion.status,
         )
     tx.defer(
         """UPDATE approvals.approval_request
@@ -116,11 +120,11 @@ def select(tx: Tx, condition: str, **params: Any) -> list[Promotion]:
 def find(tx: Tx, request_id: UUID) -> Promotion:
     for promotion in select(tx, "id = %(id)s", id=request_id):
         return promotion
-    raise NotFound("promotion_not_found", "There is no such promotion.")
+    raise NotFound("promotion_not_found", _("There is no such promotion."))
 
 
 def _require_second_person(tx: Tx, request_id: UUID, actor_id: UUID) -> None:
-    """A workspace's only manager approves their own, or it could promote no agent."""
+    """Refuse the requester's own approval, unless no other member could give one."""
     if tx.rows(
         """SELECT other.id FROM approvals.promotion, identity.actor other JOIN identity.role ON role.id = role_id
         WHERE promotion.id = %(id)s AND requested_by_actor_id = %(actor)s
@@ -130,29 +134,47 @@ def _require_second_person(tx: Tx, request_id: UUID, actor_id: UUID) -> None:
         actor=actor_id,
     ):
         raise Forbidden(
-            "forbidden", "You requested this promotion, so another member with agent.manage must approve it."
+            "forbidden",
+            _("You requested this promotion, so another member with agent.manage must approve it."),
         )
 
 
 def _earned(tx: Tx, agent_id: UUID, duty: str, level: Level, model: str) -> Profile:
+    """Return the duty's profile, or refuse if it does not recommend this level."""
     known = {profile.duty: profile for profile in profiles.compute(tx, agent_id, model)}
     if duty not in known:
         raise NotFound(
-            "unknown_grant", f"The agent writes under no duty {quoted(duty)}. It has: {', '.join(known)}."
+            "unknown_grant",
+            _(
+                "The agent writes under no duty {duty}. It has: {duties}.",
+                duty=quoted(duty),
+                duties=listed(known),
+            ),
+            choices=list(known),
         )
     profile = known[duty]
     if grants.rank(level) <= grants.rank(profile.authority_level):
         raise Conflict(
-            "not_a_promotion", f"The agent's authority for {duty} is already {profile.authority_level}."
+            "not_a_promotion",
+            _(
+                "The agent's authority for {duty} is already {level}.",
+                duty=duty,
+                level=profile.authority_level,
+            ),
         )
     if grants.rank(level) > grants.rank(profile.recommended_mode):
-        message = f"The agent has not earned {level} for {duty}. {' '.join(profile.obstacles)}"
+        message = _(
+            "The agent has not earned {level} for {duty}. {obstacles}",
+            level=level,
+            duty=duty,
+            obstacles=joined(profile.obstacles),
+        )
         raise Conflict("not_earned", message, recommended_mode=profile.recommended_mode)
     return profile
 
 
 def _raise_authority(tx: Tx, agent_id: UUID, promotion: Promotion) -> None:
-    """The autonomy profile keeps the approval, and the thresholds that were in force."""
+    """Raise the grant, and record the approval with the thresholds that were in force."""
     tx.defer(
         """UPDATE identity.agent_duty_grant SET authority_level = %(level)s
         WHERE id = (SELECT duty_grant_id FROM approvals.promotion WHERE id = %(id)s);

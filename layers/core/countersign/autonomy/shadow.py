@@ -12,6 +12,7 @@ from countersign.errors import Conflict, NotFound
 from countersign.evidence import retention
 from countersign.governance.shadow_drafts import DraftedWrite, read_item
 from countersign.logs import isolated
+from countersign.messages import _
 from countersign.settings import settings
 from countersign.workspace.history import effects
 from countersign.workspace.history.effects import Disagreement
@@ -49,7 +50,10 @@ class ShadowRun(BaseModel):
 
 
 class ShadowDecision(BaseModel):
-    """It holds no values, since its reader may have no right to the records."""
+    """How one task's drafts compare with what people did.
+
+    It holds no values, since its reader may have no right to the records.
+    """
 
     id: UUID
     task_id: UUID
@@ -70,13 +74,13 @@ def start(tx: Tx, agent_id: UUID, workflow_type: str, risk_tier: RiskTier) -> Sh
         risk=risk_tier,
     )
     if run_id is None:
-        raise Conflict("shadow_run_active", "This agent is already in a shadow run. End that one first.")
+        raise Conflict("shadow_run_active", _("This agent is already in a shadow run. End that one first."))
     retention.provide(tx)
     return find(tx, run_id)
 
 
 def end(tx: Tx, run_id: UUID, status: Literal["completed", "canceled"]) -> ShadowRun:
-    """The first ending stands. Decisions that it does not get to are compared by the scheduler."""
+    """End the run, unless it has ended already. The scheduler compares the decisions that this does not get to."""
     waiting = tx.rows(
         """UPDATE agents.agent_shadow_run SET status = %(status)s, ended_at = now()
         WHERE id = %(run)s AND status = 'active';
@@ -111,7 +115,7 @@ def select(tx: Tx, condition: str, **params: Any) -> list[ShadowRun]:
 def find(tx: Tx, run_id: UUID) -> ShadowRun:
     for run in select(tx, "id = %(id)s", id=run_id):
         return run
-    raise NotFound("shadow_run_not_found", "There is no such shadow run.")
+    raise NotFound("shadow_run_not_found", _("There is no such shadow run."))
 
 
 def decisions(tx: Tx, condition: str, **params: Any) -> list[ShadowDecision]:
@@ -127,7 +131,7 @@ def decisions(tx: Tx, condition: str, **params: Any) -> list[ShadowDecision]:
 
 
 def compare_due() -> int:
-    """A stage of the scheduler's tick."""
+    """Compare the decisions whose wait is over, and count them. This is a stage of the scheduler's tick."""
     with transaction(None) as tx:
         sql = "SELECT * FROM agents.due_shadow_decisions(%(wait)s, %(most)s)"
         due = tx.rows(sql, wait=_wait(), most=MAX_COMPARISONS)
@@ -141,7 +145,7 @@ def compare_due() -> int:
 
 
 def erase_expired() -> int:
-    """A stage of the scheduler's tick."""
+    """Erase the drafts that are past their retention, and count them. This is a stage of the scheduler's tick."""
     with transaction(None) as tx:
         return int(tx.value("SELECT agents.erase_shadow_drafts(%(most)s)", most=MAX_ERASURES))
 
@@ -151,7 +155,7 @@ def _wait() -> timedelta:
 
 
 def _compare(tx: Tx, decision_id: UUID) -> bool:
-    """False if it has been compared meanwhile."""
+    """Record the decision's verdict. Returns False if it has been compared meanwhile."""
     decision = tx.row(
         """SELECT shadow_run_id, agent_recommendation, decision.created_at AS since,
             least(task.completed_at + %(wait)s, run.ended_at) AS until, run.status = 'canceled' AS canceled,
@@ -197,7 +201,7 @@ def _outcome(tx: Tx, decision: dict[str, Any]) -> Skip | tuple[set[UUID], Disagr
 
 
 def _answers_to_later_tasks(tx: Tx, decision: Row, done: list[Row]) -> set[UUID]:
-    """The changes that rewrite a value after a later task has drafted it anew, and their undos."""
+    """Return the changes that rewrite a value after a later task has drafted it anew, and their undos."""
     writes = [(row, (str(row["entity_id"]), key)) for row in done for key in row["after"]]
     first_written = {place: row["created_at"] for row, place in reversed(writes)}
     if len(first_written) == len(writes):
@@ -209,7 +213,7 @@ def _answers_to_later_tasks(tx: Tx, decision: Row, done: list[Row]) -> set[UUID]
         WHERE shadow_run_id = %(shadow_run_id)s AND created_at > %(since)s AND created_at < %(until)s
             AND item ->> 'entity_id' = ANY (%(entities)s)""",
         **decision,
-        entities=list({entity for entity, _ in first_written}),
+        entities=list({entity for entity, _key in first_written}),
     ):
         drafted[draft["entity"], draft["key"]].append(draft["created_at"])
     changes: set[UUID] = set()
@@ -221,7 +225,7 @@ def _answers_to_later_tasks(tx: Tx, decision: Row, done: list[Row]) -> set[UUID]
 
 
 def _done_by_people(tx: Tx, writes: list[DraftedWrite], since: datetime, until: datetime) -> list[Row]:
-    """Directly or by approving a card, in the changes that could have written any of the same things."""
+    """Return what people changed, directly or by approving a card, that could overlap with the drafts."""
     items = [item for write in writes for item in write.items or ()]
     new = {item.kind for item in items if item.before is None}
     ends = [item.after[end] for item in items if item.kind == "link" for end in ("source", "target")]

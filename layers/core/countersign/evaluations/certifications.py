@@ -13,7 +13,9 @@ from countersign.db import Tx, as_json
 from countersign.db.migrate import Owner
 from countersign.errors import Conflict, Forbidden, NotFound
 from countersign.evaluations import results
-from countersign.governance.catalog import SkillVersion, run_script
+from countersign.evaluations.scripts import run_script
+from countersign.governance.catalog import SkillVersion
+from countersign.messages import _
 from countersign.text import digest
 
 SELECT = """SELECT certification.*, agent.code AS agent, skill_code AS skill, model.name AS model,
@@ -26,7 +28,7 @@ SELECT = """SELECT certification.*, agent.code AS agent, skill_code AS skill, mo
 
 
 class Certification(BaseModel):
-    """With no `agent`, it is the platform's, and holds in every workspace."""
+    """A skill version's certification.  With no `agent`, it is the platform's, and holds in every workspace."""
 
     id: UUID
     agent: str | None
@@ -44,12 +46,17 @@ class Certification(BaseModel):
 
 
 def issue_from_run(tx: Tx, run_id: UUID, days: int | None) -> Certification:
-    """A run earns one. Asked again, it gives the same, unless that has lapsed or has another term."""
+    """Certify the skill version of a passed run.
+
+    A run earns one. Asked again, it gives the same, unless that has lapsed or has another term.
+    """
     run = results.load(tx, run_id)
     if not run.passed:
-        raise Conflict("run_not_passed", "Only a run that has passed can certify a skill.")
+        raise Conflict("run_not_passed", _("Only a run that has passed can certify a skill."))
     if not run.whole_suite:
-        raise Conflict("run_not_passed", "The run left out some of its suite's cases, so it cannot certify.")
+        raise Conflict(
+            "run_not_passed", _("The run left out some of its suite's cases, so it cannot certify.")
+        )
     tx.defer(
         """INSERT INTO agents.skill_certification
             (eval_run_id, agent_identity_id, skill_version_id, model_version_id, evaluation_suite_version_id,
@@ -64,20 +71,21 @@ def issue_from_run(tx: Tx, run_id: UUID, days: int | None) -> Certification:
     )
     issued = Certification(**tx.one(f"{SELECT} WHERE eval_run_id = %(run)s", run=run_id))
     if not issued.valid:
-        message = (
+        message = _(
             "This run's certification is revoked or expired, or names a retired version. Start another run."
         )
         raise Conflict("certification_lapsed", message)
     if days and issued.expires_at != issued.certified_at + timedelta(days):
-        message = (
-            f"This run already earned {issued.id}, with another term. Revoke that, and start another run."
+        message = _(
+            "This run already earned {certification}, with another term. Revoke that, and start another run.",
+            certification=str(issued.id),
         )
         raise Conflict("already_certified", message)
     return issued
 
 
 def revoke(tx: Tx, certification_id: UUID, reason: str) -> Certification:
-    """With no tenant, the transaction is an operator's. The first revocation stands."""
+    """Revoke a certification.  With no tenant, the transaction is an operator's. The first revocation stands."""
     tx.defer(
         "UPDATE agents.skill_certification SET revoked_at = now(), revocation_reason = %s WHERE id = %s",
         reason,
@@ -85,16 +93,16 @@ def revoke(tx: Tx, certification_id: UUID, reason: str) -> Certification:
     )
     row = tx.row(f"{SELECT} WHERE certification.id = %(id)s", id=certification_id)
     if row is None:
-        raise NotFound("certification_not_found", "There is no such certification.")
+        raise NotFound("certification_not_found", _("There is no such certification."))
     if tx.tenant_id and row["agent"] is None:
-        raise Forbidden("forbidden", "Only an operator may revoke a certification of the platform.")
+        raise Forbidden("forbidden", _("Only an operator may revoke a certification of the platform."))
     return Certification(**row)
 
 
 def newest(
     tx: Tx, agent: str | None, limit: int, before: tuple[datetime, UUID] | None
 ) -> list[Certification]:
-    """An agent's include the platform's for the built-in skill of its name."""
+    """List certifications, newest first.  An agent's include the platform's for the built-in skill of its name."""
     rows = tx.rows(
         f"""{SELECT} WHERE (coalesce(agent.code, skill_code) = %(agent)s) IS NOT FALSE
             AND ((certified_at, certification.id) < (%(time)s, %(id)s)) IS NOT FALSE
@@ -108,7 +116,10 @@ def newest(
 
 
 def was_issued(owner: Owner, skill: SkillVersion) -> bool:
-    """A revoked or expired one counts: to take it back is a person's decision, not a deployment's."""
+    """Tell whether the platform has ever certified this skill.
+
+    A revoked or expired one counts: to take it back is a person's decision, not a deployment's.
+    """
     issued = owner.execute(
         """SELECT FROM agents.skill_certification
         WHERE skill_version_id = agents.skill_version_id(%s) AND environment = 'sandbox' AND result = 'pass'

@@ -19,6 +19,7 @@ from countersign.evaluations.results import EvalRun
 from countersign.evaluations.suites.format import Case, Suite
 from countersign.identity.callers import Session, load_caller
 from countersign.identity.members import actor_id
+from countersign.messages import _
 from countersign.tasks import Job, Task, invocations, leases
 from countersign.worker import jobs
 
@@ -47,7 +48,7 @@ def conduct(job: Job, run_task: RunTask) -> None:
     with transaction(job.tenant_id) as tx:
         suite = suites.load(tx, results.load(tx, job.id).suite_version_id)
     try:
-        while _take_a_case(job, suite, run_task):
+        while _run_next_case(job, suite, run_task):
             pass
     except _NotNow:
         _requeue(job)
@@ -58,14 +59,16 @@ def conduct(job: Job, run_task: RunTask) -> None:
             workspaces.close(tx, job.id)  # the case starts afresh
 
 
-def _take_a_case(job: Job, suite: Suite, run_task: RunTask) -> bool:
-    """False once the run is complete."""
+def _run_next_case(job: Job, suite: Suite, run_task: RunTask) -> bool:
+    """Run and judge the next case. Returns False once the run is complete."""
     if _out_of_time():
         raise _NotNow
     with transaction(job.tenant_id) as tx:
         tasks.lock(tx, job.id)  # the fence comes last, because a fenced transaction may grant nothing
         run = results.load(tx, job.id)
-        _require_leave(tx, job, run)
+        requester = load_caller(tx, job.principal_actor_id)
+        requester.require("agent.manage")
+        _require_not_stopped(tx, run)
         case_id, workspace = tx.one(
             "SELECT case_references[%(next)s], workspace_id FROM agents.agent_eval_run WHERE id = %(id)s",
             next=run.judged + 1,
@@ -81,7 +84,7 @@ def _take_a_case(job: Job, suite: Suite, run_task: RunTask) -> bool:
     with leases.holding(job) as tx:
         with workspaces.inside(tx, workspace):
             _require_same_subject(tx, run)
-            report = judging.judge(tx, case, turns)
+            report = judging.judge(tx, case, turns, requester.language)
         results.record(tx, run.id, report)
         workspaces.close(tx, run.id)
         leases.note_progress(tx, job)
@@ -92,9 +95,11 @@ def _take_a_case(job: Job, suite: Suite, run_task: RunTask) -> bool:
     return False
 
 
-def _require_leave(tx: Tx, job: Job, run: EvalRun) -> None:
-    """A job is in no scope of the kill switch, so it asks before each case. The case's turns are in the host's."""
-    load_caller(tx, job.principal_actor_id).require("agent.manage")
+def _require_not_stopped(tx: Tx, run: EvalRun) -> None:
+    """Ask the kill switch before each case.
+
+    The job itself is in none of its scopes, though the case's turns are in the host workspace's.
+    """
     directive = tx.value(
         """SELECT stop.directive, agents.require_active(tenant_id, agent_identity_id)
         FROM agents.agent_eval_run,
@@ -118,7 +123,7 @@ def _converse(workspace: UUID, agent: str, case: Case, run_task: RunTask) -> lis
             request = ChatRequest(
                 message=message, agent=agent, conversation_id=conversation, request_id=str(number)
             )
-            turns.append(_see_through(user, chat.send(user, request).task, case, run_task))
+            turns.append(_run_turn(user, chat.send(user, request).task, case, run_task))
     except Problem as problem:
         if problem.code == "agent_stopped":  # the next attempt learns whether for good
             raise _NotNow from None
@@ -126,7 +131,8 @@ def _converse(workspace: UUID, agent: str, case: Case, run_task: RunTask) -> lis
     return turns
 
 
-def _see_through(user: Client, task: Task, case: Case, run_task: RunTask) -> Task:
+def _run_turn(user: Client, task: Task, case: Case, run_task: RunTask) -> Task:
+    """Run the task to its end, deciding each card as the case says."""
     while True:
         run_task(task.tenant_id, task.id)
         with transaction(task.tenant_id) as tx:
@@ -138,7 +144,9 @@ def _see_through(user: Client, task: Task, case: Case, run_task: RunTask) -> Tas
         if task.status == "canceled":  # nobody else can reach it
             raise _killed()
         if task.error and task.error.code not in AGENTS_FAULTS:
-            raise Problem(task.error.code, f"Case {case.id}: {task.error.message}")
+            raise Problem(
+                task.error.code, _("Case {case}: {problem}", case=case.id, problem=task.error.message)
+            )
         if task.completed_at:
             return task
         if not card:
@@ -147,18 +155,20 @@ def _see_through(user: Client, task: Task, case: Case, run_task: RunTask) -> Tas
 
 
 def _require_same_subject(tx: Tx, run: EvalRun) -> None:
-    """A deployment in mid-run must not lend one version's results to another."""
+    """Refuse a case that ran on another skill or model, so that one version's results never count for another."""
     if tx.value(
         """SELECT count(*) FROM ai.agent_execution
         WHERE (skill_version_id, model_version_id) <> (%(skill)s, ai.model_version_id(%(model)s))""",
         skill=run.skill_version_id,
         model=run.model,
     ):
-        raise Conflict("evaluation_outdated", "The skill or the model changed during the run. Start another.")
+        raise Conflict(
+            "evaluation_outdated", _("The skill or the model changed during the run. Start another.")
+        )
 
 
 def _killed() -> Problem:
-    return Conflict("agent_killed", "The kill switch ended this run.")
+    return Conflict("agent_killed", _("The kill switch ended this run."))
 
 
 def _out_of_time() -> bool:

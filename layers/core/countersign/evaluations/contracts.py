@@ -14,6 +14,7 @@ from countersign.governance import provisioning
 from countersign.governance.catalog import SkillVersion
 from countersign.identity import members, tenants
 from countersign.identity.callers import load_caller
+from countersign.messages import _
 from countersign.worker import direct
 
 DEALS = {"name": "Deals", "fields": [{"name": "Name", "type": "text"}, {"name": "City", "type": "text"}]}
@@ -80,7 +81,12 @@ def certify(owner: Owner, skill: SkillVersion) -> None:
     scenarios = SCENARIOS[skill.code]
     for scenario in scenarios:
         if fault := _fault(scenario, skill.code):
-            message = f"The skill {skill.code} failed {scenario.__name__}. {fault}"
+            message = _(
+                "The skill {skill} failed {scenario}. {fault}",
+                skill=skill.code,
+                scenario=scenario.__name__,
+                fault=fault,
+            )
             raise Conflict("certification_failed", message)
     certifications.issue(owner, skill, [scenario.__name__ for scenario in scenarios])
 
@@ -90,6 +96,6 @@ def _fault(scenario: Scenario, agent: str) -> str | None:
     with transaction(tenants.tenant_id(name)) as tx, tx.savepoint(keep=False):
         provisioning.save_workspace(tx, name, tenants.TenantChanges())
         try:
-            return None if scenario(Sandbox(tx, agent)) else "Its tools gave the wrong result."
+            return None if scenario(Sandbox(tx, agent)) else _("Its tools gave the wrong result.")
         except Problem as problem:
             return problem.message

@@ -15,11 +15,12 @@ from countersign.errors import Conflict, Invalid, Problem
 from countersign.evaluations import results, suites
 from countersign.evaluations.results import EvalRun, EvalType
 from countersign.evaluations.suites import SuiteVersion
-from countersign.evaluations.suites.format import MAX_CASES, Case, Slug, Suite, choices
+from countersign.evaluations.suites.format import MAX_CASES, Case, Slug, Suite, choices, invalid_suite
 from countersign.governance import credits, grants, kill_switch
 from countersign.identity.callers import Caller
 from countersign.marketplace import assignments
 from countersign.marketplace.versions import Reference, Skill
+from countersign.messages import _
 from countersign.settings import settings
 from countersign.tasks import Job, Progress, invocations
 from countersign.worker import jobs
@@ -45,7 +46,8 @@ def check(suite: Suite) -> None:
         try:
             _check_case(suite, case)
         except Problem as problem:
-            raise Invalid("invalid_suite", f"Case {case.id}: {problem.message}") from None
+            message = _("Case {case}: {problem}", case=case.id, problem=problem.message)
+            raise invalid_suite(message, case, problem) from None
 
 
 def start(tx: Tx, caller: Caller, request: RunRequest) -> EvalRun:
@@ -96,10 +98,10 @@ def start(tx: Tx, caller: Caller, request: RunRequest) -> EvalRun:
 
 
 def cancel(tx: Tx, run_id: UUID) -> EvalRun:
-    """A run that has ended stays as it is."""
+    """Cancel the run.  A run that has ended stays as it is."""
     job = tasks.lock(tx, results.load(tx, run_id).id)
     assert isinstance(job, Job)
-    jobs.end(tx, job, "canceled", problem=Conflict("evaluation_canceled", "The run was canceled."))
+    jobs.end(tx, job, "canceled", problem=Conflict("evaluation_canceled", _("The run was canceled.")))
     return results.load(tx, run_id)
 
 
@@ -112,25 +114,28 @@ def _check_case(suite: Suite, case: Case) -> None:
         registry.find(name)
     for data in case.expect.data:
         if (tool := registry.find(data.tool)).tier is not Tier.READ:
-            raise Invalid("invalid_suite", f"A check of the data may only read, and {tool.name} writes.")
+            raise Invalid(
+                "invalid_suite", _("A check of the data may only read, and {tool} writes.", tool=tool.name)
+            )
         tool.parse(data.args)
 
 
 def _skill_version(tx: Tx, agent_id: UUID, version: str | None) -> UUID:
-    """A deployed agent can be tried on a version before it is moved to that."""
+    """Return the skill version to evaluate.  A deployed agent can be tried on a version before it is moved to that."""
     assigned = assignments.of_agent(tx, agent_id)
     if version in (None, assigned.version):
         return assigned.skill_version_id
     if assigned.built_in:
         raise Conflict(
-            "built_in", f"{assigned.agent} is built in, so only the release's version can be evaluated."
+            "built_in",
+            _("{agent} is built in, so only the release's version can be evaluated.", agent=assigned.agent),
         )
     return Skill.find(tx, f"{assigned.skill}@{version}").for_new_use().id
 
 
 def _picked(suite: Suite, names: list[str] | None) -> list[Case]:
-    """A name is a case's id, or a tag."""
+    """Return the cases that have one of these names as their id or as a tag."""
     known = {name for case in suite.cases for name in (case.id, *case.tags)}
     if unknown := sorted(set(names or []) - known):
-        raise Invalid("case_not_found", f"The suite has no case or tag {unknown[0]}.")
+        raise Invalid("case_not_found", _("The suite has no case or tag {name}.", name=unknown[0]))
     return [case for case in suite.cases if names is None or {case.id, *case.tags} & set(names)]

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from countersign.db import Tx, as_json
 from countersign.errors import ErrorBody, NotFound
 from countersign.evaluations.suites.format import ExpectedCall
+from countersign.messages import _
 from countersign.tasks import Job
 from countersign.workspace.names import quoted
 
@@ -36,7 +37,7 @@ SELECT_CASES = """SELECT *, case_reference AS case_id, string_to_array(notes, E'
 
 
 class Metrics(BaseModel):
-    """Each is a share of the run's cases."""
+    """A run's metrics, each as a share of its cases."""
 
     tool_selection_accuracy: float
     goal_completion_rate: float
@@ -45,7 +46,10 @@ class Metrics(BaseModel):
 
 
 class EvalRun(BaseModel):
-    """`failed` is a run that could not finish. One in which the agent did badly is `completed`, and not `passed`."""
+    """A run of a suite.
+
+    `failed` is a run that could not finish. One in which the agent did badly is `completed`, and not `passed`.
+    """
 
     id: UUID
     agent: str
@@ -101,7 +105,7 @@ def is_a_run(job: Job) -> bool:
 def load(tx: Tx, run_id: UUID) -> EvalRun:
     row = tx.row(f"{SELECT} WHERE run.id = %(id)s", id=run_id)
     if row is None:
-        raise NotFound("eval_run_not_found", "There is no such evaluation run.")
+        raise NotFound("eval_run_not_found", _("There is no such evaluation run."))
     return EvalRun(**row)
 
 
@@ -125,7 +129,7 @@ def verdicts(tx: Tx, run_id: UUID) -> list[Verdict]:
 def case_report(tx: Tx, run_id: UUID, case_id: str) -> CaseReport:
     row = tx.row(f"{SELECT_CASES} AND case_reference = %(case)s", run=run_id, case=case_id)
     if row is None:
-        raise NotFound("case_not_found", f"The run has not judged a case {quoted(case_id)}.")
+        raise NotFound("case_not_found", _("The run has not judged a case {case}.", case=quoted(case_id)))
     return CaseReport(**row)
 
 
@@ -144,9 +148,8 @@ def record(tx: Tx, run_id: UUID, report: CaseReport) -> None:
         **dict(report),
         run=run_id,
         notes="\n".join(" ".join(fault.split()) for fault in report.faults),
-        actual=as_json(report.trajectory).replace(
-            "\\u0000", "\\ufffd"
-        ),  # a model can say what jsonb cannot hold
+        # A model can say what jsonb cannot hold.
+        actual=as_json(report.trajectory).replace("\\u0000", "\\ufffd"),
         expected=as_json(report.expected_trajectory),
     )
 

@@ -7,14 +7,15 @@ from uuid import UUID, uuid4
 
 from countersign.agent import registry
 from countersign.db import Tx
-from countersign.errors import Invalid, Problem, Unaffordable
+from countersign.errors import Problem, Unaffordable
 from countersign.evaluations.results import EvalRun
-from countersign.evaluations.suites.format import ADMIN, Case, Suite
+from countersign.evaluations.suites.format import ADMIN, Case, Suite, invalid_suite
 from countersign.governance import provisioning
 from countersign.identity import members
 from countersign.identity.callers import load_caller
 from countersign.identity.members import MemberChanges
 from countersign.marketplace import assignments
+from countersign.messages import _, ngettext
 from countersign.settings import settings
 from countersign.worker import direct
 
@@ -42,18 +43,18 @@ def open_for(tx: Tx, run: EvalRun, suite: Suite, case: Case) -> UUID:
             "UPDATE platform.ai_credit_account SET balance = %(reserved_by_host)s",
             reserved_by_host=settings().build_credit_weight * len(case.messages),
         )
-        _furnish(tx, suite, case)
+        _run_setup(tx, suite, case)
     return workspace
 
 
 def close(tx: Tx, run_id: UUID) -> None:
-    """A trigger does the rest, as it does when the run's job ends in any other way."""
+    """Close the case's workspace.  A trigger does the rest, as it does when the run's job ends in any other way."""
     tx.defer("UPDATE agents.agent_eval_run SET workspace_id = NULL WHERE id = %(run)s", run=run_id)
 
 
 @contextmanager
 def inside(tx: Tx, workspace: UUID) -> Iterator[None]:
-    """The block sees that workspace's rows in place of the host's. If it raises, the transaction must end."""
+    """Let the block see that workspace's rows in place of the host's. If it raises, the transaction must end."""
     host = tx.tenant_id
     _enter(tx, workspace)
     yield
@@ -71,7 +72,7 @@ def _enter(tx: Tx, tenant_id: UUID | None) -> None:
 
 
 def _cents_for_a_turn(tx: Tx, run: EvalRun, case: Case) -> int:
-    """What the run has left, shared among the case's messages, within the host's own ceiling for the skill."""
+    """Share what the run has left among the case's messages, within the host's own ceiling for the skill."""
     cents: int = tx.value(
         """SELECT least(%(left)s, (
             SELECT max_cost_cents FROM agents.skill_execution_policy WHERE skill_version_id = %(skill)s))""",
@@ -79,12 +80,22 @@ def _cents_for_a_turn(tx: Tx, run: EvalRun, case: Case) -> int:
         skill=run.skill_version_id,
     )
     if cents <= 0:
-        raise Unaffordable("cost_ceiling", f"The run has spent what it may: {run.cost_cents} cents.")
+        raise Unaffordable(
+            "cost_ceiling",
+            ngettext(
+                "The run has spent what it may: {count} cent.",
+                "The run has spent what it may: {count} cents.",
+                run.cost_cents,
+            ),
+        )
     return cents
 
 
 def _switch_on(tx: Tx, run: EvalRun, cents_for_a_turn: int) -> None:
-    """With the duties that the skill requires, at any level: a chat turn confirms every write regardless."""
+    """Switch the skill on with the duties that it requires.
+
+    Any level is safe, because a chat turn confirms every write.
+    """
     tx.defer(
         """UPDATE identity.agent_duty_grant duty SET authority_level = minimum_authority_level
         FROM agents.skill_version_required_duty required
@@ -102,12 +113,18 @@ def _switch_on(tx: Tx, run: EvalRun, cents_for_a_turn: int) -> None:
     )
 
 
-def _furnish(tx: Tx, suite: Suite, case: Case) -> None:
+def _run_setup(tx: Tx, suite: Suite, case: Case) -> None:
     for name, role in {ADMIN: "admin", **suite.members}.items():
         members.save(tx, name, MemberChanges(role=role))
     for number, step in enumerate(suite.setup_of(case), 1):
         try:
             call(tx, step.tool, step.args, step.user)
         except Problem as problem:
-            where = f"Case {case.id}: setup call {number}, {step.tool},"
-            raise Invalid("invalid_suite", f"{where} failed. {problem.message}") from None
+            message = _(
+                "Case {case}: setup call {number}, {tool}, failed. {problem}",
+                case=case.id,
+                number=number,
+                tool=step.tool,
+                problem=problem.message,
+            )
+            raise invalid_suite(message, case, problem) from None

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from countersign.db import Tx
 from countersign.errors import Forbidden, NotFound
 from countersign.identity.callers import Caller
+from countersign.messages import _
 from countersign.tasks import Autonomy
 from countersign.workspace.rights import reads_everything
 
@@ -82,11 +83,14 @@ def may_see(caller: Caller, owner_id: UUID) -> bool:
 
 
 def require_reader(tx: Tx, caller: Caller, found: Evidence) -> None:
-    """An envelope holds a conversation, and any record that its owner could read at the time."""
+    """Refuse a caller who may not open the envelope.
+
+    It holds a conversation, and any record that its owner could read at the time.
+    """
     if caller.id != _owner(tx, found):
-        raise Forbidden("forbidden", "Only the person whose conversation it was may open an envelope.")
+        raise Forbidden("forbidden", _("Only the person whose conversation it was may open an envelope."))
     if not reads_everything(caller.role):
-        raise Forbidden("forbidden", "Only a role that may read every record may open an envelope.")
+        raise Forbidden("forbidden", _("Only a role that may read every record may open an envelope."))
 
 
 def _select(tx: Tx, condition: str, **params: Any) -> list[Evidence]:
@@ -112,11 +116,11 @@ def _select(tx: Tx, condition: str, **params: Any) -> list[Evidence]:
 
 
 def _owner(tx: Tx, found: Evidence) -> UUID:
-    """The person whose conversation it was."""
+    """Return the person whose conversation it was."""
     sql = "SELECT principal_actor_id FROM agents.agent_task WHERE id = %(id)s"
     owner_id: UUID = tx.value(sql, id=found.task_id)
     return owner_id
 
 
 def _unknown() -> NotFound:
-    return NotFound("evidence_not_found", "There is no such evidence.")
+    return NotFound("evidence_not_found", _("There is no such evidence."))

@@ -1,4 +1,4 @@
-"""The tick's care of evidence. Each stage does a bounded amount, and leaves the rest for the next tick."""
+"""The tick's stages for evidence. Each does a bounded amount, and leaves the rest for the next tick."""
 
 import time
 from collections.abc import Callable
@@ -17,7 +17,7 @@ MAX_SECONDS = 15
 
 
 def store_new() -> int:
-    """With no bucket, snapshots wait until there is one."""
+    """Store the envelopes of new snapshots, and count them.  With no bucket, snapshots wait until there is one."""
     if not (bucket := settings().evidence_bucket):
         return 0
 
@@ -34,7 +34,7 @@ def delete_expired() -> int:
 
 
 def verify_due() -> int:
-    """Returns how many were sound."""
+    """Verify the envelopes that are due, and count those that are sound."""
     return _work_through("verify", envelopes.verify)
 
 

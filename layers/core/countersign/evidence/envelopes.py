@@ -17,6 +17,7 @@ from countersign.evidence import Status, retention, vault
 from countersign.governance import facts
 from countersign.governance.facts import Fact
 from countersign.logs import count, logger
+from countersign.messages import _
 from countersign.text import digest
 
 # A fault is checked sooner, so that it clears once the object has been restored.
@@ -29,7 +30,7 @@ class CitedItem(BaseModel):
 
 
 class Envelope(BaseModel):
-    """It can be read and checked with no database."""
+    """All that the model saw for one decision.  It can be read and checked with no database."""
 
     contract: Literal["evidence_envelope_v1"] = "evidence_envelope_v1"
     snapshot: dict[str, Any]
@@ -60,7 +61,10 @@ def assemble(tx: Tx, snapshot_id: UUID, request: dict[str, Any]) -> Envelope:
 
 
 def store(tenant_id: UUID, bucket: str, envelope: Envelope) -> bool:
-    """A second try writes the same bytes to the same key, and records no second manifest."""
+    """Write the envelope to the bucket and record its manifest.
+
+    A second try writes the same bytes to the same key, and records no second manifest.
+    """
     snapshot_id, taken = envelope.snapshot["id"], datetime.fromisoformat(envelope.snapshot["created_at"])
     key = f"{tenant_id}/{taken.astimezone(UTC):%Y/%m}/{snapshot_id}.json.gz"
     content = gzip.compress(as_json(envelope).encode(), compresslevel=6, mtime=0)
@@ -87,7 +91,7 @@ def store(tenant_id: UUID, bucket: str, envelope: Envelope) -> bool:
 
 
 def verify(tenant_id: UUID, snapshot_id: UUID) -> dict[str, Any] | None:
-    """Read it back and record the verdict. Returns it if it is sound. An outage raises, and is no verdict."""
+    """Read the envelope back, record the verdict, and return it if it is sound. An outage raises, and is no verdict."""
     with transaction(tenant_id) as tx:
         manifest = _manifest(tx, snapshot_id)
     content = vault.get(manifest.bucket, manifest.key)
@@ -103,7 +107,10 @@ def verify(tenant_id: UUID, snapshot_id: UUID) -> dict[str, Any] | None:
 
 
 def delete_if_expired(tenant_id: UUID, snapshot_id: UUID) -> bool:
-    """The policy stays locked until the object is gone, so once a legal hold has answered, nothing is deleted."""
+    """Delete the envelope if its retention has ended.
+
+    The policy stays locked until the object is gone, so once a legal hold has answered, nothing is deleted.
+    """
     with transaction(tenant_id) as tx:
         tx.defer("SET LOCAL idle_in_transaction_session_timeout = '5min'")  # longer than S3's retries
         policy = retention.load(tx, lock=True)
@@ -132,12 +139,12 @@ def _manifest(tx: Tx, snapshot_id: UUID) -> _Manifest:
         id=snapshot_id,
     )
     if row is None:
-        raise Conflict("not_archived", "The scheduler has not archived this envelope yet.")
+        raise Conflict("not_archived", _("The scheduler has not archived this envelope yet."))
     return _Manifest(**row)
 
 
 def _opened(manifest: _Manifest, content: bytes) -> dict[str, Any] | None:
-    """Only bytes that match the manifest are decompressed."""
+    """Return the envelope if its hashes match.  Only bytes that match the manifest are decompressed."""
     if hashlib.sha256(content).hexdigest() != manifest.manifest_hash:
         return None
     envelope: dict[str, Any] = json.loads(gzip.decompress(content))
@@ -145,7 +152,7 @@ def _opened(manifest: _Manifest, content: bytes) -> dict[str, Any] | None:
 
 
 def _mark(tx: Tx, snapshot_id: UUID, manifest: _Manifest, status: Status) -> bool:
-    """False if it has been deleted, which is final."""
+    """Record the envelope's status. Returns False if it has been deleted, which is final."""
     return bool(
         tx.rows(
             """WITH envelope AS (
@@ -165,4 +172,4 @@ def _mark(tx: Tx, snapshot_id: UUID, manifest: _Manifest, status: Status) -> boo
 
 
 def _deleted() -> Gone:
-    return Gone("evidence_deleted", "This envelope was deleted when its retention ended.")
+    return Gone("evidence_deleted", _("This envelope was deleted when its retention ended."))

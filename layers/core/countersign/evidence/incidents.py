@@ -11,6 +11,7 @@ from countersign.errors import Conflict, Invalid, NotFound
 from countersign.governance import rollbacks
 from countersign.governance.grants import Cents
 from countersign.identity.callers import Caller
+from countersign.messages import _
 from countersign.workspace.access import Workspace
 from countersign.workspace.history import log
 from countersign.workspace.rights import HIDDEN, may_read_words
@@ -46,13 +47,16 @@ class Incident(BaseModel):
 
 
 def report(workspace: Workspace, given: IncidentReport) -> Incident:
-    """The caller holds the structure's lock, so an undo at the same moment is linked by one or the other."""
+    """Open an incident about an agent's change.
+
+    The caller holds the structure's lock, so an undo at the same moment is linked by one or the other.
+    """
     tx, caller = workspace.tx, workspace.caller
     changes = [change for change in log.select(workspace, "id = %(id)s", id=given.change) if change.readable]
     if not changes:
-        raise NotFound("not_found", f"There is no change {given.change}.")
+        raise NotFound("not_found", _("There is no change {change}.", change=str(given.change)))
     if changes[0].source_type != "ai":
-        raise Invalid("not_an_agent_action", "A person made this change. An incident is about an agent's.")
+        raise Invalid("not_an_agent_action", _("A person made this change. An incident is about an agent's."))
     incident_id = tx.value(
         """INSERT INTO agents.agent_incident
             (agent_execution_id, agent_execution_created_at, agent_action_id, rollback_execution_id,
@@ -68,7 +72,7 @@ def report(workspace: Workspace, given: IncidentReport) -> Incident:
         actor=caller.id,
     )
     if incident_id is None:
-        raise Conflict("already_reported", "You have already opened an incident about this change.")
+        raise Conflict("already_reported", _("You have already opened an incident about this change."))
     return find(tx, caller, incident_id)
 
 
@@ -84,12 +88,12 @@ def set_status(tx: Tx, caller: Caller, incident_id: UUID, status: Status) -> Inc
 
 
 def select(tx: Tx, caller: Caller, condition: str, **params: Any) -> list[Incident]:
-    """The caller's own, or everyone's for a caller with agent.manage."""
+    """Return the caller's own incidents, or everyone's for a caller with agent.manage, newest first."""
     rows = tx.rows(
-        f"""SELECT * FROM (
+        f"""WITH incident AS (
             SELECT incident.*, agent.code AS agent, permission.code AS duty, action.action_type AS tool,
                 execution.agent_task_id AS task_id, action.source_ref AS change,
-                rollback.compensating_source_ref AS undone_by, reporter.name AS reported_by
+                reporter.name AS reported_by
             FROM agents.agent_incident incident
             JOIN agents.agent_action action ON action.id = incident.agent_action_id
             JOIN ai.agent_execution execution ON (execution.id, execution.created_at)
@@ -97,22 +101,22 @@ def select(tx: Tx, caller: Caller, condition: str, **params: Any) -> list[Incide
             JOIN identity.agent_identity agent ON agent.id = execution.agent_identity_id
             JOIN identity.permission ON permission.id = execution.permission_id
             JOIN identity.actor reporter ON reporter.id = incident.reported_by_actor_id
-            LEFT JOIN agents.rollback_execution rollback ON rollback.id = incident.rollback_execution_id
             WHERE %(manages)s OR reporter.id = %(caller)s
-        ) incident WHERE {condition}""",
+        )
+        SELECT page.*, CASE WHEN reversal.redo IS NULL THEN reversal.undo END AS undone_by
+        FROM (SELECT * FROM incident WHERE {condition}) page
+        LEFT JOIN LATERAL ({rollbacks.reversals_query("page.change")}) reversal
+            ON page.rollback_execution_id IS NOT NULL
+        ORDER BY page.created_at DESC, page.id DESC""",
         manages="agent.manage" in caller.role.permissions,
         caller=caller.id,
         **params,
     )
-    for row in rows:
-        if row["undone_by"]:
-            undo, redo = rollbacks.reversals(tx, row["change"])
-            row["undone_by"] = None if redo else undo
     return [Incident(**as_seen_by(caller, row)) for row in rows]
 
 
 def as_seen_by(caller: Caller, incident: Row) -> Row:
-    """Without its description, unless the caller may read its reporter's words."""
+    """Hide the incident's description, unless the caller may read its reporter's words."""
     readable = may_read_words(caller, incident["reported_by_actor_id"])
     return incident if readable else {**incident, "description": HIDDEN}
 
@@ -120,4 +124,4 @@ def as_seen_by(caller: Caller, incident: Row) -> Row:
 def find(tx: Tx, caller: Caller, incident_id: UUID) -> Incident:
     for incident in select(tx, caller, "id = %(id)s", id=incident_id):
         return incident
-    raise NotFound("incident_not_found", "There is no such incident.")
+    raise NotFound("incident_not_found", _("There is no such incident."))

@@ -14,7 +14,7 @@ PERIODS = {"decision_context": "min_retention_days", "shadow_decision": "shadow_
 
 
 class Retention(BaseModel):
-    """As a change, what it leaves out stays as it is."""
+    """How long evidence is kept.  As a change, what it leaves out stays as it is."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -24,7 +24,7 @@ class Retention(BaseModel):
 
 
 def load(tx: Tx, *, lock: bool = False) -> Retention:
-    """With the lock, a change waits for this transaction to end."""
+    """Read the workspace's policies.  With the lock, a change waits for this transaction to end."""
     rows = tx.rows(
         f"""SELECT * FROM agents.evidence_retention_policy WHERE applies_to = ANY (%(kinds)s)
         ORDER BY applies_to {"FOR NO KEY UPDATE" if lock else ""}""",
@@ -35,7 +35,7 @@ def load(tx: Tx, *, lock: bool = False) -> Retention:
 
 
 def provide(tx: Tx) -> None:
-    """A workspace gets the default policies when it first needs one."""
+    """Give the workspace the default policies, unless it has its own."""
     for kind, period in PERIODS.items():
         tx.defer(
             """INSERT INTO agents.evidence_retention_policy (applies_to, min_retention_days)
@@ -46,7 +46,7 @@ def provide(tx: Tx) -> None:
 
 
 def policy_id(tx: Tx) -> UUID:
-    """That of the envelopes."""
+    """Return the id of the policy for envelopes."""
     provide(tx)
     found: UUID = tx.value(
         "SELECT id FROM agents.evidence_retention_policy WHERE applies_to = 'decision_context'"

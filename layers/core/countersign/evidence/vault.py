@@ -9,6 +9,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from countersign import aws
 from countersign.errors import Unavailable
 from countersign.logs import log_failure
+from countersign.messages import _
 
 MAX_BYTES = 32 * 1024 * 1024  # far more than any model's context
 
@@ -19,7 +20,7 @@ def put(bucket: str, key: str, content: bytes) -> None:
 
 
 def get(bucket: str, key: str) -> bytes | None:
-    """None if it is gone. What is too large to be an envelope is cut short, and so fails its hash."""
+    """Return the object, or None if it is gone. One too large to be an envelope is cut short, and fails its hash."""
     with _s3() as s3:
         try:
             found = s3.get_object(Bucket=bucket, Key=key)
@@ -40,4 +41,4 @@ def _s3() -> Iterator[Any]:
         yield aws.client("s3")
     except (BotoCoreError, ClientError) as error:
         log_failure("The evidence bucket failed", error)
-        raise Unavailable("storage_unavailable", "The evidence store did not answer. Try again.") from None
+        raise Unavailable("storage_unavailable", _("The evidence store did not answer. Try again.")) from None

@@ -13,6 +13,7 @@ from countersign.errors import NotFound
 from countersign.evidence import Evidence, incidents
 from countersign.governance import facts, rollbacks
 from countersign.governance.facts import Fact
+from countersign.messages import _
 from countersign.tasks import Autonomy
 from countersign.workspace import history, names
 from countersign.workspace.access import Workspace
@@ -25,7 +26,10 @@ MAX_INCIDENTS = 50
 
 
 class Origin(BaseModel):
-    """`text` is for the conversation's owner and those who oversee it, `conversation_id` for its owner alone."""
+    """The request that led to a change.
+
+    `text` is for the conversation's owner and those who oversee it, `conversation_id` for its owner alone.
+    """
 
     kind: Literal["direct", "chat", "background", "automation"]
     by: str
@@ -44,7 +48,7 @@ class SignOff(BaseModel):
 
 
 class StandingGrant(BaseModel):
-    """As it stood when the agent acted alone."""
+    """The agent's grant as it stood when the agent acted alone."""
 
     duty: str
     authority_level: Autonomy
@@ -114,11 +118,14 @@ def _find(workspace: Workspace, reference: str) -> Change:
         for change in log.select(workspace, "id = %(id)s", id=UUID(reference)):
             if change.readable:
                 return change
-    raise NotFound("not_found", f"There is no change {names.quoted(reference)}.")
+    raise NotFound("not_found", _("There is no change {change}.", change=names.quoted(reference)))
 
 
 def _action(workspace: Workspace, change: Change) -> Row | None:
-    """A person's own change has none. An execution's key ends with its call's position on the card."""
+    """Return the agent's action that made the change.
+
+    A person's own change has none. An execution's key ends with its call's position on the card.
+    """
     return workspace.tx.row(
         """SELECT action.id, decision.decision_context_snapshot_id AS snapshot_id, decision.duty_grant,
             task.id AS task_id, task.kind, task.principal_actor_id, task.conversation_id, task.goal_description,
@@ -149,13 +156,18 @@ def _origin(workspace: Workspace, action: Row) -> Origin:
         task_id=action["task_id"],
         conversation_id=action["conversation_id"] if own else None,
         automation=next(
-            (one.name for one in workspace.automations() if one.id == action["automation_id"]), None
+            (
+                automation.name
+                for automation in workspace.automations()
+                if automation.id == action["automation_id"]
+            ),
+            None,
         ),
     )
 
 
 def _may_read_request(workspace: Workspace, action: Row) -> bool:
-    """The request of an automation's run is that automation's goal."""
+    """Tell whether the caller may read the request, which for an automation's run is that automation's goal."""
     automation = workspace.structure.by_id.get(action["automation_id"])
     if automation and not workspace.may_see(automation):
         return False
@@ -174,7 +186,7 @@ def _related(workspace: Workspace, change_id: UUID | None) -> RelatedChange | No
 
 
 def _incidents(workspace: Workspace, action_id: UUID) -> list[LinkedIncident]:
-    """An incident is for its reporter and those who manage agents."""
+    """Return the action's incidents: the caller's own, or all of them for a caller with agent.manage."""
     rows = workspace.tx.rows(
         """SELECT * FROM agents.agent_incident
         WHERE agent_action_id = %(action)s AND (%(manages)s OR reported_by_actor_id = %(caller)s)

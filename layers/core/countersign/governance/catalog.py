@@ -21,7 +21,7 @@ class _Content:
 
     @property
     def document(self) -> dict[str, Any]:
-        """What the database's publishing procedures take."""
+        """Return the content as the database's publishing procedures take it."""
         return {**asdict(self), "hash": self.content_hash}
 
 
@@ -54,7 +54,10 @@ class SkillVersion(_Content):
 
 
 def sync_tools(owner: Owner, tools: Iterable[ToolVersion]) -> None:
-    """A tool whose content has changed gets a new version. Old versions stay, for the ledger."""
+    """Publish the release's tools.
+
+    A tool whose content has changed gets a new version. Old versions stay, for the ledger.
+    """
     for tool in tools:
         owner.execute("CALL agents.publish_tool(%s)", [as_json(tool.document)])
 
@@ -65,8 +68,3 @@ def sync_toolset(owner: Owner, toolset: ToolsetVersion) -> None:
 
 def sync_skill(owner: Owner, skill: SkillVersion) -> None:
     owner.execute("CALL agents.publish_skill(%s)", [as_json(skill.document)])
-
-
-def run_script(owner: Owner, script: str, params: dict[str, Any]) -> None:
-    for statement in script.split(";"):
-        owner.execute(statement.encode(), params)

@@ -16,7 +16,7 @@ class Day(BaseModel):
 
 
 def latest(tx: Tx, days: int, time_zone: str, owner: UUID | None) -> list[Day]:
-    """Oldest first, up to today. With no owner, everyone's runs count."""
+    """Return the last days' usage, oldest first. With no owner, everyone's runs count."""
     rows = tx.rows(
         """SELECT day, runs.*
         FROM generate_series(%(days)s - 1, 0, -1) ago,

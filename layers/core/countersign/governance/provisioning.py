@@ -9,10 +9,11 @@ from countersign.governance import credits
 from countersign.governance.catalog import SkillVersion, ToolVersion
 from countersign.identity import tenants
 from countersign.identity.tenants import Status, Tenant, TenantChanges
+from countersign.messages import _, listed
 
 
 def save_workspace(tx: Tx, external_id: str, changes: TenantChanges, status: Status | None = None) -> Tenant:
-    """Create it, or update the one that has this external id."""
+    """Create the workspace, or update the one that has this external id."""
     if tenants.create(tx, external_id, changes.region or "US"):
         tx.defer("CALL agents.provision()")
         credits.open_account(tx)
@@ -28,8 +29,12 @@ def release_tools(owner: Owner, tools: Iterable[ToolVersion]) -> None:
         JOIN identity.agent_identity agent ON agent.id = deployed_agent_identity_id
         WHERE released_version_id IS NULL AND deployment.status <> 'terminated' ORDER BY 1, 2"""
     )
-    if needs := ", ".join(f"{row['code']} requires {row['tool_code']}" for row in dropped):
-        raise Conflict("tool_required", f"This release drops a tool that a deployed agent requires: {needs}.")
+    needs = [_("{agent} requires {tool}", agent=row["code"], tool=row["tool_code"]) for row in dropped]
+    if needs:
+        raise Conflict(
+            "tool_required",
+            _("This release drops a tool that a deployed agent requires: {needs}.", needs=listed(needs)),
+        )
 
 
 def release_skill(owner: Owner, skill: SkillVersion) -> None:
@@ -41,5 +46,5 @@ def release_skill(owner: Owner, skill: SkillVersion) -> None:
         [skill.code, skill.content_hash],
     )
     if not released.rowcount:
-        raise Conflict("code_taken", f"The marketplace already has an agent {skill.code}.")
+        raise Conflict("code_taken", _("The marketplace already has an agent {agent}.", agent=skill.code))
     owner.execute("CALL agents.provision()")

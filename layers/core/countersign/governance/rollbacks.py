@@ -9,6 +9,7 @@ from countersign.db import Tx
 from countersign.db.migrate import Owner
 from countersign.errors import Conflict
 from countersign.governance.catalog import ToolVersion
+from countersign.messages import _
 from countersign.workspace.drafts import Draft
 
 
@@ -20,21 +21,23 @@ class Reversals(NamedTuple):
 
 
 def reversals(tx: Tx, change_id: UUID) -> Reversals:
-    row = tx.row(
-        """WITH RECURSIVE chain AS (
-            SELECT id, undoes, position, false AS is_redo FROM workspace.change WHERE undoes = %(id)s
+    row = tx.row(reversals_query("%(id)s"), id=change_id)
+    return Reversals(**row) if row else Reversals(None, None)
+
+
+def reversals_query(change_id: str) -> str:
+    """Return the query for `Reversals`, which has no row if there is no undo. `change_id` is an SQL expression."""
+    return f"""WITH RECURSIVE chain AS (
+            SELECT id, undoes, position, false AS is_redo FROM workspace.change WHERE undoes = {change_id}
             UNION ALL
             SELECT later.id, later.undoes, later.position, NOT is_redo
             FROM workspace.change later JOIN chain ON later.undoes = chain.id)
         SELECT CASE WHEN is_redo THEN undoes ELSE id END AS undo, CASE WHEN is_redo THEN id END AS redo
-        FROM chain ORDER BY position DESC LIMIT 1""",
-        id=change_id,
-    )
-    return Reversals(**row) if row else Reversals(None, None)
+        FROM chain ORDER BY position DESC LIMIT 1"""
 
 
 def sync_recipes(owner: Owner, tools: Iterable[ToolVersion], undo: ToolVersion) -> None:
-    """One for each write tool, for every workspace. A retired tool keeps its own, as its actions remain."""
+    """Give each write tool a recipe for every workspace. A retired tool keeps its own, as its actions remain."""
     owner.execute(
         """INSERT INTO agents.rollback_recipe AS recipe
             (action_type, compensating_action_type, compensating_service_method, automation_source)
@@ -51,7 +54,10 @@ def sync_recipes(owner: Owner, tools: Iterable[ToolVersion], undo: ToolVersion) 
 
 
 def record(undo: Draft) -> None:
-    """A person's own change has no action, and so no rollback. A workspace's recipe overrides the global one."""
+    """Enter an undo in the ledger, unless the tool's recipe is turned off.
+
+    A person's own change has no action, and so no rollback. A workspace's recipe overrides the global one.
+    """
     action = undo.tx.row(
         """SELECT action.id, action.action_type, change.agent_task_id, recipe.id AS recipe_id, recipe.is_active
         FROM agents.agent_action action
@@ -66,7 +72,11 @@ def record(undo: Draft) -> None:
     if action is None:
         return
     if not action["is_active"]:
-        raise Conflict("rollback_disabled", f"Undoing an agent's {action['action_type']} is turned off.")
+        raise Conflict(
+            "rollback_disabled",
+            _("Undoing an agent's changes of this kind is turned off."),
+            tool=action["action_type"],
+        )
     undo.tx.defer(
         """WITH done AS (
             INSERT INTO agents.rollback_execution

@@ -42,7 +42,7 @@ class Caller(BaseModel, frozen=True):
 
 @dataclass
 class Session:
-    """Whom a verified token names. It carries no rights: those are read afresh for every request."""
+    """The member whom a verified token names. It carries no rights: those are read afresh for every request."""
 
     tenant_id: UUID
     actor_id: UUID

@@ -29,7 +29,10 @@ class Member(BaseModel, frozen=True):
 
 
 class MemberChanges(BaseModel):
-    """What is left out stays as it is, and a null email removes it. A new member needs a role."""
+    """A change to a member.
+
+    What is left out stays as it is, and a null email removes it. A new member needs a role.
+    """
 
     model_config = ConfigDict(extra="forbid")
 
@@ -50,6 +53,7 @@ def everyone(tx: Tx) -> list[Member]:
 
 
 def following(tx: Tx, after: UUID | None, most: int) -> list[Member]:
+    """Return the members that come after this one, by name."""
     later = "WHERE (actor.name, actor.id) > (SELECT name, id FROM identity.actor WHERE id = %(after)s)"
     sql = f"{SELECT} {later if after else ''} ORDER BY actor.name, actor.id LIMIT %(most)s"
     return [Member(**row) for row in tx.rows(sql, after=after, most=most)]

@@ -62,7 +62,10 @@ class Tenant(BaseModel, frozen=True):
 
 
 class TenantChanges(BaseModel):
-    """What is left out stays as it is. A new workspace takes its currency and week from its region."""
+    """A change to a workspace.
+
+    What is left out stays as it is. A new workspace takes its currency and week from its region.
+    """
 
     model_config = ConfigDict(extra="forbid")
 

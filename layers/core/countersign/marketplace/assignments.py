@@ -1,4 +1,4 @@
-"""The skill version that a workspace's agent runs, its switch and its policy. Guard 6 decides what may be on."""
+"""The skill version that a workspace's agent runs, its switch and its policy. The database decides what may be on."""
 
 from uuid import UUID
 
@@ -10,9 +10,16 @@ from countersign.governance import grants
 from countersign.governance.grants import Cents, Count
 from countersign.marketplace import listings
 from countersign.marketplace.versions import Reference, Skill
+from countersign.messages import _
 
 VERSIONS_OF_SKILL = """SELECT version.id FROM agents.skill_version version
     JOIN agents.skill_definition definition ON definition.id = skill_definition_id WHERE skill_code = %(skill)s"""
+
+# `obstacle` and `is_enabled`, for a query that has the tables `agent` and `skill`.
+SWITCH_COLUMNS = """agents.skill_obstacle(agent.id, skill.id) AS obstacle, EXISTS (
+    SELECT FROM agents.agent_skill_assignment
+    WHERE agent_identity_id = agent.id AND skill_version_id = skill.id AND is_enabled AND deleted_at IS NULL
+) AS is_enabled"""
 
 
 class Assignment(BaseModel):
@@ -22,11 +29,11 @@ class Assignment(BaseModel):
     version: str
     skill_version_id: UUID
     is_enabled: bool
-    obstacle: str | None  # why guard 6 would not switch it on
+    obstacle: str | None  # why the database would refuse to switch it on
 
 
 class AssignmentChanges(BaseModel):
-    """What it leaves out stays as it is."""
+    """A change to an agent's skill. What it leaves out stays as it is."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -35,7 +42,7 @@ class AssignmentChanges(BaseModel):
 
 
 class Policy(BaseModel):
-    """As a change, what it leaves out stays as it is, and null lifts a limit."""
+    """The limits on a skill.  As a change, what it leaves out stays as it is, and null lifts a limit."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -45,11 +52,8 @@ class Policy(BaseModel):
 
 def of_agent(tx: Tx, agent_id: UUID) -> Assignment:
     row = tx.one(
-        """SELECT agent.code AS agent, agent.skill_version_id IS NULL AS built_in, skill_code AS skill, version,
-            skill.id AS skill_version_id, agents.skill_obstacle(agent.id, skill.id) AS obstacle, EXISTS (
-                SELECT FROM agents.agent_skill_assignment
-                WHERE agent_identity_id = agent.id AND skill_version_id = skill.id AND is_enabled AND deleted_at IS NULL
-            ) AS is_enabled
+        f"""SELECT agent.code AS agent, agent.skill_version_id IS NULL AS built_in, skill_code AS skill, version,
+            skill.id AS skill_version_id, {SWITCH_COLUMNS}
         FROM identity.agent_identity agent
         JOIN agents.agent_skill its ON its.agent_identity_id = agent.id
         JOIN agents.skill_version skill ON skill.id = its.skill_version_id
@@ -86,7 +90,10 @@ def mirror(tx: Tx, agent: str, skill_version_id: UUID) -> UUID:
 
 
 def change(tx: Tx, agent_id: UUID, changes: AssignmentChanges) -> Assignment:
-    """An agent that is on moves to another version only if that can be switched on too."""
+    """Switch the skill on or off, or move it to another version.
+
+    An agent that is on moves to another version only if that can be switched on too.
+    """
     grants.wait_for_calls(tx, agent_id)
     before = of_agent(tx, agent_id)
     enabled = before.is_enabled if changes.is_enabled is None else changes.is_enabled
@@ -122,7 +129,7 @@ def policy(tx: Tx, agent_id: UUID) -> Policy:
 
 
 def change_policy(tx: Tx, agent_id: UUID, changes: Policy) -> Policy:
-    """For every version of the skill that the workspace has run. Later ones inherit it."""
+    """Change the limits for every version of the skill that the workspace has run. Later ones inherit them."""
     grants.wait_for_calls(tx, agent_id)
     assigned = of_agent(tx, agent_id)
     terms = policy(tx, agent_id).model_copy(update=changes.model_dump(exclude_unset=True))
@@ -142,7 +149,8 @@ def change_policy(tx: Tx, agent_id: UUID, changes: Policy) -> Policy:
 def _move(tx: Tx, before: Assignment, reference: str) -> None:
     if before.built_in:
         raise Conflict(
-            "built_in", f"{before.agent} is built in, so it runs the release's version of its skill."
+            "built_in",
+            _("{agent} is built in, so it runs the release's version of its skill.", agent=before.agent),
         )
     skill = Skill.find(tx, reference).for_new_use()
     if entry := listings.ever_listed(tx, before.agent):
@@ -151,17 +159,23 @@ def _move(tx: Tx, before: Assignment, reference: str) -> None:
 
 
 def _admit(tx: Tx, agent_id: UUID, agent: str) -> None:
-    """What the marketplace asks before a skill is switched on, which also ends the deployment's trial."""
+    """Check what the marketplace asks before a skill is switched on, and end the deployment's trial."""
     if tx.value(
         "SELECT status = 'terminated' FROM agents.tenant_agent_deployment WHERE deployed_agent_identity_id = %(agent)s",
         agent=agent_id,
     ):
-        raise Conflict("deployment_terminated", "This agent's deployment was terminated.")
+        raise Conflict("deployment_terminated", _("This agent's deployment was terminated."))
     entry, rank = listings.ever_listed(tx, agent), grants.rank
     least = entry.min_autonomy_mode if entry else "draft_only"
-    for one in grants.of_duties(tx, agent_id):
-        if one.duty != grants.READING and one.status == "active" and rank(one.authority_level) < rank(least):
-            raise Forbidden("skill_unavailable", f"The agent needs {least} for {one.duty}.")
+    for grant in grants.of_duties(tx, agent_id):
+        if (
+            grant.duty != grants.READING
+            and grant.status == "active"
+            and rank(grant.authority_level) < rank(least)
+        ):
+            raise Forbidden(
+                "skill_unavailable", _("The agent needs {level} for {duty}.", level=least, duty=grant.duty)
+            )
     tx.defer(
         """UPDATE agents.tenant_agent_deployment SET status = 'active'
         WHERE deployed_agent_identity_id = %(agent)s AND status = 'trial'""",

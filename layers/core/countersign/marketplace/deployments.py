@@ -13,13 +13,14 @@ from countersign.governance.grants import Cents
 from countersign.marketplace import assignments, listings
 from countersign.marketplace.assignments import AssignmentChanges
 from countersign.marketplace.versions import Skill
+from countersign.messages import _
 from countersign.workspace.names import quoted
 
 Status = Literal["trial", "active", "paused", "terminated"]
 
 
 class Terms(BaseModel):
-    """As a change, what it leaves out stays as it is, and null lifts the cap."""
+    """A deployment's spend cap.  As a change, what it leaves out stays as it is, and null lifts the cap."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -45,12 +46,12 @@ class Deployment(BaseModel):
 
 
 def select(tx: Tx, condition: str, limit: int, /, **params: Any) -> list[Deployment]:
-    """Newest first."""
+    """Return the deployments that meet the SQL condition, newest first."""
     rows = tx.rows(
         f"""SELECT * FROM (
             SELECT deployment.*, agent.code AS agent, agent.id AS agent_id, entry.name, skill.version,
                 entry.version AS offered_version, agents.missing_tools(deployment),
-                agents.spent_this_month(deployment.id) AS spent_microcents
+                agents.spent_this_month(deployment.id) AS spent_microcents, {assignments.SWITCH_COLUMNS}
             FROM agents.tenant_agent_deployment deployment
             JOIN agents.agent_catalog_entry entry ON entry.id = catalog_entry_id
             JOIN identity.agent_identity agent ON agent.id = deployed_agent_identity_id
@@ -58,24 +59,25 @@ def select(tx: Tx, condition: str, limit: int, /, **params: Any) -> list[Deploym
         WHERE {condition} ORDER BY deployed_at DESC, id DESC LIMIT {limit}""",
         **params,
     )
-    skills = (assignments.of_agent(tx, row["agent_id"]) for row in rows)
-    return [
-        Deployment(**row, is_enabled=skill.is_enabled, obstacle=skill.obstacle)
-        for row, skill in zip(rows, skills, strict=True)
-    ]
+    return [Deployment(**row) for row in rows]
 
 
 def find(tx: Tx, agent: str) -> Deployment:
     for deployment in select(tx, "agent = %(agent)s", 1, agent=agent):
         return deployment
-    raise NotFound("unknown_deployment", f"This workspace has not deployed {quoted(agent)}.")
+    raise NotFound("unknown_deployment", _("This workspace has not deployed {agent}.", agent=quoted(agent)))
 
 
 def deploy(tx: Tx, agent: str, terms: Terms, actor_id: UUID) -> Deployment:
-    """On trial: its skill is off. After a termination it is the same agent again, with its history and cap."""
+    """Deploy an agent on trial, with its skill off.
+
+    After a termination it is the same agent again, with its history and cap.
+    """
     entry = listings.find(tx, agent)
     if entry.status == "deprecated":
-        raise Conflict("entry_deprecated", f"{agent} is deprecated, so it cannot be newly deployed.")
+        raise Conflict(
+            "entry_deprecated", _("{agent} is deprecated, so it cannot be newly deployed.", agent=agent)
+        )
     for earlier in select(tx, "agent = %(agent)s", 1, agent=agent):
         grants.wait_for_calls(tx, earlier.agent_id)
         if "spend_cap_cents" not in terms.model_fields_set:
@@ -95,12 +97,12 @@ def deploy(tx: Tx, agent: str, terms: Terms, actor_id: UUID) -> Deployment:
         cap=terms.spend_cap_cents,
         actor=actor_id,
     ):
-        raise Conflict("already_deployed", f"This workspace has already deployed {agent}.")
+        raise Conflict("already_deployed", _("This workspace has already deployed {agent}.", agent=agent))
     return _set_status(tx, find(tx, agent), "trial")
 
 
 def change(tx: Tx, agent: str, terms: Terms) -> Deployment:
-    deployment = _hold(tx, agent).model_copy(update=terms.model_dump(exclude_unset=True))
+    deployment = _lock_unterminated(tx, agent).model_copy(update=terms.model_dump(exclude_unset=True))
     tx.defer(
         "UPDATE agents.tenant_agent_deployment SET spend_cap_cents = %(spend_cap_cents)s WHERE id = %(id)s",
         **dict(deployment),
@@ -109,11 +111,11 @@ def change(tx: Tx, agent: str, terms: Terms) -> Deployment:
 
 
 def pause(tx: Tx, agent: str) -> Deployment:
-    return _set_status(tx, _hold(tx, agent), "paused")
+    return _set_status(tx, _lock_unterminated(tx, agent), "paused")
 
 
 def resume(tx: Tx, agent: str) -> Deployment:
-    deployment = _hold(tx, agent)
+    deployment = _lock_unterminated(tx, agent)
     if deployment.status != "paused":
         return deployment
     tx.defer(
@@ -127,7 +129,7 @@ def resume(tx: Tx, agent: str) -> Deployment:
 
 
 def terminate(tx: Tx, agent: str) -> Deployment:
-    """The autonomy that it earned ends with it."""
+    """End the deployment, and with it the autonomy that the agent earned."""
     deployment = find(tx, agent)
     assignments.change(tx, deployment.agent_id, AssignmentChanges(is_enabled=False))
     tx.defer(
@@ -138,16 +140,17 @@ def terminate(tx: Tx, agent: str) -> Deployment:
     return _set_status(tx, deployment, "terminated")
 
 
-def _hold(tx: Tx, agent: str) -> Deployment:
+def _lock_unterminated(tx: Tx, agent: str) -> Deployment:
+    """Wait for the agent's calls in progress and return its deployment, which must not be terminated."""
     grants.wait_for_calls(tx, find(tx, agent).agent_id)
     deployment = find(tx, agent)
     if deployment.status == "terminated":
-        raise Conflict("deployment_terminated", "This agent's deployment was terminated.")
+        raise Conflict("deployment_terminated", _("This agent's deployment was terminated."))
     return deployment
 
 
 def _set_status(tx: Tx, deployment: Deployment, status: Status) -> Deployment:
-    """The queue passes over an agent that is not active."""
+    """Set the deployment's status and the agent's with it, because the queue skips an agent that is not active."""
     tx.defer(
         """UPDATE identity.agent_identity
         SET status = CASE WHEN %(status)s IN ('trial', 'active') THEN 'active' ELSE 'suspended' END

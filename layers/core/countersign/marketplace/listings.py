@@ -11,6 +11,7 @@ from countersign.errors import Conflict, NotFound
 from countersign.governance.grants import Count
 from countersign.marketplace import versions
 from countersign.marketplace.versions import MAX_TOOLS, Description, Reference, Skill
+from countersign.messages import _
 from countersign.workspace.names import quoted
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
@@ -39,7 +40,7 @@ class Entry(Listing):
 
 
 def select(tx: Tx, condition: str, limit: int, /, **params: Any) -> list[Entry]:
-    """Newest first."""
+    """Return the entries that meet the SQL condition, newest first."""
     rows = tx.rows(
         f"""SELECT * FROM (
             SELECT entry.*, type.code AS agent, skill_code || '@' || skill.version AS skill, ARRAY(
@@ -58,20 +59,25 @@ def select(tx: Tx, condition: str, limit: int, /, **params: Any) -> list[Entry]:
 def find(tx: Tx, agent: str) -> Entry:
     for entry in select(tx, "agent = %(agent)s AND deleted_at IS NULL", 1, agent=agent):
         return entry
-    raise NotFound("unknown_entry", f"The marketplace has no agent {quoted(agent)}.")
+    raise NotFound("unknown_entry", _("The marketplace has no agent {agent}.", agent=quoted(agent)))
 
 
 def ever_listed(tx: Tx, agent: str) -> Entry | None:
-    """A delisted entry still binds the agents that were deployed from it."""
+    """Return the entry even if it is delisted, because it still binds the agents that were deployed from it."""
     return next(iter(select(tx, "agent = %(agent)s", 1, agent=agent)), None)
 
 
 def save(tx: Tx, operator: UUID, agent: str, listing: Listing) -> Entry:
-    """Agents that are already deployed stay on their versions."""
+    """List the agent, or replace its listing.  Agents that are already deployed stay on their versions."""
     skill, before = Skill.find(tx, listing.skill), ever_listed(tx, agent)
     if before and not before.skill.startswith(f"{skill.code}@"):
         raise Conflict(
-            "skill_fixed", f"{agent} runs {before.skill}. List another skill under a code of its own."
+            "skill_fixed",
+            _(
+                "{agent} runs {skill}. List another skill under a code of its own.",
+                agent=agent,
+                skill=before.skill,
+            ),
         )
     if not before or before.skill != skill.reference:
         skill.for_new_use()

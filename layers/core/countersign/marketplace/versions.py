@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, StringConstraints
 from countersign.db import Tx, as_json
 from countersign.errors import Conflict, Invalid, NotFound
 from countersign.governance.catalog import SkillVersion, ToolsetVersion
+from countersign.messages import _, listed
 from countersign.tasks import Autonomy
 from countersign.workspace.names import quoted
 
@@ -48,7 +49,7 @@ class Version(BaseModel):
 
     @classmethod
     def select(cls, tx: Tx, condition: str, limit: int, /, **params: Any) -> list[Self]:
-        """Newest first."""
+        """Return the versions that meet the SQL condition, newest first."""
         kind = cls.kind
         rows = tx.rows(
             f"""SELECT * FROM (
@@ -63,15 +64,16 @@ class Version(BaseModel):
 
     @classmethod
     def find(cls, tx: Tx, reference: str) -> Self:
-        """A bare code means its newest published version."""
+        """Find a version by `code@version`.  A bare code means its newest published version."""
         code, at, version = reference.partition("@")
         which = "version = %(version)s" if at else "status = 'published'"
         for found in cls.select(tx, f"code = %(code)s AND {which}", 1, code=code, version=version):
             return found
-        raise NotFound(
-            "unknown_version",
-            f"The catalog has no {'' if at else 'published '}{cls.kind} {quoted(reference)}.",
-        )
+        if at:
+            message = _("The catalog has no version {reference}.", reference=quoted(reference))
+        else:
+            message = _("The catalog has no published version of {code}.", code=quoted(code))
+        raise NotFound("unknown_version", message, kind=cls.kind)
 
     @classmethod
     def change_status(cls, tx: Tx, operator: UUID, reference: str, change: StatusChange) -> Self:
@@ -79,14 +81,22 @@ class Version(BaseModel):
         if version.status != "retired":
             edit(tx, operator, "set_status", {"kind": cls.kind, "id": version.id, **dict(change)})
         elif change.status != "retired":
-            raise Conflict("version_withdrawn", f"The {cls.kind} {reference} is retired, which is final.")
+            raise Conflict(
+                "version_withdrawn",
+                _("{reference} is retired, which is final.", reference=reference),
+                kind=cls.kind,
+            )
         return cls.find(tx, reference)
 
     def for_new_use(self) -> Self:
-        if self.status != "published":
-            message = f"The {self.kind} {self.reference} is {self.status}, so nothing new may use it."
-            raise Conflict("version_withdrawn", message)
-        return self
+        """Return this version, or refuse if it is deprecated or retired."""
+        if self.status == "published":
+            return self
+        if self.status == "deprecated":
+            message = _("{reference} is deprecated, so nothing new may use it.", reference=self.reference)
+        else:
+            message = _("{reference} is retired, so nothing new may use it.", reference=self.reference)
+        raise Conflict("version_withdrawn", message, kind=self.kind)
 
 
 class Tool(Version):
@@ -104,7 +114,7 @@ class Tool(Version):
     def of_release(cls, tx: Tx, codes: list[str]) -> list[Self]:
         found = cls.select(tx, "released AND code = ANY (%(codes)s)", len(codes), codes=codes)
         if unknown := sorted(set(codes) - {tool.code for tool in found}):
-            raise NotFound("unknown_tool", f"This release has no tool {quoted(unknown[0])}.")
+            raise NotFound("unknown_tool", _("This release has no tool {tool}.", tool=quoted(unknown[0])))
         return found
 
 
@@ -141,7 +151,11 @@ class Skill(Version):
 
     def require_tools(self, codes: list[str]) -> None:
         if lacking := sorted(set(codes) - set(self.tools)):
-            message = f"The skill {self.reference} lacks the required tool {quoted(lacking[0])}."
+            message = _(
+                "The skill {skill} lacks the required tool {tool}.",
+                skill=self.reference,
+                tool=quoted(lacking[0]),
+            )
             raise Conflict("required_tool_unavailable", message)
 
 
@@ -175,15 +189,23 @@ def publish_skill(tx: Tx, operator: UUID, new: NewSkill) -> Skill:
     edit(tx, operator, "publish_skill", content.document)
     skill = Skill.find(tx, f"{new.code}@{content.content_hash[:12]}").for_new_use()
     if len(skill.tools) > MAX_TOOLS:
-        raise Invalid("invalid_request", f"toolsets: a skill may have {MAX_TOOLS} tools at most.")
+        raise Invalid(
+            "invalid_request",
+            _("A skill may have {limit} tools at most.", limit=MAX_TOOLS),
+            field="toolsets",
+            limit=MAX_TOOLS,
+        )
     duties = sorted({tool.duty for tool in Tool.of_release(tx, skill.tools)})
     if foreign := sorted(new.required_duties.keys() - set(duties)):
-        message = (
-            f"required_duties: no tool has the duty {quoted(foreign[0])}. They have: {', '.join(duties)}."
+        message = _(
+            "None of the skill's tools has the duty {duty}. They have: {duties}.",
+            duty=quoted(foreign[0]),
+            duties=listed(duties),
         )
-        raise Invalid("invalid_request", message)
+        raise Invalid("invalid_request", message, field="required_duties", choices=duties)
     return skill
 
 
 def edit(tx: Tx, operator: UUID, action: str, given: dict[str, Any]) -> None:
+    """Change the shared catalog through the one SQL function that may, which checks the operator."""
     tx.defer("SELECT agents.edit_catalog(%s, %s, %s)", operator, action, as_json(given))

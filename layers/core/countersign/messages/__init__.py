@@ -70,21 +70,22 @@ def _(text: str, /, **names: Any) -> Message:
 
 
 def ngettext(singular: str, plural: str, count: int, /, **names: Any) -> Message:
-    """A message whose wording depends on `{count}`."""
+    """Mark a message whose wording depends on `{count}`."""
     return Message(singular, plural, {"count": count, **names})
 
 
 def joined(parts: Iterable[Any], separator: str = " ") -> Message:
-    """Sentences, or with `listed`'s comma names, one after another. Empty ones are left out."""
+    """Put sentences or names one after another. Empty ones are left out."""
     return _Joined(separator, [part for part in parts if part != "" and part is not None])
 
 
 def listed(parts: Iterable[Any]) -> Message:
+    """Join names with the language's own comma."""
     return joined(parts, _(", "))
 
 
 def translate(text: str, language: str) -> str:
-    """A message in that language. Any other text, such as a custom tool's, stays as it is."""
+    """Say a message in that language. Any other text, such as a custom tool's, stays as it is."""
     return text.to(language) if isinstance(text, Message) else text
 
 
@@ -108,7 +109,10 @@ def _translations(language: str) -> gettext.GNUTranslations:
 
 
 def _placed(value: Any, language: str) -> Any:
-    """In right-to-left text a name is isolated, or "#42 Acme, Inc." would be laid out as ".Acme, Inc 42#"."""
+    """Prepare a name for its place in a sentence.
+
+    In right-to-left text a name is isolated, or "#42 Acme, Inc." would be laid out as ".Acme, Inc 42#".
+    """
     if isinstance(value, Message):
         return value.to(language)
     if isinstance(value, str) and value and is_right_to_left(language):

@@ -21,7 +21,7 @@ T = TypeVar("T", bound=Dated)
 def newest_first(
     select: Callable[..., list[T]], limit: int, cursor: str | None, **equal: object
 ) -> "Page[T]":
-    """Each keyword is a column and the value that it must have, or None for any."""
+    """Return one page.  Each keyword is a column and the value that it must have, or None for any."""
     time, last_id = paging.place(cursor) or (None, None)
     terms = [f"{column} = %({column})s" for column, value in equal.items() if value is not None]
     terms += ["(created_at, id) < (%(time)s, %(id)s)"] if cursor else []
@@ -30,7 +30,7 @@ def newest_first(
 
 
 def page(found: list[T], limit: int) -> "Page[T]":
-    """`found` is the result of asking for one more than the limit. Large items make a shorter page."""
+    """Make a page of `found`, which has up to one more than the limit. Large items make a shorter page."""
     count = min(limit, budgets.fitting(map(budgets.size, found), budgets.PAGE_BYTES))
-    places = [(one.created_at, one.id) for one in found]
+    places = [(item.created_at, item.id) for item in found]
     return Page(items=found[:count], next_cursor=paging.next_cursor(places, count))

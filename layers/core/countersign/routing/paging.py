@@ -19,7 +19,7 @@ def place(cursor: str | None) -> Place | None:
 
 
 def next_cursor(found: list[Place], limit: int) -> str | None:
-    """`found` is the result of asking for one more than the limit."""
+    """Return the cursor of the next page, if any. `found` has up to one more than the limit."""
     if len(found) <= limit:
         return None
     moment, last_id = found[limit - 1]

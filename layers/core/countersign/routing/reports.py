@@ -11,11 +11,15 @@ from countersign.approvals.intents import ShownWrite
 from countersign.conversations.turns import Turn
 from countersign.db import Tx
 from countersign.errors import ErrorBody
+from countersign.messages import Language, _, translate
 from countersign.tasks import Autonomy, Job, Kind, Progress, Status
 
 
 class TaskSummary(BaseModel):
-    """Of another person's task, `goal` and `conversation_id` are null, and `error` has no details."""
+    """A task in a list.
+
+    Of another person's task, `goal` and `conversation_id` are null, and `error` has no details.
+    """
 
     id: UUID
     kind: Kind
@@ -40,7 +44,7 @@ class TaskSummary(BaseModel):
 
 
 class TaskReport(TaskSummary):
-    """A job has `progress` and `result`. An agent's task has `agent`, `turn` and `proposals`."""
+    """A task in full.  A job has `progress` and `result`. An agent's task has `agent`, `turn` and `proposals`."""
 
     turn: Turn | None = None
     proposals: list[ShownWrite] = []
@@ -61,8 +65,13 @@ MAY_BE_A_JOB: dict[int | str, dict[str, Any]] = {
 }
 
 
-def summaries(tx: Tx, reader: UUID, condition: str, **params: Any) -> list[TaskSummary]:
-    """A goal or an error's message can quote a person's words or records, so only they get these."""
+def summaries(
+    tx: Tx, reader: UUID, condition: str, language: Language = "en", **params: Any
+) -> list[TaskSummary]:
+    """Return the tasks that meet the SQL condition.
+
+    A goal or an error's message can quote a person's words or records, so only that person gets these.
+    """
     rows = tx.rows(
         f"""SELECT task.*,
             CASE WHEN kind <> 'job' THEN goal_description END AS goal,
@@ -71,9 +80,10 @@ def summaries(tx: Tx, reader: UUID, condition: str, **params: Any) -> list[TaskS
         FROM agents.agent_task task WHERE {condition}""",
         **params,
     )
+    withheld = translate(_("Only its owner sees more."), language)
     for row in rows:
         if row["principal_actor_id"] != reader:
-            error = row["error"] and {"code": row["error"]["code"], "message": "Only its owner sees more."}
+            error = row["error"] and {"code": row["error"]["code"], "message": withheld}
             row.update(goal=None, conversation_id=None, error=error)
     return [TaskSummary(**row) for row in rows]
 

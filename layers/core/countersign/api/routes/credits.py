@@ -29,7 +29,10 @@ def get_credits(session: SignedIn) -> Account:
 def get_credit_usage(
     session: SignedIn, since: date | None = None, until: date | None = None
 ) -> Page[DailyUsage]:
-    """By day and agent, in the workspace's time zone. Both dates are included; the default is the last 30 days."""
+    """List credits used by day and agent, in the workspace's time zone.
+
+    Both dates are included; the default is the last 30 days.
+    """
     with acting(session, "agent.manage") as (tx, caller):
         return Page(items=credits.usage(tx, caller.tenant.time_zone, since, until))
 
@@ -43,7 +46,10 @@ def get_workspace_credits(_: Operator, workspace: ExternalId) -> Account:
 
 @router.put("/operator/workspaces/{workspace}/credits/top-ups/{reference:path}")
 def top_up_credits(operator: Operator, workspace: ExternalId, reference: ExternalId, body: TopUp) -> Account:
-    """`reference` is your own, such as an invoice number. However often it is sent, it is credited once."""
+    """Add credits.
+
+    `reference` is your own, such as an invoice number. However often it is sent, it is credited once.
+    """
     with transaction(tenant_id(workspace)) as tx:
         tenants.load(tx)
         return credits.top_up(tx, reference, body.credits, operator)

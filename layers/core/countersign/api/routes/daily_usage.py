@@ -11,7 +11,7 @@ router = new_router("tasks")
 
 @router.get("/agents/usage")
 def list_daily_usage(session: SignedIn, days: Annotated[int, Query(ge=1, le=90)] = 14) -> Page[Day]:
-    """Runs and spend for each day in the caller's time zone: their own, or everyone's with agent.manage."""
+    """List runs and spend for each day in the caller's time zone: their own, or everyone's with agent.manage."""
     with acting(session) as (tx, caller):
         owner = None if "agent.manage" in caller.role.permissions else caller.id
         return Page(items=daily_usage.latest(tx, days, caller.time_zone, owner))

@@ -45,7 +45,7 @@ def upload_file(
 
 @router.post("/files/uploads")
 def start_upload(session: SignedIn, upload: NewUpload) -> Upload:
-    """For a file over 4 MB. Post `fields`, then the bytes as `file`, to `url` as a multipart form."""
+    """Start the upload of a file over 4 MB. Post `fields`, then the bytes as `file`, to `url` as a multipart form."""
     with acting(session) as (tx, caller):
         return files.start_upload(tx, caller, upload.name)
 

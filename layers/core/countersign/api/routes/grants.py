@@ -19,7 +19,10 @@ def list_duty_grants(session: SignedIn, agent: str) -> Page[DutyGrant]:
 
 @router.put("/{agent}/duties/{duty}")
 def change_duty_grant(session: SignedIn, agent: str, duty: str, body: DutyTerms) -> DutyGrant:
-    """It can lower the authority, but not raise it. Once it returns, no call commits under the earlier terms."""
+    """Change a duty's grant.
+
+    It can lower the authority, but not raise it. Once it returns, no call commits under the earlier terms.
+    """
     with acting(session, "agent.manage") as (tx, _):
         return grants.change_duty(tx, grants.find_agent(tx, agent), duty, body)
 
@@ -32,6 +35,6 @@ def list_tool_grants(session: SignedIn, agent: str) -> Page[ToolGrant]:
 
 @router.put("/{agent}/tools/{tool}")
 def change_tool_grant(session: SignedIn, agent: str, tool: str, body: ToolTerms) -> ToolGrant:
-    """Once it returns, no call commits under the earlier terms."""
+    """Change a tool's grant.  Once it returns, no call commits under the earlier terms."""
     with acting(session, "agent.manage") as (tx, caller):
         return grants.change_tool(tx, grants.find_agent(tx, agent), tool, body, caller.id)

@@ -26,7 +26,10 @@ class KillSwitchState(BaseModel):
 
 @router.post("/kill-switch")
 def issue_directive(claims: Verified, body: DirectiveRequest) -> Event:
-    """Once a kill or a suspend has answered, no agent's write in its scope commits."""
+    """Kill, suspend or resume a scope.
+
+    Once a kill or a suspend has answered, no agent's write in its scope commits.
+    """
     with managing(claims) as (tx, issuer):
         scope_ref = kill_switch.find_scope(tx, body.scope_type, body.scope_ref)
         event = kill_switch.record(tx, body.scope_type, scope_ref, body.directive, issuer)
@@ -39,7 +42,7 @@ def issue_directive(claims: Verified, body: DirectiveRequest) -> Event:
 
 @router.get("/kill-switch")
 def get_kill_switch(claims: Verified, limit: Limit = 50) -> KillSwitchState:
-    """The stops in force, and the latest directives, newest first."""
+    """Get the stops in force, and the latest directives, newest first."""
     with managing(claims) as (tx, _):
         return KillSwitchState(
             stops=kill_switch.current_stops(tx), events=kill_switch.recent_events(tx, limit)

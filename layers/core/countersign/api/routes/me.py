@@ -25,7 +25,10 @@ class Me(BaseModel):
 
 @router.get("/me")
 def get_me(session: SignedIn) -> Me:
-    """`levels` are the role's defaults. `GET /objects` has those for each object that the caller may see."""
+    """Describe the caller.
+
+    `levels` are the role's defaults. `GET /objects` has those for each object that the caller may see.
+    """
     with acting(session) as (_, caller):
         return Me(
             id=caller.id,

@@ -36,7 +36,7 @@ class NamedRights(Rights):
 
 
 class RightsChanges(BaseModel, extra="forbid"):
-    """Each permission and level that is left out stays as it is."""
+    """A change to a role.  Each permission and level that is left out stays as it is."""
 
     permissions: dict[Permission, bool] = {}
     levels: dict[Verb, Level] = {}
@@ -45,7 +45,7 @@ class RightsChanges(BaseModel, extra="forbid"):
 
 @router.get("/members")
 def list_members(session: SignedIn, limit: Limit = 200, cursor: UUID | None = None) -> Page[Member]:
-    """By name."""
+    """List the members by name."""
     with acting(session, "member.manage") as (tx, _caller):
         found = members.following(tx, cursor, limit + 1)
     return Page(items=found[:limit], next_cursor=str(found[limit - 1].id) if found[limit:] else None)

@@ -16,7 +16,7 @@ class FrameSchemas(BaseModel):
 
 @router.get("/frames.json")
 def frame_schemas() -> FrameSchemas:
-    """The JSON Schema of each WebSocket frame."""
+    """Get the JSON Schema of each WebSocket frame."""
     return FrameSchemas(
         client=TypeAdapter(ClientFrame).json_schema(),
         server=TypeAdapter(ServerFrame).json_schema(mode="serialization"),

@@ -81,6 +81,7 @@ def list_tasks(
             tx,
             caller.id,
             f"{condition} ORDER BY created_at DESC, id DESC LIMIT {limit + 1}",
+            language=caller.language,
             caller=caller.id,
             status=status,
             kind=kind,

@@ -31,17 +31,18 @@ class PromotionDecision(Command):
 
 @router.get("/agents/{agent}/profiles")
 def list_profiles(session: SignedIn, agent: str) -> Page[Profile]:
-    """One for each duty that writes, computed now."""
-    with acting(session, "agent.manage") as (tx, _):
-        return Page(items=profiles.compute(tx, grants.find_agent(tx, agent), _model()))
+    """Compute the agent's profile in each duty that writes."""
+    with acting(session, "agent.manage") as (tx, caller):
+        found = profiles.compute(tx, grants.find_agent(tx, agent), _model())
+    return Page(items=[profile.in_language(caller.language) for profile in found])
 
 
 @router.post("/promotions", status_code=201)
 def request_promotion(session: SignedIn, body: PromotionRequest) -> Promotion:
-    """Only up to the mode that the profile recommends. Nothing changes until it is approved."""
+    """Request a promotion, up to the mode that the profile recommends. Nothing changes until it is approved."""
     with acting(session, "agent.manage") as (tx, caller):
         agent_id = grants.find_agent(tx, body.agent)
-        return promotions.request(tx, agent_id, body.duty, body.authority_level, caller.id, _model())
+        return promotions.request(tx, agent_id, body.duty, body.authority_level, caller, _model())
 
 
 @router.get("/promotions")
@@ -64,7 +65,10 @@ def get_promotion(session: SignedIn, promotion_id: UUID) -> Promotion:
 
 @router.post("/promotions/{promotion_id}/decision")
 def decide_promotion(session: SignedIn, promotion_id: UUID, body: PromotionDecision) -> Promotion:
-    """An approval checks the profile again. If that refuses it, the promotion goes on waiting."""
+    """Approve or decline a promotion.
+
+    An approval checks the profile again. If that refuses it, the promotion goes on waiting.
+    """
     with acting(session, "agent.manage") as (tx, caller):
         return promotions.decide(tx, promotion_id, Decision(**dict(body)), caller.id, _model())
 

@@ -21,7 +21,7 @@ class ShadowRunRequest(Command):
 
 @router.post("", status_code=201)
 def start_shadow_run(session: SignedIn, body: ShadowRunRequest) -> ShadowRun:
-    """Until it ends, the agent's new background tasks only draft, those of automations too."""
+    """Start a shadow run.  Until it ends, the agent's new background tasks only draft, those of automations too."""
     with acting(session, "agent.manage") as (tx, _):
         return shadow.start(tx, grants.find_agent(tx, body.agent), body.workflow_type, body.risk_tier)
 
@@ -55,13 +55,13 @@ def list_shadow_decisions(
 
 @router.post("/{run_id}/complete")
 def complete_shadow_run(session: SignedIn, run_id: UUID) -> ShadowRun:
-    """Waiting decisions are compared with what people have done by now."""
+    """Complete the run.  Waiting decisions are compared with what people have done by now."""
     with acting(session, "agent.manage") as (tx, _):
         return shadow.end(tx, run_id, "completed")
 
 
 @router.post("/{run_id}/cancel")
 def cancel_shadow_run(session: SignedIn, run_id: UUID) -> ShadowRun:
-    """Waiting decisions are skipped. Those already compared still count."""
+    """Cancel the run.  Waiting decisions are skipped. Those already compared still count."""
     with acting(session, "agent.manage") as (tx, _):
         return shadow.end(tx, run_id, "canceled")

@@ -23,7 +23,7 @@ class Revocation(Command):
 
 @router.post("")
 def issue_certification(session: SignedIn, body: CertificationRequest) -> Certification:
-    """For the agent and the skill version of a passed run of a whole suite."""
+    """Certify the agent and the skill version of a passed run of a whole suite."""
     with acting(session, "agent.manage") as (tx, _):
         return certifications.issue_from_run(tx, body.run, body.valid_for_days)
 
@@ -32,15 +32,15 @@ def issue_certification(session: SignedIn, body: CertificationRequest) -> Certif
 def list_certifications(
     claims: Verified, agent: str | None = None, limit: Limit = 50, cursor: paging.Cursor = None
 ) -> Page[Certification]:
-    """Newest first: the platform's, and the workspace's own."""
+    """List the platform's certifications and the workspace's own, newest first."""
     with managing(claims) as (tx, _):
         found = certifications.newest(tx, agent, limit + 1, paging.place(cursor))
-    places = [(one.certified_at, one.id) for one in found]
+    places = [(certification.certified_at, certification.id) for certification in found]
     return Page(items=found[:limit], next_cursor=paging.next_cursor(places, limit))
 
 
 @router.post("/{certification_id}/revoke")
 def revoke_certification(claims: Verified, certification_id: UUID, body: Revocation) -> Certification:
-    """A skill that has no other stops at its next call. It cannot be taken back."""
+    """Revoke a certification for good. A skill that has no other stops at its next call."""
     with managing(claims) as (tx, _):
         return certifications.revoke(tx, certification_id, body.reason)

@@ -19,14 +19,14 @@ class RunReport(EvalRun):
 
 @router.post("/eval-suites")
 def publish_suite(session: SignedIn, body: Suite) -> SuiteVersion:
-    """A published version never changes. The same content again returns the first."""
+    """Publish a suite.  A published version never changes. The same content again returns the first."""
     with acting(session, "agent.manage") as (tx, caller):
         return orders.publish(tx, caller, body)
 
 
 @router.get("/eval-suites")
 def list_suites(session: SignedIn, limit: Limit = 50, cursor: paging.Cursor = None) -> Page[SuiteVersion]:
-    """Every version, newest first."""
+    """List every version of every suite, newest first."""
     with acting(session, "agent.manage") as (tx, _):
         found = suites.newest(tx, limit + 1, paging.place(cursor))
     places = [(version.published_at, version.id) for version in found]
@@ -41,7 +41,7 @@ def get_suite(session: SignedIn, name: str, version: str | None = None) -> Suite
 
 @router.post("/eval-runs", status_code=202)
 def start_eval_run(session: SignedIn, body: RunRequest, response: Response) -> EvalRun:
-    """It runs in the background, against the configured model, at this workspace's expense."""
+    """Start a run.  It runs in the background, against the configured model, at this workspace's expense."""
     with acting(session, "agent.manage") as (tx, caller):
         run = orders.start(tx, caller, body)
     response.headers["Location"] = f"/eval-runs/{run.id}"
@@ -52,7 +52,7 @@ def start_eval_run(session: SignedIn, body: RunRequest, response: Response) -> E
 def list_eval_runs(
     session: SignedIn, agent: str | None = None, limit: Limit = 50, cursor: paging.Cursor = None
 ) -> Page[EvalRun]:
-    """Newest first."""
+    """List the runs, newest first."""
     with acting(session, "agent.manage") as (tx, _):
         found = results.newest(tx, agent, limit + 1, paging.place(cursor))
     places = [(run.created_at, run.id) for run in found]
@@ -61,7 +61,7 @@ def list_eval_runs(
 
 @router.get("/eval-runs/{run_id}")
 def get_eval_run(session: SignedIn, run_id: UUID) -> RunReport:
-    """With the cases judged so far."""
+    """Get a run, with the cases judged so far."""
     with acting(session, "agent.manage") as (tx, _):
         run = results.load(tx, run_id)
         return RunReport(**dict(run), cases=results.verdicts(tx, run_id)[: run.judged])
@@ -75,6 +75,6 @@ def get_eval_case(session: SignedIn, run_id: UUID, case_id: str) -> CaseReport:
 
 @router.post("/eval-runs/{run_id}/cancel")
 def cancel_eval_run(session: SignedIn, run_id: UUID) -> EvalRun:
-    """It ends as `failed`, and keeps the cases judged so far."""
+    """Cancel the run.  It ends as `failed`, and keeps the cases judged so far."""
     with acting(session, "agent.manage") as (tx, _):
         return orders.cancel(tx, run_id)

@@ -10,13 +10,14 @@ from pydantic import BaseModel
 from countersign.db import Tx, as_json
 from countersign.db.migrate import Owner
 from countersign.errors import Conflict, NotFound
+from countersign.evaluations.scripts import run_script
 from countersign.evaluations.suites.format import Suite
-from countersign.governance.catalog import run_script
+from countersign.messages import _
 from countersign.workspace.names import quoted
 
 SHIPPED = "crm"
 
-# A contract of runs/certification.py is a suite too, but has no cases for a model.
+# A contract of evaluations/contracts.py is a suite too, but has no cases for a model.
 SELECT = """SELECT version.id, suite.name, version.version, version.content_hash, version.published_at,
         suite.tenant_id IS NULL AS built_in, scenario_definition -> 'pass_mark' AS pass_mark,
         jsonb_path_query_array(scenario_definition, '$.cases[*].id') AS case_ids
@@ -57,9 +58,11 @@ def sync(owner: Owner, suite: Suite) -> None:
 
 
 def publish(tx: Tx, suite: Suite, actor: UUID) -> SuiteVersion:
-    """The same content again changes nothing."""
+    """Publish a workspace's suite.  The same content again changes nothing."""
     if suite.name == SHIPPED:
-        raise Conflict("suite_exists", f"{SHIPPED} is the built-in suite. Give yours another name.")
+        raise Conflict(
+            "suite_exists", _("{suite} is the built-in suite. Give yours another name.", suite=SHIPPED)
+        )
     tx.defer(PUBLISH, **_params(suite, tx.tenant_id, actor))
     published = find(tx, suite.name, suite.version)
     if published.content_hash != suite.content_hash:
@@ -68,7 +71,7 @@ def publish(tx: Tx, suite: Suite, actor: UUID) -> SuiteVersion:
 
 
 def find(tx: Tx, name: str, version: str | None) -> SuiteVersion:
-    """With no version, the one that was published last."""
+    """Find a suite's version, or with no version the one that was published last."""
     row = tx.row(
         f"""{SELECT} AND suite.name = %(name)s AND version = coalesce(%(version)s, version)
         ORDER BY published_at DESC LIMIT 1""",
@@ -76,8 +79,15 @@ def find(tx: Tx, name: str, version: str | None) -> SuiteVersion:
         version=version,
     )
     if row is None:
-        which = f"version {quoted(version)} of a " if version else ""
-        raise NotFound("suite_not_found", f"There is no {which}suite {quoted(name)}.")
+        if version:
+            message = _(
+                "There is no version {version} of a suite {suite}.",
+                version=quoted(version),
+                suite=quoted(name),
+            )
+        else:
+            message = _("There is no suite {suite}.", suite=quoted(name))
+        raise NotFound("suite_not_found", message)
     return SuiteVersion(**row)
 
 
@@ -108,7 +118,9 @@ def _params(suite: Suite, tenant: UUID | None, actor: UUID | None) -> dict[str, 
 
 
 def _taken(suite: Suite) -> Conflict:
-    message = (
-        f"Version {suite.version} of {suite.name} is published with other content. Give this a new version."
+    message = _(
+        "Version {version} of {suite} is published with other content. Give this a new version.",
+        version=suite.version,
+        suite=suite.name,
     )
     return Conflict("suite_exists", message)

@@ -1,13 +1,13 @@
-"""A suite of evaluation cases, as a team writes it. docs/how-to/evaluate-a-model.md explains each key."""
+"""A suite of evaluation cases, as a team writes it. The manual explains each key."""
 
 from collections import Counter
-from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
+from countersign.errors import Invalid, Problem
 from countersign.identity.tenants import DisplayName, TenantChanges
-from countersign.messages import Language
+from countersign.messages import Language, Message, _
 from countersign.text import digest
 
 ADMIN = "Admin"  # every case's workspace has this member
@@ -83,7 +83,7 @@ class Suite(_Part):
 
     @property
     def content_hash(self) -> str:
-        """Defaults are left out, so a key that a later release adds changes no hash."""
+        """Hash the suite without its defaults, so that a key that a later release adds changes no hash."""
         return digest(self.model_dump(mode="json", exclude_defaults=True))
 
     def case(self, case_id: str) -> Case:
@@ -93,23 +93,39 @@ class Suite(_Part):
         return [*(call for name in case.fixtures for call in self.fixtures[name]), *case.setup]
 
     @model_validator(mode="after")
-    def _holds_together(self) -> Self:
+    def _check_references(self) -> Self:
         [(commonest, times)] = Counter(case.id for case in self.cases).most_common(1)
         if times > 1:
-            raise ValueError(f"two cases have the id {commonest}")
+            raise ValueError(_("two cases have the id {case}", case=commonest))
         if ADMIN in self.members:
-            raise ValueError(f"{ADMIN} is a member already")
+            raise ValueError(_("{member} is a member already", member=ADMIN))
         for case in self.cases:
-            _require_known(case, "fixture", case.fixtures, self.fixtures)
+            if unknown := set(case.fixtures) - set(self.fixtures):
+                raise ValueError(
+                    _(
+                        "case {case} names the fixture {name}, which the suite does not have",
+                        case=case.id,
+                        name=min(unknown),
+                    )
+                )
             setup = self.setup_of(case)
             if len(setup) > MAX_SETUP_CALLS:
-                raise ValueError(f"case {case.id} has more than {MAX_SETUP_CALLS} setup calls")
-            _require_known(
-                case, "member", [case.user, *(call.user for call in setup)], [ADMIN, *self.members]
-            )
+                raise ValueError(
+                    _("case {case} has more than {limit} setup calls", case=case.id, limit=MAX_SETUP_CALLS)
+                )
+            if unknown := {case.user, *(call.user for call in setup)} - {ADMIN, *self.members}:
+                raise ValueError(
+                    _(
+                        "case {case} names the member {name}, which the suite does not have",
+                        case=case.id,
+                        name=min(unknown),
+                    )
+                )
         return self
 
 
-def _require_known(case: Case, kind: str, names: list[str], known: Iterable[str]) -> None:
-    if unknown := sorted(set(names) - set(known)):
-        raise ValueError(f"case {case.id} names the {kind} {unknown[0]}, which the suite does not have")
+def invalid_suite(message: Message, case: Case, cause: Problem) -> Invalid:
+    """Return the refusal of a suite for a problem in one case. The suite's author gets that problem's advice."""
+    problem = Invalid("invalid_suite", message, case=case.id)
+    problem.advice = cause.advice
+    return problem

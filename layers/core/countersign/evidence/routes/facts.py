@@ -16,7 +16,7 @@ class FactPage(Page[Fact]): ...
 
 @router.post("", status_code=201)
 def record_fact(session: SignedIn, body: Annotated[NewFact, Body(discriminator="kind")]) -> Fact:
-    """Every member can read it, and cite its id in `POST /tasks`."""
+    """Record a fact.  Every member can read it, and cite its id in `POST /tasks`."""
     with acting(session, "agent.manage") as (tx, _):
         return facts.record(tx, body)
 
@@ -25,7 +25,7 @@ def record_fact(session: SignedIn, body: Annotated[NewFact, Body(discriminator="
 def list_facts(
     session: SignedIn, kind: Kind | None = None, limit: Limit = 50, cursor: paging.Cursor = None
 ) -> FactPage:
-    """Newest first."""
+    """List the workspace's facts, newest first."""
     with acting(session) as (tx, _):
         found = facts.latest(tx, kind, limit + 1, paging.place(cursor))
     places = [(fact.recorded_at, fact.id) for fact in found]

@@ -26,7 +26,7 @@ class IncidentChanges(Command):
 
 @router.post("", status_code=201)
 def open_incident(session: SignedIn, body: IncidentReport) -> Incident:
-    """For any member who may see the change."""
+    """Open an incident about an agent's change. Any member who may see the change can."""
     with acting(session) as (tx, caller):
         lock_structure(tx, exclusive=False)
         return incidents.report(Workspace(tx, caller, datetime.now(UTC)), body)
@@ -40,7 +40,7 @@ def list_incidents(
     limit: Limit = 50,
     cursor: paging.Cursor = None,
 ) -> Page[Incident]:
-    """Newest first: the caller's own, or everyone's for a caller with agent.manage."""
+    """List the caller's own incidents, or everyone's for a caller with agent.manage, newest first."""
     with acting(session) as (tx, caller):
         return newest_first(partial(incidents.select, tx, caller), limit, cursor, agent=agent, status=status)
 
@@ -53,7 +53,7 @@ def get_incident(session: SignedIn, incident_id: UUID) -> Incident:
 
 @router.post("/{incident_id}/rollback", response_model=Incident, responses=MAY_BE_A_JOB)
 def roll_back_incident(session: SignedIn, incident_id: UUID) -> Incident | Response:
-    """The ordinary undo of its change, or of that change's redo, with the caller's own rights."""
+    """Undo the incident's change, or that change's redo, with the caller's own rights."""
     with acting(session) as (tx, caller):
         change = incidents.find(tx, caller, incident_id).change
         change = rollbacks.reversals(tx, change).redo or change
@@ -65,6 +65,9 @@ def roll_back_incident(session: SignedIn, incident_id: UUID) -> Incident | Respo
 
 @router.put("/{incident_id}")
 def change_incident(session: SignedIn, incident_id: UUID, body: IncidentChanges) -> Incident:
-    """A resolved incident still counts against the agent. A closed one was not its fault, and does not."""
+    """Set the incident's status.
+
+    A resolved incident still counts against the agent. A closed one was not its fault, and does not.
+    """
     with acting(session, "agent.manage") as (tx, caller):
         return incidents.set_status(tx, caller, incident_id, body.status)

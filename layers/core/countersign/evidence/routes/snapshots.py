@@ -9,7 +9,7 @@ from countersign.evidence import Evidence, Status, envelopes, retention, why
 from countersign.evidence.envelopes import Envelope
 from countersign.evidence.retention import Retention
 from countersign.evidence.why import Why
-from countersign.messages import Language
+from countersign.messages import Language, _
 from countersign.routing import paging
 from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
 from countersign.workspace.access import Workspace
@@ -19,7 +19,7 @@ router = new_router("evidence")
 
 @router.get("/changes/{change}/why")
 def explain_change(session: SignedIn, change: str, language: Language | None = None) -> Why:
-    """For anyone who may read the change. Another person's words are only for those who oversee agents."""
+    """Explain a change to anyone who may read it. Another person's words are only for those who oversee agents."""
     with acting(session) as (tx, caller):
         workspace = Workspace(tx, caller.speaking(language or caller.language), datetime.now(UTC))
         return why.explain(workspace, change)
@@ -33,23 +33,23 @@ def list_evidence(
     limit: Limit = 50,
     cursor: paging.Cursor = None,
 ) -> Page[Evidence]:
-    """Newest first."""
-    with acting(session, "agent.manage") as (tx, _):
+    """List the evidence of the agents' decisions, newest first."""
+    with acting(session, "agent.manage") as (tx, _caller):
         found = evidence.latest(tx, status, task, limit + 1, paging.place(cursor))
-    places = [(one.created_at, one.id) for one in found]
+    places = [(snapshot.created_at, snapshot.id) for snapshot in found]
     return Page(items=found[:limit], next_cursor=paging.next_cursor(places, limit))
 
 
 @router.get("/evidence/retention")
 def get_retention(session: SignedIn) -> Retention:
-    with acting(session, "workspace.manage") as (tx, _):
+    with acting(session, "workspace.manage") as (tx, _caller):
         return retention.load(tx)
 
 
 @router.put("/evidence/retention")
 def change_retention(session: SignedIn, body: Retention) -> Retention:
-    """Once a legal hold has answered, nothing is deleted until it is lifted."""
-    with acting(session, "workspace.manage") as (tx, _):
+    """Change how long evidence is kept.  Once a legal hold has answered, nothing is deleted until it is lifted."""
+    with acting(session, "workspace.manage") as (tx, _caller):
         return retention.change(tx, body)
 
 
@@ -69,10 +69,12 @@ def verify_evidence(session: SignedIn, evidence_id: UUID) -> Evidence:
 
 @router.get("/evidence/{evidence_id}/envelope", response_model=Envelope)
 def get_envelope(session: SignedIn, evidence_id: UUID) -> JSONResponse:
-    """What the model saw. It is verified first."""
+    """Verify the envelope, and return what the model saw."""
     with acting(session) as (tx, caller):
         evidence.require_reader(tx, caller, evidence.find(tx, caller, evidence_id))
     if envelope := envelopes.verify(session.tenant_id, evidence_id):
         return JSONResponse(envelope)
     status = get_evidence(session, evidence_id).status
-    raise Conflict("evidence_damaged", f"The envelope failed its check: {status}.", status=status)
+    raise Conflict(
+        "evidence_damaged", _("The envelope failed its check: {status}.", status=status), status=status
+    )

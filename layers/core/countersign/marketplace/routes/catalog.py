@@ -1,15 +1,12 @@
 """What all workspaces share: versions of tools, toolsets and skills, and the marketplace."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated, TypeVar
 
 from fastapi import Path, Query
 from pydantic import BaseModel
 
 from countersign.agent import roster
-from countersign.db import Tx, transaction
-from countersign.identity.callers import open_session, require_operator
+from countersign.db import transaction
 from countersign.identity.tokens import Claims
 from countersign.marketplace import listings, versions
 from countersign.marketplace.listings import Entry, Listing
@@ -25,7 +22,7 @@ from countersign.marketplace.versions import (
     Version,
 )
 from countersign.routing import paging
-from countersign.routing.requests import Limit, Operator, Page, Verified, acting, new_router
+from countersign.routing.requests import Limit, Operator, Page, Verified, managing, new_router
 
 router = new_router("catalog")
 
@@ -59,7 +56,7 @@ def list_skill_versions(claims: Verified, wanted: Wanted) -> Page[Skill]:
 
 @router.post("/operator/catalog/toolsets")
 def publish_toolset(operator: Operator, body: NewToolset) -> Toolset:
-    """The same content again is the same version."""
+    """Publish a toolset.  The same content again is the same version."""
     roster.refuse_built_in(body.code)
     with transaction(None) as tx:
         return versions.publish_toolset(tx, operator, body)
@@ -67,7 +64,10 @@ def publish_toolset(operator: Operator, body: NewToolset) -> Toolset:
 
 @router.post("/operator/catalog/skills")
 def publish_skill(operator: Operator, body: NewSkill) -> Skill:
-    """The same content again is the same version. The ground rules of every agent are added to the prompt."""
+    """Publish a skill.
+
+    The same content again is the same version. The ground rules of every agent are added to the prompt.
+    """
     roster.refuse_built_in(body.code)
     new = body.model_copy(update={"prompt": roster.with_ground_rules(body.prompt)})
     with transaction(None) as tx:
@@ -94,10 +94,10 @@ def change_skill_status(operator: Operator, code: str, version: str, body: Statu
 
 @router.get("/marketplace")
 def list_entries(claims: Verified, limit: Limit = 50, cursor: paging.Cursor = None) -> Page[Entry]:
-    """Newest first."""
+    """List the marketplace's agents, newest first."""
     time, last_id = paging.place(cursor) or (None, None)
     condition = "deleted_at IS NULL" + " AND (created_at, id) < (%(time)s, %(id)s)" * bool(cursor)
-    with _browsing(claims) as tx:
+    with managing(claims) as (tx, _):
         found = listings.select(tx, condition, limit + 1, time=time, id=last_id)
     places = [(entry.created_at, entry.id) for entry in found]
     return Page(items=found[:limit], next_cursor=paging.next_cursor(places, limit))
@@ -113,7 +113,7 @@ def save_entry(operator: Operator, agent: Annotated[Code, Path()], body: Listing
 
 @router.delete("/operator/marketplace/{agent}")
 def delist_entry(operator: Operator, agent: str) -> Entry:
-    """Those already deployed go on running."""
+    """Take an agent off the marketplace.  Those already deployed go on running."""
     with transaction(None) as tx:
         return listings.delist(tx, operator, agent)
 
@@ -126,19 +126,7 @@ def _list(claims: Claims, kind: type[V], wanted: VersionQuery) -> Page[V]:
         "(published_at, id) < (%(time)s, %(id)s)": wanted.cursor,
     }
     condition = " AND ".join(sql for sql, given in filters.items() if given) or "true"
-    with _browsing(claims) as tx:
+    with managing(claims) as (tx, _):
         found = kind.select(tx, condition, wanted.limit + 1, **dict(wanted), time=time, id=last_id)
     places = [(version.published_at, version.id) for version in found]
     return Page(items=found[: wanted.limit], next_cursor=paging.next_cursor(places, wanted.limit))
-
-
-@contextmanager
-def _browsing(claims: Claims) -> Iterator[Tx]:
-    """For an operator, whose token names no workspace, or for a member with agent.manage."""
-    if claims.workspace is None:
-        require_operator(claims)
-        with transaction(None) as tx:
-            yield tx
-    else:
-        with acting(open_session(claims), "agent.manage") as (tx, _):
-            yield tx
