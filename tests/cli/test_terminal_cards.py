@@ -6,7 +6,10 @@ from click.testing import CliRunner
 from countersign.api import websocket
 from countersign.cli import chat
 from countersign.cli.remote import channels
+from countersign.cli.remote.client import Refused
+from countersign.cli.remote.dialogue import Dialogue
 from countersign.conversations import chat as accepting
+from countersign.errors import Invalid
 from tests.support.cards import amounts, set_amount
 
 
@@ -58,3 +61,26 @@ def test_l7_the_terminal_stops_sending_a_message_that_is_never_answered(run, mon
     monkeypatch.setattr(channels, "SILENCE_SECONDS", 0.05)
 
     assert "did not answer" in run("hi\n").output
+
+
+def test_advice_is_shown_to_someone_who_typed_arguments_and_not_in_plain_chat(model, run, monkeypatch):
+    def refuse(*_):
+        raise Invalid("invalid_request", "That will not do.").advising("Pass `other`.")
+
+    model.will(set_amount(500))
+    with monkeypatch.context() as patch:
+        patch.setattr(Dialogue, "_save", refuse)
+        editing = run('raise it\ne 1\n{"values": {}}\n').output
+    monkeypatch.setattr(accepting, "check_message", refuse)
+    chatting = run("hello\n").output
+
+    assert "That will not do.\nPass `other`." in editing
+    assert "That will not do." in chatting
+    assert "Pass" not in chatting
+
+
+def test_a_failed_command_prints_the_advice_and_no_isolates():
+    refused = Refused(
+        {"code": "invalid", "message": "حذف \u2068Deals\u2069\u202e", "advice": "Pass `other`."}
+    )
+    assert refused.format_message() == "حذف Deals\ufffd [invalid]\nPass `other`."

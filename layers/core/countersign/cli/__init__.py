@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from countersign.cli.remote.screen import with_advice
 from countersign.errors import Problem
 
 
@@ -14,7 +15,9 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except Problem as problem:
-            raise click.ClickException(f"{problem.message} [{problem.code}]") from None
+            raise click.ClickException(
+                with_advice(f"{problem.message} [{problem.code}]", problem.advice)
+            ) from None
 
 
 def main() -> None:

@@ -3,6 +3,9 @@ from typing import Any
 
 import click
 
+from countersign.cli.remote.screen import line, with_advice
+from countersign.messages import LANGUAGES
+
 
 @click.command("bootstrap")
 @click.option("--stack", default="countersign", show_default=True, help="The CloudFormation stack's name.")
@@ -14,13 +17,15 @@ import click
     "--region", help="The workspace's country, such as SA. AWS_DEFAULT_REGION says where the stack is."
 )
 @click.option("--time-zone", help="Such as Asia/Riyadh.")
-@click.option("--language", type=click.Choice(["en", "ar"]))
+@click.option("--language", type=click.Choice(LANGUAGES))
 def command(stack: str, workspace: str, admin: str, operator: str, **changes: str | None) -> None:
     """Create a deployed stack's operator, first workspace and admin, with your AWS credentials."""
     request = {"workspace": workspace, "admin": admin, "operator": operator, "changes": changes}
     answer = _invoke(f"{stack}-migrate", {"bootstrap": request})
     if error := answer.get("error"):
-        raise click.ClickException(f"{error['message']} [{error['code']}]")
+        raise click.ClickException(
+            with_advice(line(f"{error['message']} [{error['code']}]"), error.get("advice"))
+        )
     click.echo(f"{admin} is an admin of {workspace}, and {operator} is an operator.")
     if answer["logins"]:
         click.echo(
@@ -34,11 +39,10 @@ def _invoke(function: str, event: dict[str, Any]) -> Any:
 
     from countersign import aws
 
-    patient = Config(
-        read_timeout=120, retries={"total_max_attempts": 1}
-    )  # a repeat would send a second email
+    # A retry would send a second email.
+    no_retries = Config(read_timeout=120, retries={"total_max_attempts": 1})
     try:
-        client = aws.session().client("lambda", config=patient)
+        client = aws.session().client("lambda", config=no_retries)
         response = client.invoke(FunctionName=function, Payload=json.dumps(event))
     except (BotoCoreError, ClientError) as error:
         raise click.ClickException(f"Cannot invoke {function}: {error}") from None

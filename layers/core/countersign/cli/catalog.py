@@ -87,7 +87,10 @@ def _read(file: BinaryIO) -> list[dict[str, dict[str, Any]]]:
     except (ValueError, RecursionError) as error:
         raise click.ClickException(f"The file is not TOML: {error}") from None
     sections = [document.pop(name, {}) for name in SECTIONS]
-    tables = all(isinstance(one, dict) and all(isinstance(v, dict) for v in one.values()) for one in sections)
+    tables = all(
+        isinstance(section, dict) and all(isinstance(table, dict) for table in section.values())
+        for section in sections
+    )
     if document or not tables or not any(sections):
         expected = ", ".join(f"[{name}.CODE]" for name in SECTIONS)
         raise click.ClickException(f"The file must have tables of these kinds, and no others: {expected}.")

@@ -31,7 +31,7 @@ def command(
     check_text(f"{agent}{version}")
     client, name = Client(server), quote(agent or "", safe="")
     if action == "list":
-        lines = [_describe(one) for one in client.every("/deployments")]
+        lines = [_describe(deployment) for deployment in client.every("/deployments")]
     elif action == "deploy":
         lines = [_describe(send(server, "POST", "/deployments", agent=agent, spend_cap_cents=spend_cap))]
     elif action in ("on", "off"):

@@ -16,7 +16,7 @@ def command() -> None:
     try:
         model = models.configured_model()
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, one['loc'])).upper()}: {one['msg']}." for one in error.errors())
+        faults = (f"{'.'.join(map(str, fault['loc'])).upper()}: {fault['msg']}." for fault in error.errors())
         raise click.ClickException(" ".join(faults)) from None
     if model.name == "offline":
         click.echo(

@@ -29,7 +29,7 @@ def command(
     certify: bool,
     revoke: bool,
     as_json: bool,
-    **order: Any,
+    **options: Any,
 ) -> None:
     """Run a suite against the configured model. It exits with 1 unless the run passes.
 
@@ -41,14 +41,14 @@ def command(
 
     if certify and cases:
         raise click.UsageError("--certify needs the whole suite, so it cannot go with --case.")
-    check_text(" ".join([suite, *cases, *map(str, order.values())]))
+    check_text(" ".join([suite, *cases, *map(str, options.values())]))
     client = Client(server)
     if suite.endswith(".json"):
-        if order["version"]:
+        if options["version"]:
             raise click.UsageError("A file names its own version, so it cannot go with --version.")
         published = evaluations.publish(client, Path(suite))
-        suite, order["version"] = published["name"], published["version"]
-    run = client.request("POST", "/eval-runs", json={**order, "suite": suite, "cases": cases or None})
+        suite, options["version"] = published["name"], published["version"]
+    run = client.request("POST", "/eval-runs", json={**options, "suite": suite, "cases": cases or None})
     run = evaluations.follow(client, run, quietly=as_json)
     click.echo(json.dumps(run, indent=2) if as_json else evaluations.summary(run))
     if run["error"]:

@@ -19,7 +19,9 @@ def verify(server: Server, ids: tuple[UUID, ...]) -> None:
     from countersign.cli.remote import screen
 
     snapshots = (
-        (send(server, "GET", path("evidence", one)) for one in ids) if ids else items(server, "/evidence")
+        (send(server, "GET", path("evidence", snapshot_id)) for snapshot_id in ids)
+        if ids
+        else items(server, "/evidence")
     )
     checked = faults = waiting = 0
     for snapshot in snapshots:

@@ -25,7 +25,7 @@ class Server:
 
 
 def server_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options to a command, which receives a `Server` first."""
+    """Add the options to a command, which then receives a `Server` first."""
 
     @click.option("--url", envvar="COUNTERSIGN_URL", show_envvar=True, help="The http(s) or ws(s) address.")
     @click.option("--token", envvar="COUNTERSIGN_TOKEN", show_envvar=True, help="Your bearer token.")

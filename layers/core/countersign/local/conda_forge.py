@@ -10,7 +10,7 @@ from filelock import FileLock
 
 
 def install(name: str, version: str) -> Path:
-    """The program's prefix. `version` may leave out its last parts."""
+    """Install the program unless it is there, and return its prefix. `version` may leave out its last parts."""
     # Root's own cache is closed to the user that a server runs as.
     cache = (platformdirs.site_cache_path if os.geteuid() == 0 else platformdirs.user_cache_path)(
         "countersign"

@@ -88,7 +88,7 @@ def _records() -> list[tuple[str, str, list[Any]]]:
 
 
 def seed() -> None:
-    """Once: a workspace that exists is left as its users have made it."""
+    """Create the demo workspaces. One that exists is left as its users have made it."""
     for workspace, conventions in WORKSPACES.items():
         with transaction(tenant_id(workspace)) as tx:
             if tx.row("SELECT id FROM platform.tenant"):
@@ -105,7 +105,7 @@ def seed() -> None:
 
 
 def fill(tx: Tx) -> None:
-    """For a workspace that has the members `admin` and `sales`."""
+    """Add the demo's objects and records to a workspace that has the members `admin` and `sales`."""
     assert tx.tenant_id
     callers = {user: load_caller(tx, members.actor_id(tx.tenant_id, user)) for user in ("admin", "sales")}
     for name, columns in OBJECTS.items():
@@ -124,7 +124,7 @@ def fill(tx: Tx) -> None:
 
 
 def connect(tx: Tx) -> None:
-    """Relations, links, a kanban and an object for automations to fill, for a workspace that `fill` has filled."""
+    """Add relations, links, a kanban and an object for automations to write to. Call `fill` first."""
     assert tx.tenant_id
     admin = load_caller(tx, members.actor_id(tx.tenant_id, "admin"))
 

@@ -50,7 +50,7 @@ class Functions:
         return self._requests.submit(self.call, name, event)
 
     def notify(self, name: str, event: Event) -> None:
-        """An asynchronous invocation."""
+        """Invoke a function asynchronously."""
         if not self._closed.is_set():
             self._runs.submit(self.call, name, event).add_done_callback(_report)
 
@@ -58,7 +58,7 @@ class Functions:
         return HANDLERS[name](json.loads(json.dumps(event)), Context(name))
 
     def close(self, *, wait: bool = False) -> None:
-        """A run that is cut short is swept up after the next start."""
+        """Stop taking invocations. A run that is cut short is swept up after the next start."""
         self._closed.set()
         for executor in (self._requests, self._runs):
             executor.shutdown(wait=wait, cancel_futures=True)

@@ -85,7 +85,7 @@ def _dev_stack(folder: Path) -> dict[str, Any]:
 
 
 def _identity(access: dict[str, Any], user: str) -> dict[str, str]:
-    """The user's token, and what the authorizer would tell a socket's later events about them."""
+    """Give the user's token, and what the authorizer would tell a socket's later events about them."""
     if not (token := access["tokens"].get(user)):
         raise click.ClickException(f"There is no demo user {user}. There are: {', '.join(access['tokens'])}.")
     headers = {"Authorization": f"Bearer {token}"}
@@ -105,7 +105,7 @@ def _identity(access: dict[str, Any], user: str) -> dict[str, str]:
 
 
 def environment(container_settings: dict[str, str]) -> dict[str, str]:
-    """Every other setting is blanked: the template's values name resources that exist only on AWS."""
+    """Give the functions these settings and blank the rest, whose values name resources that exist only on AWS."""
     ours = [name.upper() for name in Settings.model_fields if not name.startswith("aws_")]
     chosen = {name: os.environ[name] for name in FROM_THE_SHELL if name in os.environ}
     return {**dict.fromkeys(ours, ""), **chosen, **container_settings}

@@ -81,7 +81,7 @@ class ObjectStore:
         return Response(status_code=204)
 
     def _path(self, bucket: str, key: str) -> Path:
-        """Hashed, so that no key can name a place outside the folder."""
+        """Give a key's file. Its name is a hash, so that no key can name a place outside the folder."""
         return self._folder / hashlib.sha256(f"{bucket}/{key}".encode()).hexdigest()
 
 
@@ -99,7 +99,7 @@ async def _body(request: Request) -> bytes:
 
 
 def _form(content_type: str, body: bytes) -> tuple[dict[str, str], bytes]:
-    """As on S3, whatever follows the file is ignored."""
+    """Read an upload's form. As on S3, whatever follows the file is ignored."""
     boundary = HeaderParser().parsestr(f"Content-Type: {content_type}").get_boundary()
     fields: dict[str, str] = {}
     for part in (b"\r\n" + body).split(f"\r\n--{boundary}".encode())[1:-1]:
@@ -113,7 +113,7 @@ def _form(content_type: str, body: bytes) -> tuple[dict[str, str], bytes]:
 
 
 def _check_request(request: Request) -> None:
-    """Signature Version 4, in the query or in the headers."""
+    """Check the request's Signature Version 4, which is in the query or in the headers."""
     query = dict(request.query_params)
     if signature := query.pop("X-Amz-Signature", None):
         credential, signed, time = (

@@ -81,7 +81,7 @@ class Postgres:
             self._server = None
 
     def create_database(self, name: str) -> None:
-        """Unless it exists. Its owner, like Aurora's master user, is no superuser."""
+        """Create the database unless it exists. Its owner, like Aurora's master user, is no superuser."""
         with psycopg.connect(self.url(database="postgres"), autocommit=True) as admin:
             if not admin.execute("SELECT FROM pg_roles WHERE rolname = %s", [OWNER]).rowcount:
                 admin.execute(
@@ -91,14 +91,14 @@ class Postgres:
                 admin.execute(f'CREATE DATABASE "{name}" OWNER {OWNER}')
 
     def _write_client_rules(self) -> None:
-        """A container gets the functions' two logins, and never the superuser."""
+        """Write who may connect. A container gets the functions' two logins, and never the superuser."""
         rules = [f"host all all {LOOPBACK}/32"]
         if len(self._addresses) > 1:
             rules.append(f"host all {OWNER},{APPLICATION} samenet")
         (self._data / "pg_hba.conf").write_text("".join(f"{rule} scram-sha-256\n" for rule in rules))
 
     def _initialize(self) -> None:
-        """In a folder of its own, so that an interrupted attempt is never taken for a database."""
+        """Run initdb in a separate folder, so that an interrupted attempt is never taken for a database."""
         unfinished = self._data.with_suffix(".new")
         shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.mkdir(mode=0o700)

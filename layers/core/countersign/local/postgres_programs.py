@@ -17,7 +17,7 @@ def running_as_root() -> bool:
 
 
 def find(major: int | None = None) -> Path:
-    """The folder of the programs. `major` is the version that an existing data folder needs."""
+    """Find the folder of the programs. `major` is the version that an existing data folder needs."""
     for folder in _candidates():
         found = _major_version(folder)
         if found == major or (major is None and found >= OLDEST_MAJOR):

@@ -13,12 +13,12 @@ CARRIED_IDS = ("conversation_id", "task_id", "confirmation_id")
 
 
 def function_of(name: str) -> str:
-    """The template's name for the function that takes events/NAME.json."""
+    """Give the template's name for the function that takes events/NAME.json."""
     return f"{name.partition('-')[0].capitalize()}Function"
 
 
 def with_route(event: Event, route: str) -> Event:
-    """Another REST route, such as "GET /approvals?limit=5", with no body."""
+    """Point the event at another REST route, such as "GET /approvals?limit=5", with no body."""
     if "rawPath" not in event:
         raise Invalid("invalid_request", "Only a REST event has a route to change.")
     if not (parts := re.fullmatch(r"([A-Z]+) (/[^?]*)\??(.*)", route)):
@@ -30,7 +30,7 @@ def with_route(event: Event, route: str) -> Event:
 
 
 def with_fields(event: Event, fields: Mapping[str, Any]) -> Event:
-    """The fields go in a gateway event's body, and in any other event itself."""
+    """Set fields in a gateway event's body, or in any other event itself."""
     if "requestContext" not in event:
         return {**event, **fields}
     return {**event, "body": json.dumps({**json.loads(event.get("body") or "{}"), **fields})}
@@ -49,14 +49,14 @@ def filled(event: Event, values: Mapping[str, str]) -> Event:
 
 
 def readable(answer: Any) -> Any:
-    """With a REST answer's JSON body unpacked."""
+    """Return the answer, with a REST answer's JSON body unpacked."""
     with suppress(KeyError, TypeError, ValueError):
         return {**answer, "body": json.loads(answer["body"])}
     return answer
 
 
 def turn_in(answer: Any) -> dict[str, Any] | None:
-    """The turn in a readable answer: a `done` frame's, a REST body, or a task's."""
+    """Find the turn in a readable answer: a `done` frame's, a REST body, or a task's."""
     if not isinstance(answer, dict):
         return None
     for part in reversed(answer.get("frames") or [answer.get("body")]):

@@ -70,7 +70,7 @@ def running(
 
 
 def _configure(postgres: Postgres, gateway: Gateway) -> None:
-    """The handlers are set up as they are on AWS: by their environment."""
+    """Set the handlers up through their environment, as on AWS."""
     os.environ.update(
         DATABASE_URL=postgres.url(APPLICATION),
         OWNER_DATABASE_URL=postgres.url(OWNER),

@@ -31,7 +31,7 @@ def exchange(server: Server, action: str, body: Json) -> Frames:
 
 
 def check_size(body: Json, *, by_socket: bool) -> None:
-    """Before sending, because a gateway answers too much with a closed socket or a bare error."""
+    """Refuse a body that is too large, which a gateway would answer with a closed socket or a bare error."""
     most = MAX_FRAME_BYTES if by_socket else MAX_BODY_BYTES
     if len(json.dumps(body, ensure_ascii=False).encode()) > most:
         raise _too_large(most)
@@ -74,8 +74,8 @@ class _Progress:
         self._seen: set[int] = set()
         self._unanswered = 0
 
-    def opening(self) -> str:
-        """Until a stored frame has arrived, the request is sent again. The server does it once."""
+    def next_frame(self) -> str:
+        """Give the frame to send next: the request until it is answered (a repeat is harmless), then a subscribe."""
         if not self._seen:
             self._unanswered += 1
             if self._unanswered > MAX_UNANSWERED_SENDS:
@@ -84,7 +84,7 @@ class _Progress:
         after = min(seq for seq in self._seen if seq + 1 not in self._seen)
         return json.dumps({"action": "subscribe", "conversation_id": self._conversation_id, "after": after})
 
-    def is_news(self, frame: Json) -> bool:
+    def is_new(self, frame: Json) -> bool:
         if "type" not in frame:  # API Gateway's own answer
             raise Refused({"code": "gateway_error", "message": frame.get("message")})
         self._unanswered = 0
@@ -103,17 +103,20 @@ class _Progress:
 
 
 def _messages(socket: ClientConnection, progress: _Progress) -> Iterator[str | bytes]:
-    """A worker can die between storing its last frame and sending it, and no later frame shows the gap."""
+    """Yield the socket's messages, and ask again after a silence.
+
+    A worker can die between storing its last frame and sending it, and no later frame shows the gap.
+    """
     with suppress(ConnectionClosedOK):
         while True:
             try:
                 yield socket.recv(SILENCE_SECONDS)
             except TimeoutError:
-                socket.send(progress.opening())
+                socket.send(progress.next_frame())
 
 
 def _by_socket(server: Server, action: str, body: Json) -> Frames:
-    """A socket for each exchange: none idles into the gateway's timeout while a person reads a card."""
+    """Use a new socket for each exchange, so that none times out while a person reads a card."""
     url, progress = f"{server.ws_url}?{urlencode({'token': server.token})}", _Progress(action, body)
     check_size({"action": action, **body}, by_socket=True)
     waits: list[float] = []  # a server that never answered is not waited for
@@ -122,8 +125,8 @@ def _by_socket(server: Server, action: str, body: Json) -> Frames:
         try:
             with connect(url, proxy=None if server.is_local else True, close_timeout=1) as socket:
                 waits, connected = waits if connected else list(RECONNECT_WAITS), True
-                socket.send(progress.opening())
-                for frame in filter(progress.is_news, whole_frames(_messages(socket, progress))):
+                socket.send(progress.next_frame())
+                for frame in filter(progress.is_new, whole_frames(_messages(socket, progress))):
                     waits = list(RECONNECT_WAITS)
                     yield frame
                     if frame["type"] == "done":

@@ -1,4 +1,4 @@
-"""The REST client that the commands share. Every failure becomes one line."""
+"""The REST client that the commands share. Every failure becomes a short message, never a traceback."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import click
 import httpx2
 
-from countersign.cli.remote.screen import line
+from countersign.cli.remote.screen import line, with_advice
 from countersign.cli.server import Server
 
 Json = dict[str, Any]
@@ -18,6 +18,10 @@ class Refused(click.ClickException):
     def __init__(self, error: Json) -> None:
         super().__init__(line(f"{error['message']} [{error['code']}]"))
         self.code = error["code"]
+        self.advice: str | None = error.get("advice")
+
+    def format_message(self) -> str:
+        return with_advice(self.message, self.advice)
 
 
 class Client:
@@ -28,7 +32,7 @@ class Client:
         return self.request("GET", path, params=params)
 
     def every(self, path: str) -> Iterator[Json]:
-        """The items of all of a list's pages."""
+        """Yield the items of every page of a list."""
         page = self.get(path)
         yield from page["items"]
         while cursor := page["next_cursor"]:
@@ -45,7 +49,7 @@ class Client:
         return self.reach(method, base + path, headers=headers, **options)
 
     def reach(self, method: str, url: str, **options: Any) -> httpx2.Response:
-        """With no token, as a presigned address needs."""
+        """Send a request without the token, as a presigned address requires."""
         try:
             return httpx2.request(
                 method,

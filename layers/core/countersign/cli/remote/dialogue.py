@@ -21,25 +21,28 @@ CHOICES = "y: approve all · n: decline · 1,3: only those · e 1: edit one · a
 class Dialogue:
     def __init__(self, server: Server, agent: str | None) -> None:
         self._server = server
-        self._sent_along: Json = {"agent": agent} if agent else {}
+        self._chat_options: Json = {"agent": agent} if agent else {}
         self._card: Json | None = None
         self._edits: dict[str, Json] = {}
-        self._typed = ""  # the last line
-        self._kept = ""  # a line that was refused as too large, which the next prompt offers again
-        self._receipted: set[str] = set()
+        self._last_line = ""
+        self._refused_line = ""  # it was too large, and the next prompt offers it again
+        self._editing = (
+            False  # whether the person is typing a call's arguments, which is what advice is about
+        )
+        self._shown_changes: set[str] = set()
         self._interactive = sys.stdin.isatty()
         self.failed = False
 
     def focus(self, name: str) -> None:
         entries = Client(self._server).get("/objects")["items"]
         slugs = {entry["name"]: entry["slug"] for entry in entries}
-        found = [one for one in slugs if one == name] or [one for one in slugs if fold(one) == fold(name)]
+        found = [name] if name in slugs else [known for known in slugs if fold(known) == fold(name)]
         if len(found) != 1:
             raise click.ClickException(screen.line(f"--object must be one of: {', '.join(slugs)}."))
-        self._sent_along["object_slug"] = slugs[found[0]]
+        self._chat_options["object_slug"] = slugs[found[0]]
 
     def reopen(self, conversation_id: UUID) -> None:
-        self._sent_along["conversation_id"] = str(conversation_id)
+        self._chat_options["conversation_id"] = str(conversation_id)
         if self._server.http_url:
             turn = Client(self._server).get(f"/ai-v2/conversations/{conversation_id}", limit=1)
             self._show(turn, screen.ReplyView())
@@ -49,7 +52,7 @@ class Dialogue:
             with suppress(ImportError):
                 import readline  # importing it gives input() editing and history
 
-                readline.set_startup_hook(lambda: readline.insert_text(self._kept))
+                readline.set_startup_hook(lambda: readline.insert_text(self._refused_line))
             screen.note("Ctrl-C cancels a run. Ctrl-D leaves.")
         try:
             while True:
@@ -59,19 +62,20 @@ class Dialogue:
         finally:
             if self._card:
                 screen.note("The card is still waiting. Nothing on it has run.")
-            if conversation_id := self._sent_along.get("conversation_id"):
+            if conversation_id := self._chat_options.get("conversation_id"):
                 screen.note(f"To continue: --conversation {conversation_id}")
 
     def _take_line(self) -> None:
+        self._editing = False
         try:
             text = self._read("Approve? " if self._card else "> ")
             if text and not (self._card and self._decide(self._card, text)):
                 self._check_length(text)
-                self._act("chat", {**self._sent_along, "message": text, "request_id": str(uuid4())})
+                self._act("chat", {**self._chat_options, "message": text, "request_id": str(uuid4())})
         except (Refused, Problem) as refused:
-            self._complain(refused.message)
+            self._show_error(screen.with_advice(refused.message, refused.advice if self._editing else None))
             if refused.code == "message_too_large":
-                self._kept = self._typed
+                self._refused_line = self._last_line
             if refused.code == "card_edited":
                 self._show_edited_card()
         except UnicodeDecodeError:
@@ -79,7 +83,7 @@ class Dialogue:
 
     @cached_property
     def _max_characters(self) -> int | None:
-        """Unknown with only a socket's address, or to a server of release 1. The server then refuses it itself."""
+        """Ask the server for its limit. There is none to learn by socket alone, or from a server of release 1."""
         config = Client(self._server).get("/client-config") if self._server.http_url else {}
         return config.get("max_message_characters")
 
@@ -91,15 +95,15 @@ class Dialogue:
             )
 
     def _read(self, prompt: str) -> str:
-        self._typed = text = input(prompt).strip()
-        self._kept = ""
+        self._last_line = text = input(prompt).strip()
+        self._refused_line = ""
         if not self._interactive:
             click.echo(screen.line(text))
         check_text(text)
         return text
 
     def _decide(self, card: Json, answer: str) -> bool:
-        """Returns whether the line was an answer to the card."""
+        """Act on an answer to the card, and return whether the line was one."""
         word = fold(answer)
         decision: Json = {"confirmation_id": card["confirmation_id"], "approved": True}
         if card.get("revision", 1) > 1:
@@ -119,6 +123,7 @@ class Dialogue:
         return True
 
     def _edit(self, card: Json, write: Json) -> None:
+        self._editing = True
         if write.get("abridged") and self._server.http_url:
             [write] = Client(self._server).get(_path(card), call_id=write["call_id"])["writes"]
         screen.note(json.dumps(write["args"], ensure_ascii=False))
@@ -134,14 +139,14 @@ class Dialogue:
                 return
             except (Problem, Refused) as refused:
                 if not self._interactive:  # a script's next line would approve the call as it was
-                    raise click.ClickException(refused.message) from None
+                    raise click.ClickException(screen.with_advice(refused.message, refused.advice)) from None
                 if refused.code != "message_too_large":
                     raise
-                self._complain(refused.message)
-                self._kept = self._typed
+                self._show_error(refused.message)
+                self._refused_line = self._last_line
 
     def _save(self, card: Json, edits: dict[str, Json]) -> None:
-        """With only a socket's address, the edit is kept here and travels with the approval."""
+        """Save an edit to the card. With only a socket's address, keep it here to send with the approval."""
         if self._server.http_url:
             body = {"revision": card.get("revision", 1), "edits": edits}
             channels.check_size(body, by_socket=False)
@@ -194,7 +199,7 @@ class Dialogue:
                                     if self._card.get("background")
                                     else "This message supersedes the card."
                                 )
-                            self._sent_along["conversation_id"], self._card = run["conversation_id"], None
+                            self._chat_options["conversation_id"], self._card = run["conversation_id"], None
                         case "token":
                             view.token(frame["text"], frame["offset"])
                         case "reset":
@@ -211,17 +216,19 @@ class Dialogue:
             view.end_line()
 
     def _show(self, turn: Json, view: screen.ReplyView) -> None:
-        self._sent_along["conversation_id"] = turn["conversation_id"]
+        self._chat_options["conversation_id"] = turn["conversation_id"]
         view.finish(turn["reply"])
-        screen.show_receipt([one for one in turn["changes"] if one["change"] not in self._receipted])
-        self._receipted |= {one["change"] for one in turn["changes"]}
+        screen.show_receipt(
+            [entry for entry in turn["changes"] if entry["change"] not in self._shown_changes]
+        )
+        self._shown_changes |= {entry["change"] for entry in turn["changes"]}
         self._offer(turn["confirmation"])
         if turn["error"]:
-            self._complain(Refused(turn["error"]).message)
+            self._show_error(Refused(turn["error"]).message)
         elif turn["status"] in ("canceled", "running"):
             screen.note(f"The turn is {turn['status']}.")
 
-    def _complain(self, message: str) -> None:
+    def _show_error(self, message: str) -> None:
         self.failed = not self._interactive
         click.secho(f"Error: {message}", fg="red", err=True)
 

@@ -22,7 +22,7 @@ def publish(client: Client, file: Path) -> Json:
 
 
 def follow(client: Client, run: Json, *, quietly: bool) -> Json:
-    """To its end, showing each case as it is judged. Ctrl-C cancels it."""
+    """Follow a run to its end, showing each case as it is judged. Ctrl-C cancels it."""
     path, shown = f"/eval-runs/{run['id']}", 0
     heading = (
         f"Run {run['id']}: {run['agent']} on {run['suite']} {run['suite_version']}, model {run['model']}"
@@ -63,12 +63,13 @@ def certifications(client: Client, **filters: str) -> Iterator[Json]:
 
 
 def revoke_after(client: Client, run: Json) -> list[Json]:
-    """The workspace's own, of the skill version that the run failed."""
+    """Revoke the workspace's own certifications of the skill version that failed the run."""
     reason = f"It failed run {run['id']}."
     return [
-        client.request("POST", f"/certifications/{one['id']}/revoke", json={"reason": reason})
-        for one in list(certifications(client, agent=run["agent"]))
-        if one["valid"] and (one["agent"], one["skill_version_id"]) == (run["agent"], run["skill_version_id"])
+        client.request("POST", f"/certifications/{held['id']}/revoke", json={"reason": reason})
+        for held in list(certifications(client, agent=run["agent"]))
+        if held["valid"]
+        and (held["agent"], held["skill_version_id"]) == (run["agent"], run["skill_version_id"])
     ]
 
 

@@ -10,12 +10,18 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud8
 
 
 def safe(text: str) -> str:
-    return _UNSAFE.sub("\ufffd", text)
+    """Replace each unsafe character. The isolates that the server puts around names are dropped without a mark."""
+    return _UNSAFE.sub("\ufffd", text.replace("\u2068", "").replace("\u2069", ""))
 
 
 def line(text: str) -> str:
-    """On one line, so that a value cannot pose as a row of a card."""
+    """Put text on one safe line, so that a value cannot pose as a row of a card."""
     return safe(text.replace("\n", "↵"))
+
+
+def with_advice(message: str, advice: str | None) -> str:
+    """Add an error's advice on a line of its own. It names arguments, so it is only for those who typed some."""
+    return f"{message}\n{line(advice)}" if advice else message
 
 
 def note(text: str) -> None:

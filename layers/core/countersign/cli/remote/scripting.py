@@ -1,4 +1,4 @@
-"""For commands that make one request and print a line for each thing in the answer."""
+"""Helpers for commands that make one request and print a line for each thing in the answer."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
 
 def path(*segments: object) -> str:
-    return "".join(f"/{quote(str(one), safe='', errors='surrogatepass')}" for one in segments)
+    return "".join(f"/{quote(str(segment), safe='', errors='surrogatepass')}" for segment in segments)
 
 
 def send(server: Server, method: str, address: str, **given: Any) -> "Json":
-    """What is given, less its Nones, is the query of a GET and the body of anything else."""
+    """Make one request. The values that are not None are the query of a GET, or else the body."""
     from countersign.cli.remote.client import Client
     from countersign.text import check_text
 
@@ -28,7 +28,7 @@ def send(server: Server, method: str, address: str, **given: Any) -> "Json":
 
 
 def items(server: Server, address: str, **query: Any) -> Iterator["Json"]:
-    """Of every page."""
+    """Yield the items of every page of a list."""
     while True:
         page = send(server, "GET", address, **query)
         yield from page["items"]

@@ -35,7 +35,7 @@ def token(url: str, port: int) -> str:
 
 
 def _browse(page: str) -> None:
-    """A browser that shared our output would print into `$(countersign login)`, and hold it open."""
+    """Open the page in a detached browser, which cannot print into `$(countersign login)` or hold it open."""
     quiet = subprocess.DEVNULL
     command = [sys.executable, "-I", "-m", "webbrowser", page]
     subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True, check=False)
@@ -84,4 +84,4 @@ class _Visit(BaseHTTPRequestHandler):
         self.wfile.write(b"You can close this tab and go back to the terminal.")
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The request line holds the code."""
+        """Log nothing, because the request line holds the code."""

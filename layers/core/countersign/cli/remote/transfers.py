@@ -45,7 +45,7 @@ def download(client: Client, file_id: str) -> bytes:
 
 
 def perform(client: Client, doing: str, path: str, **options: Any) -> Json:
-    """The result of a request that may answer with a task. Ctrl-C cancels that."""
+    """Make a request and return its result, following its task if it starts one. Ctrl-C cancels the task."""
     response = client.send("POST", path, **options)
     answer = client.read(response)
     if response.status_code != 202:
