@@ -9,7 +9,7 @@ WITH_NODE := PATH="$$PATH:$(CURDIR)/.tools/node/bin"
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: help dev test test-slow compat bench chaos lint lint-js messages format build invoke
+.PHONY: help dev test test-slow compat bench chaos lint lint-js messages schema format build invoke
 
 help: ## List these targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/'
@@ -44,6 +44,9 @@ lint-js: $(READY) $(JS_READY) ## Check the console's newer files with Biome and 
 
 messages: $(READY) ## Add new messages to each translation, and drop those that are gone
 	$(BIN)/python -m scripts.messages $(ARGS)
+
+schema: $(READY) ## Rewrite db/schema.sql from the migrations
+	$(BIN)/python -m scripts.schema
 
 format: $(READY) ## Fix what ruff can fix
 	$(BIN)/ruff check --fix-only .

@@ -47,7 +47,7 @@ def test_the_layer_has_the_whole_package_but_for_the_command_line_and_the_dev_st
     source = files_in(ROOT / "layers/core/countersign")
     shipped = {
         file for file in source if file.parts[0] not in ("cli", "local") and "__pycache__" not in file.parts
-    }
+    } - {Path("db/schema.sql")}
     bytecode = {
         file.parent / f"__pycache__/{file.stem}.cpython-313.pyc" for file in shipped if file.suffix == ".py"
     }

@@ -13,7 +13,8 @@ build-CoreLayer:
 	# Never loaded: the host's scripts, phones' places and carriers, a backend for PyPy, and examples for docs.
 	cd "$(TARGET)" && rm -r bin phonenumbers/geodata phonenumbers/carrierdata zstandard/_cffi.*.so \
 		botocore/data/*/*/examples-1.json
-	tar -cf - --exclude=countersign/local --exclude=countersign/cli --exclude=__pycache__ countersign \
+	tar -cf - --exclude=countersign/local --exclude=countersign/cli --exclude=__pycache__ \
+		--exclude=countersign/db/schema.sql countersign \
 		| tar -xf - -C "$(TARGET)"
 	# Lambda cannot write to the layer, so without bytecode every cold start compiles what it imports.
 	if "$(LAMBDA_PYTHON)" -c 'import sys; assert sys.version_info[:2] == (3, 13)' 2>/dev/null; then \
