@@ -1,7 +1,5 @@
-from typing import get_args
-
-from countersign.workspace.schema.fields import ARABIC_TYPES
-from countersign.workspace.structure import FieldType
+from countersign.messages import translate
+from countersign.workspace.values import TYPES
 
 UNUSUAL_SCHEDULES = ["0 * * * *", "0 9 L * *", "0 9 * * 1#2", "0 9 1 * 1", "0 9 1 1 *"]
 
@@ -12,9 +10,9 @@ def preview(team, tool, **args):
 
 
 def test_types_and_orders_are_named_in_arabic(crm):
-    assert tuple(ARABIC_TYPES) == get_args(FieldType)
+    assert not any(translate(field_type.label, "ar").isascii() for field_type in TYPES.values())
     assert preview(crm, "change_field_type", object="العميل", field="المدينة", type="long_text") == (
-        "تغيير نوع الحقل المدينة في العميل إلى نص طويل",
+        "تغيير نوع الحقل \u2068المدينة\u2069 في \u2068العميل\u2069 إلى نص طويل",
         {"المدينة": "نص طويل"},
     )
     _, view = preview(

@@ -11,7 +11,12 @@ def test_the_commonest_refusals_of_a_direct_edit_come_in_the_language_asked_for(
             {"field": "س"},
             'لم يُعثر على حقل باسم "س". المتاح: الاسم, المدينة, الجوال.',
         ),
-        (crm.admin, "create_record", {"values": {"الجوال": "س"}}, 'القيمة "س" لا تناسب الحقل الجوال.'),
+        (
+            crm.admin,
+            "create_record",
+            {"values": {"الجوال": "س"}},
+            'القيمة \u2068"س"\u2069 لا تناسب الحقل \u2068الجوال\u2069: ليست رقم هاتف.',
+        ),
         (crm.admin, "create_record", {"values": {"المدينة": "أبها"}}, "يلزم إدخال قيمة في: الاسم."),
         (
             crm.admin,
@@ -20,10 +25,10 @@ def test_the_commonest_refusals_of_a_direct_edit_come_in_the_language_asked_for(
             'الحقل الاسم لا يقبل التكرار، والقيمة "شركة النخيل" في سجل آخر.',
         ),
         (crm.viewer, "delete_record", {"record": "#1"}, "لا يسمح دورك بحذف سجلات العميل."),
-        (crm.sales, "delete_field", {"field": "المدينة"}, "ليست لدورك الصلاحية object.update."),
+        (crm.sales, "delete_field", {"field": "المدينة"}, "ليست لدورك الصلاحية \u2068object.update\u2069."),
     ]
     for person, tool, args, message in cases:
         english = refusal(person.post, f"/tools/{tool}", object="العميل", **args)
         arabic = refusal(person.post, f"/tools/{tool}?language=ar", object="العميل", **args)
         assert (arabic.status, arabic.code, arabic.message) == (english.status, english.code, message)
-        assert arabic.details == {"english": english.message}
+        assert arabic.details == {**(english.details or {}), "english": english.message}

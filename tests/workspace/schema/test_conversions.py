@@ -1,13 +1,12 @@
 from datetime import UTC, datetime
 from itertools import product
-from typing import get_args
 from uuid import uuid4
 
 import pytest
 
 from countersign.workspace import storage, values
-from countersign.workspace.schema.converters import Converter, text_of
-from countersign.workspace.structure import CHOICE, Field, FieldType, Option
+from countersign.workspace.schema.converters import Converter
+from countersign.workspace.structure import Field, Option
 from tests.support.cards import propose
 from tests.support.clients import refusal
 from tests.support.model import call
@@ -77,14 +76,14 @@ def test_every_type_converts_to_every_other_or_fails_with_a_reason():
     typed |= {"phone": "0500000001", "url": "b.example"}
 
     def field(type, option):
-        options = [Option(id="o", name=option)] if type in CHOICE else []
+        options = [Option(id="o", name=option)] if values.TYPES[type].has_options else []
         return Field(id=uuid4(), object_id=uuid4(), name="V", slug="v", type=type, options=options)
 
     converting = set()
-    for source, target in product(get_args(FieldType), repeat=2):
+    for source, target in product(values.TYPES, repeat=2):
         old = field(source, "1")
         stored = values.read(old, typed.get(source, "1"), conventions)
-        new = field(target, text_of(old, stored, conventions))
+        new = field(target, values.as_text(old, stored, conventions))
         try:
             converted = Converter(old, new, conventions)(stored)
         except values.BadValue:
@@ -94,7 +93,7 @@ def test_every_type_converts_to_every_other_or_fails_with_a_reason():
     anything = ["text", "long_text", "select", "multi_select"]
     countable = [*anything, "number", "currency", "percent", "boolean"]
     assert converting == {
-        *product(get_args(FieldType), anything),
+        *product(values.TYPES, anything),
         *product(countable, countable),
         *product(["date", "datetime"], repeat=2),
         *((type, type) for type in typed),

@@ -3,7 +3,7 @@ from decimal import Decimal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from countersign.workspace.values.keys import number_key, text_key
+from countersign.workspace.values.key_encoding import number_key, text_key
 
 numbers = st.builds(
     lambda digits, scale: Decimal(f"{digits}e-{scale}"),

@@ -5,8 +5,7 @@ import re
 from countersign.agent.outline import quote
 from countersign.text import fold, shorten
 from countersign.workspace.access import Workspace
-from countersign.workspace.structure import TEXTUAL
-from countersign.workspace.values import keys
+from countersign.workspace.values import keys, type_of
 
 MAX_WORDS = 40  # of the message
 MAX_PHRASE_WORDS = 3
@@ -33,8 +32,8 @@ def find(workspace: Workspace, message: str) -> dict[str, list[str]]:
         for start in range(len(words))
         for length in range(1, MAX_PHRASE_WORDS + 1)
     }
-    titled = [(obj, workspace.structure.title_field(obj)) for obj in workspace.objects()[:MAX_OBJECTS]]
-    titled = [(obj, title) for obj, title in titled if title.type in TEXTUAL]
+    titled = [(obj, workspace.title_field(obj)) for obj in workspace.objects()[:MAX_OBJECTS]]
+    titled = [(obj, title) for obj, title in titled if type_of(title).searchable]
     starts = sorted(phrase for phrase in phrases if len(phrase) > 2)
     if not (titled and starts):
         return {}

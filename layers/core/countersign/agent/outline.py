@@ -49,7 +49,7 @@ def _within_budget(workspace: Workspace, objects: list[Object]) -> dict[Object, 
 
 
 def _of_object(workspace: Workspace, obj: Object) -> list[str]:
-    fields, sides = workspace.structure.fields(obj, inactive=True), workspace.sides(obj, inactive=True)
+    fields, sides = workspace.fields(obj, inactive=True), workspace.sides(obj, inactive=True)
     on = [side for side in sides if side.relation.active and workspace.far_object(side).active]
     columns = {field.name: _kind(workspace, field) for field in fields if field.active} | {
         side.name: f"link to {'many' if side.many else 'one'} of {workspace.far_object(side).name}"

@@ -71,7 +71,7 @@ def _open_record(workspace: Workspace, obj: Object, name: str | None) -> str:
         return ""
     with suppress(Problem):
         record = lookup.find(workspace, obj, name)
-        shown = records.shown_values(workspace, workspace.structure.fields(obj)[:MAX_OPEN_FIELDS], record)
+        shown = records.shown_values(workspace, workspace.fields(obj)[:MAX_OPEN_FIELDS], record)
         values = {
             key: shorten(str(value), MAX_OPEN_VALUE) for key, value in shown.items() if value is not None
         }

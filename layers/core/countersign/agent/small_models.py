@@ -82,7 +82,7 @@ def choices(workspace: Workspace) -> dict[str, list[str]]:
     """The names that some arguments can take, by argument. Left free, the model copies one from an example."""
     objects = workspace.objects()
     relations = [side.name for obj in objects for side in workspace.sides(obj)]
-    fields = [field.name for obj in objects for field in workspace.structure.fields(obj)]
+    fields = [field.name for obj in objects for field in workspace.fields(obj)]
     columns = [*fields, *relations, "Owner", "Created at"]
     names = {
         "object": [obj.name for obj in objects],

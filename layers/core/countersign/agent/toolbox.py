@@ -16,7 +16,6 @@ from countersign.models.messages import Message, Reply, ToolCall, ToolSpec
 from countersign.settings import settings
 from countersign.tasks import Task
 from countersign.workspace.access import Workspace
-from countersign.workspace.structure import Field
 
 LOADER = "load_tools"
 MIN_PASTED_ROWS = 3
@@ -70,12 +69,9 @@ def usable(workspace: Workspace, task: Task) -> frozenset[str]:
 
 def foreseen(workspace: Workspace, task: Task, context: str) -> list[str]:
     """Rarer tools that this turn is likely to need, which spares the call that would load them."""
-    readable = {obj.id for obj in workspace.objects()}
     signs = {
         "get_object_fields": outline.INCOMPLETE in context,
-        "toggle_field_status": any(
-            not field.active and field.object_id in readable for field in workspace.structure.live(Field)
-        ),
+        "toggle_field_status": any(not field.active for field in workspace.fields_of_every_object()),
         "import_records": task.goal_description.strip().count("\n") >= MIN_PASTED_ROWS,
     }
     return [name for name, sign in signs.items() if sign]

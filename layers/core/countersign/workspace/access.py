@@ -53,8 +53,22 @@ class Workspace(Rights):
             raise Conflict("inactive", f"The object {found.name} is turned off.")
         return found
 
+    def fields(self, obj: Object, *, inactive: bool = False) -> list[Field]:
+        """Return the object's fields that the caller may see, oldest first. The first is the title."""
+        return list(filter(self.may_see_field, self.structure.all_fields(obj, inactive=inactive)))
+
+    def fields_of_every_object(self) -> list[Field]:
+        """Return the fields that the caller may see in all of `objects`, with those that are turned off."""
+        readable = {obj.id for obj in self.objects()}
+        fields = (field for field in self.structure.live(Field) if field.object_id in readable)
+        return list(filter(self.may_see_field, fields))
+
+    def title_field(self, obj: Object) -> Field:
+        """Return the field that names the object's records."""
+        return self.structure.title_field(obj)
+
     def field(self, obj: Object, name: str, *, inactive: bool = False) -> Field:
-        fields = self.structure.fields(obj, inactive=True)
+        fields = self.fields(obj, inactive=True)
         by_slug = [] if names.matching(name, fields) else [field for field in fields if field.slug == name]
         found = by_slug[0] if by_slug else names.find("field", name, fields)
         if not (found.active or inactive):

@@ -137,6 +137,8 @@ class Draft(Workspace):
         self.subject, self.label = subject, self.say(english, arabic)
 
     def show(self, field: str, before: Any, after: Any, currency: str | None = None) -> None:
+        """Add a row to the card, unless the two values are equal. Messages among them are translated."""
+        before, after = self.translate(before), self.translate(after)
         if before != after:
             self.preview.changes.append(
                 Difference(field=self.translate(field), before=before, after=after, currency=currency)

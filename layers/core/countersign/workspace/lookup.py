@@ -11,8 +11,8 @@ from countersign.workspace import links, names, storage, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
 from countersign.workspace.storage import COLUMNS, Record, linked_records
-from countersign.workspace.structure import TEXTUAL, Field, Object
-from countersign.workspace.values import keys
+from countersign.workspace.structure import Field, Object
+from countersign.workspace.values import keys, type_of
 
 MAX_CANDIDATES = 10
 
@@ -72,8 +72,8 @@ def target(draft: Draft, obj: Object, name: str) -> Record:
 
 
 def _is_only_part(workspace: Workspace, obj: Object, name: str, record: Record) -> bool:
-    field = workspace.structure.title_field(obj)
-    if field.type not in TEXTUAL or _REFERENCE.fullmatch(plain(name)):
+    field = workspace.title_field(obj)
+    if not type_of(field).searchable or _REFERENCE.fullmatch(plain(name)):
         return False
     if fold(name) == fold(linked_records.mention(workspace, obj, record)):
         return False
@@ -102,7 +102,7 @@ def _titled(workspace: Workspace, obj: Object, name: str) -> list[Record]:
 
 
 def _alike(workspace: Workspace, obj: Object, name: str, also: str = "true") -> list[Record]:
-    field = workspace.structure.title_field(obj)
+    field = workspace.title_field(obj)
     condition = f"{_KEYED.format('key = %(key)s')} AND {also}"
     key = _title_key(workspace, field, name)
     return _candidates(workspace, obj, condition, field=field.id, key=key, name=name.strip())
@@ -120,7 +120,7 @@ def _containing(workspace: Workspace, obj: Object, words: str) -> list[Record]:
     if not fold(words):
         return []
     condition = _KEYED.format("strpos(' ' || text || ' ', %(words)s) > 0")
-    field = workspace.structure.title_field(obj)
+    field = workspace.title_field(obj)
     return _candidates(workspace, obj, condition, field=field.id, words=f" {fold(words)} ")
 
 
@@ -134,7 +134,7 @@ def _title_key(workspace: Workspace, field: Field, name: str) -> bytes | None:
     try:
         stored = values.read(field, name, workspace.conventions)
     except values.BadValue:
-        return keys.key(field, name) if field.type in TEXTUAL else None
+        return keys.key(field, name) if type_of(field).searchable else None
     return None if stored is None else keys.key(field, stored)
 
 
@@ -152,7 +152,7 @@ def _candidates(workspace: Workspace, obj: Object, condition: str, **params: Any
 
 
 def _tell_apart(workspace: Workspace, obj: Object, found: list[Record]) -> list[str]:
-    others = workspace.structure.fields(obj)[1:]
+    others = workspace.fields(obj)[1:]
     telling = [field for field in others if len({str(one.data.get(field.key)) for one in found}) > 1][:3]
     owners_differ = len({one.owner_id for one in found}) > 1
     choices = []

@@ -92,6 +92,8 @@ class Rights:
         match entity:
             case Object():
                 return self.level("read", entity) != "none"
+            case Field() if not self.may_see_field(entity):
+                return False
             case Field() | View():
                 involved = {entity.object_id}
             case Automation() if "automation.manage" not in self.caller.role.permissions:
@@ -100,6 +102,13 @@ class Rights:
                 involved = entity.uses
         parts = (self.structure.by_id.get(one) for one in involved)
         return all(self.may_see(one) for one in parts if isinstance(one, Object | Field | Relation))
+
+    def may_see_field(self, field: Field) -> bool:
+        """Return whether a caller who may read an object may also see this field of it.
+
+        Roles have no rights by field, so the answer is always yes. Whatever shows a field or its values asks here.
+        """
+        return True
 
     def hidden_ids(self) -> set[UUID]:
         """Every piece of structure that the caller may not see."""

@@ -12,26 +12,6 @@ from pydantic_core import from_json
 
 from countersign.db import Tx, as_json
 
-FieldType = Literal[
-    "text",
-    "long_text",
-    "number",
-    "currency",
-    "percent",
-    "boolean",
-    "date",
-    "datetime",
-    "select",
-    "multi_select",
-    "email",
-    "phone",
-    "url",
-]
-TEXTUAL = frozenset({"text", "long_text", "email", "phone", "url"})
-NUMERIC = frozenset({"number", "currency", "percent"})
-TEMPORAL = frozenset({"date", "datetime"})
-CHOICE = frozenset({"select", "multi_select"})
-
 NESTING = ("some", "none")  # the operators whose value is a list of filters
 
 AUTOMATIONS_LOCK = "structure"
@@ -91,7 +71,7 @@ class Field(Entity, frozen=True):
 
     object_id: UUID
     slug: str
-    type: FieldType
+    type: str  # a key of values.TYPES
     required: bool = False
     unique: bool = False
     options: tuple[Option, ...] = ()
@@ -271,13 +251,18 @@ class Structure:
     def live(self, kind: type[E]) -> list[E]:
         return [entity for entity in self.by_id.values() if isinstance(entity, kind) and not entity.deleted]
 
-    def fields(self, obj: Object, *, inactive: bool = False) -> list[Field]:
-        """In the order of their creation. The first is the title."""
+    def all_fields(self, obj: Object, *, inactive: bool = False) -> list[Field]:
+        """Return the object's fields, whoever the caller is, oldest first. The first is the title.
+
+        This is for keys, uniqueness and other rules of storage. To serve a caller, use `Workspace.fields`.
+        """
         own = (field for field in self.live(Field) if field.object_id == obj.id)
         return [field for field in own if field.active or inactive]
 
+    fields = all_fields  # the name by which custom tools written for release 1 call it
+
     def title_field(self, obj: Object) -> Field:
-        return self.fields(obj, inactive=True)[0]
+        return self.all_fields(obj, inactive=True)[0]
 
     def sides(self, obj: Object) -> list[Side]:
         """Of every live relation, inactive ones too. A relation of an object with itself gives two."""

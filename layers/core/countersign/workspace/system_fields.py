@@ -15,6 +15,11 @@ class SystemField:
     aliases: tuple[str, ...]
 
     @property
+    def holds_member(self) -> bool:
+        """Whether it holds a member. The others hold a moment."""
+        return self.type == "member"
+
+    @property
     def slug(self) -> str:
         return self.name.lower().replace(" ", "_")
 

@@ -3,6 +3,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from countersign.agent.tooling import Changed, Tier, read_tool, write_tool
+from countersign.messages import _
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
 from countersign.workspace.names import Arguments, Name
@@ -10,10 +11,10 @@ from countersign.workspace.schema import analysis, conversions, fields, options
 from countersign.workspace.schema.analysis import Frequency
 from countersign.workspace.schema.conversions import Conversion
 from countersign.workspace.schema.converters import Failure
-from countersign.workspace.schema.fields import FieldSpec, TypeName
+from countersign.workspace.schema.fields import FieldSpec
 from countersign.workspace.schema.options import OptionEdits
-from countersign.workspace.structure import FieldType
 from countersign.workspace.system_fields import SYSTEM_FIELDS
+from countersign.workspace.values import TYPES, TypeName
 from countersign.workspace.values.conventions import DateOrder
 
 MAX_LISTED_VALUES = 10
@@ -26,7 +27,7 @@ class GetObjectFields(Arguments):
 class FieldSummary(BaseModel):
     name: str
     slug: str
-    type: FieldType
+    type: TypeName
     required: bool
     unique: bool
     active: bool
@@ -61,7 +62,7 @@ def get_object_fields(workspace: Workspace, args: GetObjectFields) -> ObjectFiel
     obj = workspace.object(args.object, inactive=True)
     summaries = [
         FieldSummary(**{**dict(field), "options": [option.name for option in field.options] or None})
-        for field in workspace.structure.fields(obj, inactive=True)
+        for field in workspace.fields(obj, inactive=True)
     ]
     return ObjectFields(
         object=obj.name,
@@ -96,7 +97,7 @@ class Outcome(BaseModel, from_attributes=True):
 
 class FieldAnalysis(BaseModel):
     field: str
-    type: FieldType
+    type: TypeName
     filled: int
     empty: int
     distinct: int
@@ -222,8 +223,12 @@ def change_field_type(draft: Draft, args: ChangeFieldType) -> Converted:
     field = draft.field(obj, args.field, inactive=True)
     draft.describe(
         obj,
-        f"Change the type of {field.name} in {obj.name} to {args.type}",
-        f"تغيير نوع الحقل {field.name} في {obj.name} إلى {fields.ARABIC_TYPES[args.type]}",
+        _(
+            "Change the type of {field} in {object} to {type}",
+            field=field.name,
+            object=obj.name,
+            type=TYPES[args.type].label,
+        ),
     )
     tally = conversions.convert(draft, obj, field, args)
     return Converted(change=draft.change, **dict(Outcome.model_validate(tally)))

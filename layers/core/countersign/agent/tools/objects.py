@@ -35,7 +35,7 @@ def list_objects(workspace: Workspace, args: ListObjects) -> ObjectList:
 
 
 def _summary(workspace: Workspace, obj: Object, wanted: str | None) -> ObjectSummary:
-    fields = workspace.structure.fields(obj, inactive=True)
+    fields = workspace.fields(obj, inactive=True)
     return ObjectSummary(
         **dict(obj),
         matching_fields=[one.name for one in fields if wanted and fold(wanted) in fold(one.name)],

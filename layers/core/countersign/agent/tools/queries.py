@@ -108,7 +108,7 @@ def search_records(workspace: Workspace, args: SearchRecords) -> SearchResults:
 
 
 def _values(workspace: Workspace, hit: Hit) -> dict[str, Any]:
-    shown = records.shown_values(workspace, workspace.structure.fields(hit.obj), hit.record)
+    shown = records.shown_values(workspace, workspace.fields(hit.obj), hit.record)
     return {
         name: shorten(value, MAX_HIT_TEXT) if isinstance(value, str) else value
         for name, value in shown.items()

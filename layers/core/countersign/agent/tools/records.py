@@ -67,7 +67,7 @@ def get_record(workspace: Workspace, args: OneRecord) -> WholeRecord:
     """Read one record: its values, its owner and what it is linked to."""
     obj = workspace.object(args.object)
     record = lookup.find(workspace, obj, args.record)
-    fields = workspace.structure.fields(obj)
+    fields = workspace.fields(obj)
     assert record.created_by and record.created_at and record.updated_by and record.updated_at
     return WholeRecord(
         record=record.reference,

@@ -53,7 +53,7 @@ def holds(workspace: Workspace, obj: Object, condition: Condition, records: Sequ
     tx, params = workspace.tx, Params()
     copies = [replace(one, number=-place, deleted=False) for place, one in enumerate(records, 1)]
     used = {one.path[0] for one in condition.filters}
-    fields = [one.changed(unique=False) for one in workspace.structure.fields(obj) if one.key in used]
+    fields = [one.changed(unique=False) for one in workspace.fields(obj) if one.key in used]
     with tx.savepoint(keep=False):
         keys.insert(
             tx,

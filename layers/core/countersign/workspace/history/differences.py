@@ -48,7 +48,7 @@ class Comparison:
         prefix = "" if alone and all(one.kind in ("record", "link") for one in self.items) else f"{title}: "
         before = item.before or {}
         for field in self.after.values():
-            if isinstance(field, Field) and field.key in item.after:
+            if isinstance(field, Field) and field.key in item.after and self.workspace.may_see_field(field):
                 old = self._value(self.before.get(field.id, field), before.get(field.key))
                 yield prefix + field.name, old, self._value(field, item.after[field.key]), field.currency
         if "owner" in before:
@@ -79,7 +79,7 @@ class Comparison:
 
     def _title(self, record_id: UUID) -> str:
         obj, record = self._records[record_id]
-        has_fields = self.workspace.structure.fields(obj, inactive=True)
+        has_fields = self.workspace.fields(obj, inactive=True)
         return linked_records.title(self.workspace, obj, record) if has_fields else record.reference
 
     def _named(self, value: Any) -> Any:

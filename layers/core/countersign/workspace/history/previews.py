@@ -1,5 +1,6 @@
 """Finish a draft's preview, so that it shows all that the write does and still fits on a card."""
 
+import json
 import re
 from collections.abc import Collection
 from typing import Any
@@ -13,6 +14,8 @@ MAX_BYTES = 64_000
 MAX_ADDED_LINES = 6  # for each kind of thing
 EXCERPT_LENGTHS = (2000, 500, 120, 40)
 
+_ISOLATES = re.compile("[\N{FIRST STRONG ISOLATE}\N{POP DIRECTIONAL ISOLATE}]")
+
 
 def finish(draft: Draft, shown_kinds: Collection[str]) -> None:
     """`shown_kinds` are those that the tool describes in its own words. The rest are read from the history."""
@@ -25,10 +28,12 @@ def fingerprint(draft: Draft) -> str:
     """The digest of what a card shows: its label, values, count and warnings.
 
     It leaves out the headings of rows and the "(#42)" that tells two titles apart. Those only name things that are
-    bound by id, so a renamed column or a new namesake does not spoil a card.
+    bound by id, so a renamed column or a new namesake does not spoil a card. It also leaves out the invisible marks
+    that isolate names in right-to-left text.
     """
-    label = re.sub(r" \(#\d+\)", "", draft.label)
-    return digest([label, draft.preview.model_dump(mode="json", exclude={"changes": {"__all__": {"field"}}})])
+    label = re.sub(r" \(#\d+\)", "", _ISOLATES.sub("", draft.label))
+    preview = draft.preview.model_dump_json(exclude={"changes": {"__all__": {"field"}}})
+    return digest([label, json.loads(_ISOLATES.sub("", preview))])
 
 
 def _add_lines(draft: Draft, kind: str) -> None:

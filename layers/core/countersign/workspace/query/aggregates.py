@@ -1,8 +1,9 @@
 """Counts, sums, averages and extremes, worked out exactly in the database."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
+from operator import attrgetter
 from typing import Annotated, Any, Literal, NamedTuple
 from uuid import UUID
 
@@ -19,21 +20,22 @@ from countersign.workspace.query.filters import Params
 from countersign.workspace.query.ordering import iso_utc
 from countersign.workspace.query.paths import Column, Path
 from countersign.workspace.query.queries import Selection
-from countersign.workspace.structure import CHOICE, NUMERIC, TEMPORAL, Field, Object, Side
+from countersign.workspace.structure import Field, Object, Side
+from countersign.workspace.values import FieldType, type_of
 from countersign.workspace.values.numbers import canonical
 
 
 class _Operation(NamedTuple):
     formula: str  # over the parts below
-    types: Collection[str] | None
+    takes: Callable[[FieldType], bool] | None  # None: it needs no field
 
 
 _OPERATIONS = {
     "count": _Operation("{count}", None),
-    "sum": _Operation("coalesce({sum}, 0)", NUMERIC),
-    "avg": _Operation("round({sum} * 1.00000000 / {count}, {decimals} + 4)", NUMERIC),
-    "min": _Operation("{min}", NUMERIC | TEMPORAL),
-    "max": _Operation("{max}", NUMERIC | TEMPORAL),
+    "sum": _Operation("coalesce({sum}, 0)", attrgetter("numeric")),
+    "avg": _Operation("round({sum} * 1.00000000 / {count}, {decimals} + 4)", attrgetter("numeric")),
+    "min": _Operation("{min}", attrgetter("has_extremes")),
+    "max": _Operation("{max}", attrgetter("has_extremes")),
 }
 _OF_VALUES = {
     "count": "count(stored)",
@@ -85,35 +87,33 @@ def run(workspace: Workspace, obj: Object, asked: Aggregation) -> Aggregate:
     return question.in_groups(question.grouped) if question.grouped else question.whole()
 
 
-def _only(workspace: Workspace, obj: Object, types: Collection[str] | None) -> Path | None:
+def _only(workspace: Workspace, obj: Object, takes: Callable[[FieldType], bool] | None) -> Path | None:
     """With no field named, the one field that the operation can take."""
-    fitting = [field for field in workspace.structure.fields(obj) if field.type in (types or ())]
+    fitting = [field for field in workspace.fields(obj) if takes and takes(type_of(field))]
     return Path(None, fitting[0]) if len(fitting) == 1 else None
 
 
 class _Question:
     def __init__(self, workspace: Workspace, obj: Object, asked: Aggregation) -> None:
         self.workspace, self.asked, self.params = workspace, asked, Params()
-        self.formula, types = _OPERATIONS[asked.op]
+        self.formula, takes = _OPERATIONS[asked.op]
         self.measured = (
-            paths.path(workspace, obj, asked.field) if asked.field else _only(workspace, obj, types)
+            paths.path(workspace, obj, asked.field) if asked.field else _only(workspace, obj, takes)
         )
         self.grouped = paths.path(workspace, obj, asked.group_by) if asked.group_by else None
         self.column = self.measured.column if self.measured else None
-        if types and not (self.column and self.column.type in types):
+        if takes and not (self.column and takes(type_of(self.column))):
             side = self.measured.side if self.measured else None
             holder = workspace.far_object(side) if side else obj
-            valid = names.listing(
-                [one.name for one in workspace.structure.fields(holder) if one.type in types]
-            )
+            valid = names.listing([one.name for one in workspace.fields(holder) if takes(type_of(one))])
             raise Invalid(
                 "invalid_arguments", f"{asked.op} needs one of these fields of {holder.name}: {valid}."
             )
         if asked.bucket and not (
-            self.grouped and self.grouped.column and self.grouped.column.type in TEMPORAL
+            self.grouped and self.grouped.column and type_of(self.grouped.column).temporal
         ):
             raise Invalid("invalid_arguments", "bucket needs a group_by that is a date or a datetime.")
-        self.currency = self.column.currency if types and isinstance(self.column, Field) else None
+        self.currency = self.column.currency if takes and isinstance(self.column, Field) else None
         self.matching = filters.where(workspace, obj, asked.filters, asked.match, self.params)
         self.aliases: dict[Side | None, str] = {None: "record"}
         self.joins = ""
@@ -129,12 +129,12 @@ class _Question:
     def in_groups(self, grouped: Path) -> Aggregate:
         """Dates in order, anything else by its value, largest first. The empty group is last among equals."""
         several_links = grouped.side and grouped.side.many
-        overlapping = several_links or (grouped.column and grouped.column.type == "multi_select")
+        overlapping = several_links or (grouped.column and type_of(grouped.column).many)
         whole = self.whole() if overlapping else None  # otherwise the groups add up to it
         key, label = self._group(grouped)
         # Two linked records that fall in one group must not put their record in it twice.
         once = f"DISTINCT ON (record.id, {self.row}.id, key)" if several_links else ""
-        by_date = grouped.column and grouped.column.type in TEMPORAL
+        by_date = grouped.column and type_of(grouped.column).temporal
         rows = self.workspace.tx.rows(
             f"""SELECT key, min(label COLLATE "C") AS label, {self.formula.format(**_OF_VALUES)} AS value,
                 count(stored), count(*) OVER () AS groups,
@@ -166,7 +166,7 @@ class _Question:
         stored = value = f"{self.row}.number"
         if self.column:
             stored = self._stored(self.column, self.row)
-            value = stored + ("::numeric" if self.column.type in NUMERIC else ' COLLATE "C"')
+            value = type_of(self.column).comparable_sql(stored)
         return f"""(SELECT {columns} {stored} AS stored, {value} AS value
             FROM workspace.record {self.joins} WHERE {self.matching}) measured"""
 
@@ -189,9 +189,7 @@ class _Question:
     def _stored(self, column: Column, row: str) -> str:
         if isinstance(column, Field):
             return f"({row}.data ->> {self.params.add(column.key)})"
-        return (
-            iso_utc(f"{row}.{column.column}") if column.type == "datetime" else f"{row}.{column.column}::text"
-        )
+        return f"{row}.{column.column}::text" if column.holds_member else iso_utc(f"{row}.{column.column}")
 
     def _group(self, grouped: Path) -> tuple[str, str]:
         """SQL for what tells groups apart, as a filter would, and for a value to name one by if the key cannot."""
@@ -199,19 +197,20 @@ class _Question:
         stored = self._stored(column, row)
         if not grouped.column:
             return f"{row}.number", stored
-        if column.type in TEMPORAL:
+        field_type = type_of(column)
+        if field_type.temporal:
             return self._bucket(column, stored), "NULL::text"
-        if not isinstance(column, Field) or column.type in ("select", "boolean", *NUMERIC):
+        if not isinstance(column, Field) or not (field_type.searchable or field_type.many):
             return f'{stored} COLLATE "C"', "NULL::text"
         self.joins += f""" LEFT JOIN workspace.record_key keyed
             ON keyed.field_id = {self.params.add(column.id)} AND keyed.number = {row}.number"""
-        return "keyed.key", "convert_from(keyed.key, 'UTF8')" if column.type in CHOICE else stored
+        return "keyed.key", "convert_from(keyed.key, 'UTF8')" if field_type.many else stored
 
     def _bucket(self, column: Column, stored: str) -> str:
         """Its first day, in the user's time zone."""
         caller, unit = self.workspace.caller, self.asked.bucket or "day"
         zoned = f"{stored}::timestamptz AT TIME ZONE {self.params.add(caller.time_zone)}"
-        local = zoned if column.type == "datetime" else f"{stored}::timestamp"
+        local = zoned if type_of(column).has_time else f"{stored}::timestamp"
         shift = (
             f"interval '{periods.days_after_monday(caller.tenant.week_start) if unit == 'week' else 0} days'"
         )
@@ -219,16 +218,15 @@ class _Question:
 
     def _name(self, grouped: Path, key: Any, label: str | None) -> Any:
         column = paths.end(self.workspace, grouped)
-        if key is None or (grouped.column and column.type in TEMPORAL):
+        if key is None or (grouped.column and type_of(column).temporal):
             return key
         if not isinstance(column, Field):
             return self.workspace.members[UUID(key)].name
-        if grouped.column and label is None:
-            label = key
-        if grouped.column and column.type in CHOICE:
-            return next((option.name for option in column.options if option.id == label), None)
         if grouped.column:
-            return label == "true" if column.type == "boolean" else shorten(str(label), 200)
+            field_type = type_of(column)
+            item = field_type.from_sql(key if label is None else label)
+            shown = field_type.show_item(column, item, self.workspace.conventions)
+            return shorten(shown, 200) if isinstance(shown, str) else shown
         title = values.show(column, label, self.workspace.conventions)
         return f"#{key} {shorten(str(title or ''), 80)}".strip()
 
@@ -238,6 +236,6 @@ class _Question:
                 return canonical(value, self.currency)
             except values.BadValue:  # a sum may have more digits than a field holds
                 return format(value, "f")
-        if isinstance(value, str) and self.column and self.column.type == "datetime":
+        if isinstance(value, str) and self.column and type_of(self.column).has_time:
             return datetime.fromisoformat(value).astimezone(self.workspace.caller.zone).isoformat()
         return value

@@ -11,8 +11,8 @@ from countersign.workspace.limits import MAX_FILTER_VALUES, check_limit
 from countersign.workspace.query import operands, paths, periods
 from countersign.workspace.query.filter_arguments import Filter, Match, Op, check_size
 from countersign.workspace.query.paths import Column, Path, column, path
-from countersign.workspace.structure import NESTING, NUMERIC, TEMPORAL, TEXTUAL, Field, Object, Side
-from countersign.workspace.values import keys
+from countersign.workspace.structure import NESTING, Field, Object, Side
+from countersign.workspace.values import keys, type_of
 
 __all__ = [
     "Column",
@@ -60,7 +60,7 @@ def keyed(workspace: Workspace, obj: Object, filters: list[Filter], params: Para
     if workspace.only_owner(obj) or any(at.side or not isinstance(at.column, Field) for at, _ in found):
         return None
     for index, (at, given) in enumerate(found):
-        if isinstance(at.column, Field) and at.column.type != "multi_select" and given.op not in _OPPOSITES:
+        if isinstance(at.column, Field) and not type_of(at.column).many and given.op not in _OPPOSITES:
             own = _key_test(workspace, at.column, *_parsed(at, at.column, given), params)
             others = [_condition(workspace, *other, params) for other in found[:index] + found[index + 1 :]]
             return f"FROM workspace.record_key record WHERE {' AND '.join([own, *others])}"
@@ -128,20 +128,13 @@ def _far_tests(workspace: Workspace, found: Path, given: Filter, params: Params,
 
 def _parsed(found: Path, field: Column, given: Filter) -> tuple[str, list[Any]]:
     """The operator, or its opposite if it is a negative one, and its values."""
-    allowed = [*_operators(field), *(() if found.column else NESTING)]
+    allowed = [*type_of(field).operators, *(() if found.column else NESTING)]
     if given.op not in allowed:
         hint = f" {given.op} takes a relation alone as its field." if given.op in NESTING else ""
         raise Invalid("invalid_filter", f"{found.name} takes these operators: {', '.join(allowed)}.{hint}")
     op = _OPPOSITES.get(given.op, given.op)
-    op = "eq" if op == "contains" and field.type == "multi_select" else op
+    op = "eq" if op == "contains" and type_of(field).many else op
     return op, _ends(found, field, given.value) if op == "between" else _values(found, given)
-
-
-def _operators(field: Column) -> list[str]:
-    ordered = ["lt", "lte", "gt", "gte", "between"] if field.type in NUMERIC | TEMPORAL | TEXTUAL else []
-    textual = ["contains", "starts_with"] if field.type in TEXTUAL else []
-    options = ["contains"] if field.type == "multi_select" else []
-    return ["eq", "ne", "in", "not_in", "empty", "not_empty", *ordered, *textual, *options]
 
 
 def _values(found: Path, given: Filter) -> list[Any]:
@@ -159,7 +152,7 @@ def _values(found: Path, given: Filter) -> list[Any]:
 def _ends(found: Path, field: Column, value: Any) -> list[Any]:
     """The values of `between`. A period is both of its own ends."""
     ends = value if isinstance(value, list) else [value]
-    temporal = field.type in TEMPORAL
+    temporal = type_of(field).temporal
     if len(ends) == 2 or (temporal and len(ends) == 1 and periods.is_period(str(ends[0]))):
         return ends
     period = ', or one period such as "this month"' if temporal else ""
@@ -219,14 +212,13 @@ def _text_test(workspace: Workspace, field: Field, op: str, value: Any, params: 
     text = fold(str(value)) if isinstance(value, str | int) else ""
     if not text:
         raise Invalid("invalid_filter", f"{op} on {field.name} needs text that is not blank.")
-    if field.type == "phone":
-        text = keys.phone_digits(text) or text
+    text = type_of(field).filter_term(text)
     if op == "contains":
         rare = keys.containing(workspace.tx, [field], text)
         if rare is None:
             return f"strpos(text, {params.add(text)}) > 0"
         return f"number = ANY ({params.add([number for _, number in rare])}::bigint[])"
-    if field.type == "phone":
+    if not type_of(field).searched_as_written:  # any word of its search text may start so
         return f"strpos(' ' || text, {params.add(' ' + text)}) > 0"
     low, high = map(params.add, keys.prefix_range(text))
     return f"key BETWEEN {low} AND {high} AND starts_with(text, {params.add(text)})"

@@ -7,11 +7,11 @@ from pydantic import BaseModel
 from countersign.errors import Invalid
 from countersign.workspace import values
 from countersign.workspace.access import Workspace
-from countersign.workspace.limits import MAX_LONG_TEXT, MAX_TEXT
 from countersign.workspace.query import paths
 from countersign.workspace.query.paths import Column, Path
 from countersign.workspace.storage import Record, linked_records
 from countersign.workspace.structure import Field, Object
+from countersign.workspace.values import type_of
 
 MAX_LINKS = 5
 BYTES_OF_A_LINK = 200
@@ -33,7 +33,7 @@ class Listed(BaseModel):
 def columns(workspace: Workspace, obj: Object, names: list[str] | None) -> list[Path]:
     """With no names, every active field and relation."""
     if not names:
-        fields = [Path(None, field) for field in workspace.structure.fields(obj)]
+        fields = [Path(None, field) for field in workspace.fields(obj)]
         return fields + [Path(side, None) for side in workspace.sides(obj)]
     chosen = list(dict.fromkeys(paths.path(workspace, obj, name) for name in names))
     for one in chosen:
@@ -53,13 +53,13 @@ def _bytes_from_afar(path: Path) -> int:
         return 0
     if not path.column:
         return (MAX_LINKS if path.side.many else 1) * BYTES_OF_A_LINK
-    return 2 * (MAX_LONG_TEXT if path.column.type == "long_text" else MAX_TEXT)
+    return 2 * type_of(path.column).max_length
 
 
 def show(workspace: Workspace, shown: list[Path], page: list[Record]) -> list[Listed]:
     ids = [record.id for record in page]
     sides = {one.side for one in shown if one.side and page}
-    long = {one.side for one in shown if one.column and one.column.type == "long_text"}
+    long = {one.side for one in shown if one.column and type_of(one.column).is_long}
     linked = {
         side: linked_records.linked(workspace, side, ids, MAX_LINKS + 1, whole=side in long) for side in sides
     }
@@ -87,6 +87,6 @@ def _value(workspace: Workspace, column: Column, record: Record) -> Any:
     held = getattr(record, column.column)
     return (
         workspace.members[held].name
-        if column.type == "member"
+        if column.holds_member
         else held.astimezone(workspace.caller.zone).isoformat()
     )

@@ -8,8 +8,8 @@ from countersign.workspace import names, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.query import periods
 from countersign.workspace.query.paths import Column
-from countersign.workspace.structure import TEMPORAL, Field
-from countersign.workspace.values import keys
+from countersign.workspace.structure import Field
+from countersign.workspace.values import keys, type_of
 from countersign.workspace.values.dates import read_date, read_datetime
 
 
@@ -17,13 +17,13 @@ def bounds(workspace: Workspace, column: Column, value: Any) -> tuple[Any, Any]:
     """They differ for a period, and for a day on a datetime column. A system field's are its own values."""
     if value is None or isinstance(value, list | dict) or not str(value).strip():
         raise Invalid("invalid_filter", f"The filter on {column.name} needs one value, or the op `empty`.")
-    if column.type in TEMPORAL:
+    if type_of(column).temporal:
         low, high = (_temporal_key(column, one) for one in _span(workspace, column, str(value)))
         return low, high
     if not isinstance(column, Field):
         member = workspace.member(str(value)).id
         return member, member
-    several = column.type == "multi_select"
+    several = type_of(column).many
     stored = values.parse(column, [value] if several else value, workspace.conventions)
     key = keys.key(column, stored[0] if several else stored)
     return key, key
@@ -33,11 +33,11 @@ def _span(workspace: Workspace, column: Column, text: str) -> tuple[date, date]:
     conventions, zone = workspace.conventions, workspace.caller.zone
     try:
         days = periods.days(text, conventions.now.date(), workspace.caller.tenant.week_start)
-        if not days and column.type == "datetime" and ":" in text:
+        if not days and type_of(column).has_time and ":" in text:
             moment = read_datetime(text, conventions)
             return moment, moment
         first, last = days or [read_date(text, conventions)] * 2
-        if column.type == "date":
+        if not type_of(column).has_time:
             return first, last
         # Where clocks go back at midnight, the day's last hour happens twice.
         start, end = datetime.combine(first, time.min, zone), datetime.combine(last, time.max, zone)

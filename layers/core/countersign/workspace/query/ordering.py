@@ -14,6 +14,7 @@ from countersign.workspace.query.filters import Params
 from countersign.workspace.query.paths import Column, Path
 from countersign.workspace.storage import BRIEF_COLUMNS, sizes
 from countersign.workspace.structure import Field, Object
+from countersign.workspace.values import type_of
 
 MAX_WALKED_OPTIONS = 30  # each costs a query
 
@@ -138,10 +139,10 @@ class Ordering:
 
     def _index_of(self, found: Path) -> _Index | None:
         column = found.column
-        if found.side or not column or column.type in ("member", "multi_select"):
+        if found.side or not column or type_of(column).many:
             return None
         if not isinstance(column, Field):
-            return _Index(column, f"record.{column.column}")
+            return None if column.holds_member else _Index(column, f"record.{column.column}")
         if len(column.options) > MAX_WALKED_OPTIONS:
             return None
         join = f"""JOIN workspace.record_key walked
@@ -172,7 +173,7 @@ class Ordering:
             key = f"int4send(array_position({self._params.add(options)}, key))" if options else "key"
             return f"""(SELECT {key} FROM workspace.record_key
                 WHERE field_id = {self._params.add(column.id)} AND number = {row}.number ORDER BY 1 LIMIT 1)"""
-        if column.type == "datetime":
+        if not column.holds_member:
             return f"convert_to({iso_utc(f'{row}.{column.column}')}, 'UTF8')"
         return (
             f"(SELECT convert_to(lower(name), 'UTF8') FROM identity.actor WHERE id = {row}.{column.column})"

@@ -26,7 +26,7 @@ class Path(NamedTuple):
 
 def column(workspace: Workspace, obj: Object, name: str) -> Column:
     """An object's own field wins over a system field of the same name."""
-    own = names.matching(name, workspace.structure.fields(obj))
+    own = names.matching(name, workspace.fields(obj))
     try:
         return (None if own else system_field(name)) or workspace.field(obj, name)
     except NotFound:
@@ -36,7 +36,7 @@ def column(workspace: Workspace, obj: Object, name: str) -> Column:
 def path(workspace: Workspace, obj: Object, name: str) -> Path:
     """A whole name wins over one that is split at a dot; a field over a relation; that over a system field."""
     sides = workspace.sides(obj)
-    if names.matching(name, sides) and not names.matching(name, workspace.structure.fields(obj)):
+    if names.matching(name, sides) and not names.matching(name, workspace.fields(obj)):
         return Path(workspace.side(obj, name), None)
     with suppress(NotFound):
         return Path(None, column(workspace, obj, name))
@@ -58,11 +58,11 @@ def end(workspace: Workspace, found: Path) -> Column:
     if found.column:
         return found.column
     assert found.side
-    return workspace.structure.title_field(workspace.far_object(found.side))
+    return workspace.title_field(workspace.far_object(found.side))
 
 
 def _unknown(workspace: Workspace, obj: Object, name: str, sides: list[Side]) -> NotFound:
-    fields = names.listing([field.name for field in workspace.structure.fields(obj)])
+    fields = names.listing([field.name for field in workspace.fields(obj)])
     system = names.listing([field.name for field in SYSTEM_FIELDS])
     message = f"{obj.name} has no field named {names.quoted(name)}. The fields are: {fields}, {system}."
     if sides:

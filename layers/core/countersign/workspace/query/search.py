@@ -11,11 +11,11 @@ from countersign.workspace.limits import MAX_PAGE, MAX_TEXT, check_limit
 from countersign.workspace.query import filters
 from countersign.workspace.query.filters import Params
 from countersign.workspace.storage import BRIEF_COLUMNS, Record
-from countersign.workspace.structure import TEXTUAL, Field, Object
-from countersign.workspace.values import keys
+from countersign.workspace.structure import Field, Object
+from countersign.workspace.values import keys, type_of
+from countersign.workspace.values.key_encoding import text_key
 
 MAX_WORDS = 12
-MIN_PHONE_DIGITS = 3  # fewer are in nearly every number
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,7 @@ class Search:
             raise Invalid("invalid_filter", "A search needs text that is not blank.")
         check_limit(len(self._words), MAX_WORDS, "words in a search")
         self._fields = {
-            obj.id: [field for field in workspace.structure.fields(obj) if field.type in TEXTUAL]
-            for obj in objects
+            obj.id: [field for field in workspace.fields(obj) if type_of(field).searchable] for obj in objects
         }
         self._candidates = self._holders_of_a_rare_word()
 
@@ -49,8 +48,8 @@ class Search:
         for word in self._words:
             tests = [
                 f"""field_id = ANY ({params.add([field.id for field in fields])}::uuid[])
-                AND strpos(text, {params.add(needle)}) > 0"""
-                for needle, fields in self._needles(word, self._fields[obj.id]).items()
+                AND strpos(text, {params.add(term)}) > 0"""
+                for term, fields in self._terms(word, self._fields[obj.id]).items()
             ]
             # OFFSET 0 keeps this a test of each record, which ends with the page, and not a scan of every key.
             conditions.append(
@@ -84,37 +83,36 @@ class Search:
         matching = f"""SELECT {BRIEF_COLUMNS} FROM workspace.record
             WHERE {filters.where(self._workspace, obj, [], "all", params)} AND {self.condition(obj, params)}"""
         titled = f"""number IN (SELECT number FROM workspace.record_key
-            WHERE field_id = {params.add(self._workspace.structure.title_field(obj).id)}
-                AND key = {params.add(keys.text_key(self._text))})"""
+            WHERE field_id = {params.add(self._workspace.title_field(obj).id)}
+                AND key = {params.add(text_key(self._text))})"""
         page = f"ORDER BY number LIMIT {MAX_PAGE}"
         sql = f"({matching} {page}) UNION ({matching} AND {titled} {page}) ORDER BY number"
         return [Record(**row) for row in self._workspace.tx.rows(sql, **params)]
 
     def _rank(self, hit: Hit) -> int:
-        title = self._workspace.structure.title_field(hit.obj)
+        title = self._workspace.title_field(hit.obj)
         if title not in self._fields[hit.obj.id] or self._words_in(title, hit.record) < len(self._words):
             return 2
         return int(fold(hit.record.data[title.key]) != self._text)
 
     def _words_in(self, field: Field, record: Record) -> int:
-        text = keys.searchable_text(field, record.data[field.key]) if field.key in record.data else None
-        return sum(needle in (text or "") for word in self._words for needle in self._needles(word, [field]))
+        text = type_of(field).search_text(record.data[field.key]) if field.key in record.data else None
+        return sum(term in (text or "") for word in self._words for term in self._terms(word, [field]))
 
-    def _needles(self, word: str, fields: list[Field]) -> dict[str, list[Field]]:
-        """What to look for in which fields. A phone number that is typed with spaces is one number."""
-        digits = keys.phone_digits(self._text) or keys.phone_digits(word)
-        needles: dict[str, list[Field]] = {}
+    def _terms(self, word: str, fields: list[Field]) -> dict[str, list[Field]]:
+        """Return what to look for, with the fields in which to look for it."""
+        terms: dict[str, list[Field]] = {}
         for field in fields:
-            if field.type != "phone" or len(digits) >= MIN_PHONE_DIGITS:
-                needles.setdefault(digits if field.type == "phone" else word, []).append(field)
-        return needles
+            if term := type_of(field).search_term(word, self._text):
+                terms.setdefault(term, []).append(field)
+        return terms
 
     def _holders_of_a_rare_word(self) -> dict[UUID, list[int]] | None:
         """Record numbers by object, or None when no word is rare."""
         fields = {field.id: field for own in self._fields.values() for field in own}
         for word in self._words:
-            needles = self._needles(word, list(fields.values())).items()
-            found = [keys.containing(self._workspace.tx, among, needle) for needle, among in needles]
+            terms = self._terms(word, list(fields.values())).items()
+            found = [keys.containing(self._workspace.tx, among, term) for term, among in terms]
             if None not in found:
                 numbers: dict[UUID, list[int]] = {object_id: [] for object_id in self._fields}
                 for field_id, number in (pair for pairs in found for pair in pairs or []):

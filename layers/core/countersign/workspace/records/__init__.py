@@ -56,7 +56,7 @@ def create(draft: Draft, obj: Object, given: dict[str, Any]) -> Record:
     draft.require("create", obj)
     own, edits = split(draft, obj, given)
     new = Record(draft.new_id("record"), {}, draft.caller.id).with_state(parse_values(draft, obj, own))
-    check_required(draft.structure.fields(obj), new.data)
+    check_required(draft.structure.all_fields(obj), new.data)
     if not new.data:
         raise Invalid("required_value", "A record needs a value in at least one field.")
     _lock_ends(draft, obj, [], edits)
@@ -64,7 +64,7 @@ def create(draft: Draft, obj: Object, given: dict[str, Any]) -> Record:
     _show_difference(draft, obj, None, stored)
     for edit in edits:
         link_edits.apply(draft, obj, stored, edit)
-    named = draft.structure.title_field(obj).key in new.data
+    named = draft.title_field(obj).key in new.data
     name = names.quoted(linked_records.title(draft, obj, stored)) if named else draft.say("a record", "سجل")
     draft.describe(obj, f"Create {name} in {obj.name}", f"إنشاء {name} في {obj.name}")
     return stored
@@ -80,7 +80,7 @@ def update(
     label = lookup.label(draft, obj, record)
     new = record.with_state(parse_values(draft, obj, own))
     # Only what this edit clears: an old record may lack a value that became required later.
-    check_required([field for field in draft.structure.fields(obj) if field.key in record.data], new.data)
+    check_required([field for field in draft.fields(obj) if field.key in record.data], new.data)
     storage.edit(draft, obj, [(record, new)])
     _show_difference(draft, obj, record, new)
     for edit in edits:
@@ -117,7 +117,7 @@ def delete(draft: Draft, obj: Object, name: str) -> None:
 
 
 def _column(draft: Draft, obj: Object, name: str) -> Field | Side:
-    fields, sides = draft.structure.fields(obj, inactive=True), draft.sides(obj, inactive=True)
+    fields, sides = draft.fields(obj, inactive=True), draft.sides(obj, inactive=True)
     columns: list[Field | Side] = [*fields, *sides]
     if not names.matching(name, columns):
         if any(field.slug == name for field in fields):
@@ -144,7 +144,7 @@ def _lock_ends(draft: Draft, obj: Object, near: list[str], edits: list[Edit]) ->
 
 
 def _show_difference(draft: Draft, obj: Object, old: Record | None, new: Record | None) -> None:
-    fields = draft.structure.fields(obj)
+    fields = draft.fields(obj)
     before, after = (shown_values(draft, fields, record) if record else {} for record in (old, new))
     for field in fields:
         draft.show(field.name, before.get(field.name), after.get(field.name), field.currency)

@@ -69,7 +69,7 @@ def update(draft: Draft, obj: Object, selection: Selection, given: dict[str, Any
     if link_edits or not own:
         raise Invalid("invalid_arguments", "values must name one field or more. For links, use link_records.")
     parsed = records.parse_values(draft, obj, own)
-    fields = [field for field in draft.structure.fields(obj) if field.key in parsed]
+    fields = [field for field in draft.fields(obj) if field.key in parsed]
     cleared = [field for field in fields if parsed[field.key] is None]
     _refuse_wiping(draft, obj, fields, cleared)
     done = _store(draft, obj, selection, parsed)
@@ -171,7 +171,7 @@ def _store(draft: Draft, obj: Object, selection: Selection, changes: State) -> _
 
 def _refuse_wiping(draft: Draft, obj: Object, fields: list[Field], cleared: list[Field]) -> None:
     """Records that nobody can recognise, or that hold nothing, are as good as deleted."""
-    title = draft.structure.title_field(obj)
+    title = draft.title_field(obj)
     if title in fields:
         raise Forbidden("mass_delete", f"{title.name} is the title, which cannot be changed in bulk.")
     if len(cleared) > 1:

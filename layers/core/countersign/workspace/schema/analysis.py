@@ -5,11 +5,11 @@ from typing import Any
 
 from countersign.workspace import values
 from countersign.workspace.access import Workspace
-from countersign.workspace.structure import NUMERIC, TEMPORAL, Field, Object
-from countersign.workspace.values import keys
+from countersign.workspace.structure import Field, Object
+from countersign.workspace.values import keys, type_of
 
 _RECORDS = "object_id = %(object)s AND NOT deleted AND (%(owner)s::uuid IS NULL OR owner_id = %(owner)s)"
-# One row for each value, and for each option of a multi_select.
+# One row for each value, and for each item of a list.
 _VALUES = f"""SELECT number, stored
     FROM workspace.record, jsonb_path_query(data -> %(key)s, 'lax $[*]') stored WHERE {_RECORDS}"""
 
@@ -46,16 +46,16 @@ def commonest(workspace: Workspace, field: Field, most: int) -> tuple[list[Frequ
         most=most,
         **_params(workspace, field),
     )
-    one = field.changed(type="select") if field.type == "multi_select" else field
-    top = [Frequency(values.show(one, row["stored"], workspace.conventions), row["records"]) for row in rows]
+    show_item = type_of(field).show_item
+    top = [Frequency(show_item(field, row["stored"], workspace.conventions), row["records"]) for row in rows]
     return top, rows[0]["different"] if rows else 0
 
 
 def extremes(workspace: Workspace, field: Field) -> tuple[Any, Any]:
     """The least and the greatest number or date."""
-    if field.type not in NUMERIC | TEMPORAL:
+    if not type_of(field).has_extremes:
         return None, None
-    value = "(data ->> %(key)s)" + ("::numeric" if field.type in NUMERIC else ' COLLATE "C"')
+    value = type_of(field).comparable_sql("(data ->> %(key)s)")
     row = workspace.tx.one(
         f"SELECT min({value})::text AS min, max({value})::text AS max FROM workspace.record WHERE {_RECORDS}",
         **_params(workspace, field),
@@ -69,7 +69,7 @@ def duplicates(workspace: Workspace, field: Field) -> list[Frequency]:
 
     Values that uniqueness holds equal share a key, so only those whose key repeats leave the database.
     """
-    if field.type in ("boolean", "multi_select"):
+    if not type_of(field).can_identify:
         return []
     rows = workspace.tx.rows(
         f"""SELECT stored, count(*) AS records

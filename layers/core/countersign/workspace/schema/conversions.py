@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 
 from annotated_types import MaxLen
 
-from countersign.errors import Invalid
 from countersign.identity.tenants import Currency
 from countersign.text import caseless
 from countersign.workspace import names, storage
@@ -17,10 +16,10 @@ from countersign.workspace.limits import MAX_OPTIONS
 from countersign.workspace.names import Arguments, Name
 from countersign.workspace.schema import analysis, converted_views, converters, fields
 from countersign.workspace.schema.converters import Converter, Tally
-from countersign.workspace.schema.fields import TypeName
 from countersign.workspace.schema.refusals import PreviewedRefusal
 from countersign.workspace.storage import Record
-from countersign.workspace.structure import CHOICE, NUMERIC, TEMPORAL, TEXTUAL, Field, Object
+from countersign.workspace.structure import Field, Object
+from countersign.workspace.values import TYPES, TypeName, as_text, type_of
 from countersign.workspace.values.conventions import DateOrder
 
 
@@ -70,33 +69,33 @@ def convert(draft: Draft, obj: Object, old: Field, request: Conversion) -> Tally
 
 
 def _converter(workspace: Workspace, obj: Object, old: Field, request: Conversion) -> Converter:
-    if request.currency and request.type != "currency":
-        raise Invalid("invalid_field", f"{old.name}: only a currency field has a currency.")
+    source, target = type_of(old), TYPES[request.type]
+    fields.check_currency(old.name, target, request.currency)
     conventions = workspace.conventions
     texts = (
-        converters.text_of(old, record.data[old.key], conventions)
+        as_text(old, record.data[old.key], conventions)
         for record in _records(workspace, obj)
         if old.key in record.data
     )
     wanted = request.options or []
-    if request.type in CHOICE and not wanted:
+    if target.has_options and not wanted:
         wanted = [option.name for option in old.options] or converters.option_names(
-            texts, several=request.type == "multi_select"
+            texts, several=target.many
         )
     kept = {caseless(option.name): option for option in old.options}
     currency = request.currency or old.currency or workspace.caller.tenant.currency
     new = old.changed(
         type=request.type,
         options=[kept.get(caseless(name)) or fields.new_option(old, name) for name in wanted],
-        currency=currency if request.type == "currency" else None,
+        currency=currency if target.has_currency else None,
     )
     order = request.date_order
-    if new.type in TEMPORAL and old.type in TEXTUAL | CHOICE and not order:
+    if target.notation == "date_order" and source.is_free_form and not order:
         order = converters.date_order(texts, new, conventions)
-    if new.type in NUMERIC and old.type in TEXTUAL | CHOICE and not request.decimal_mark:
+    if target.notation == "decimal_mark" and source.is_free_form and not request.decimal_mark:
         converters.refuse_decimal_commas(texts, new, conventions)
     # A stored number is always shown with a point.
-    mark = (old.type in TEXTUAL | CHOICE and request.decimal_mark) or "."
+    mark = (source.is_free_form and request.decimal_mark) or "."
     return Converter(old, new, replace(conventions, date_order=order, decimal_mark=mark))
 
 
@@ -121,7 +120,7 @@ def _rewrite(draft: Draft, obj: Object, converter: Converter, total: int, *, cle
 
 def _explain(draft: Draft, converter: Converter, tally: Tally) -> None:
     old, new = converter.old, converter.new
-    draft.show(old.name, fields.summary(draft, old), fields.summary(draft, new))
+    draft.show(old.name, fields.summary(old), fields.summary(new))
     draft.warn(
         f"Values: {_counts(tally)}.",
         f"القيم: تتحوّل {tally.converted:,}، فارغة {tally.empty:,}، يتعذّر تحويلها {tally.failed:,}.",

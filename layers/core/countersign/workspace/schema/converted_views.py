@@ -5,18 +5,14 @@ from countersign.workspace.drafts import Draft
 from countersign.workspace.schema import dependents
 from countersign.workspace.schema.converters import Converter
 from countersign.workspace.structure import (
-    CHOICE,
     NESTING,
-    NUMERIC,
-    TEMPORAL,
-    TEXTUAL,
     Field,
     Object,
     Ref,
     SavedFilter,
     View,
 )
-from countersign.workspace.values import BadValue
+from countersign.workspace.values import BadValue, type_of
 
 _EQUALITIES = ("eq", "ne", "in", "not_in")
 
@@ -43,7 +39,7 @@ def follow(draft: Draft, converter: Converter) -> None:
         filters = [carried(one) for one in view.filters]
         if any(old.inner and not new for old, new in zip(view.filters, filters, strict=True)):
             nested.append(view)
-        ungrouped = view.group_by == field.key and field.type != "select"
+        ungrouped = view.group_by == field.key and not type_of(field).makes_lanes
         kept = view.changed(
             filters=[one for one in filters if one],
             **({"group_by": None, "type": "table"} if ungrouped else {}),
@@ -67,7 +63,7 @@ def follow(draft: Draft, converter: Converter) -> None:
 def _sides_titled_by(draft: Draft, field: Field) -> list[Ref]:
     """A filter on a relation alone compares the titles of the records that it leads to."""
     obj = draft.structure.get(Object, field.object_id)
-    if draft.structure.title_field(obj).id != field.id:
+    if draft.title_field(obj).id != field.id:
         return []
     return [side.key for near in draft.structure.sides(obj) for side in near.relation.sides if side != near]
 
@@ -75,18 +71,18 @@ def _sides_titled_by(draft: Draft, field: Field) -> list[Ref]:
 def _holds_without_title(saved: SavedFilter, converter: Converter) -> bool:
     operands = saved.value if isinstance(saved.value, list) else [saved.value]
     by_reference = saved.op in _EQUALITIES and all(str(one).startswith("#") for one in operands)
-    return by_reference or {converter.old.type, converter.new.type} <= {"text", "long_text"}
+    return by_reference or (converter.source.accepts_any_text and converter.target.accepts_any_text)
 
 
 def _converted(saved: SavedFilter, converter: Converter) -> SavedFilter | None:
-    old, new = converter.old.type, converter.new.type
-    if old in TEMPORAL:
+    old, new = converter.source, converter.target
+    if old.temporal:
         # "This month" and whole days suit both types; a time of day suits only datetime.
-        return saved if new == "datetime" or (new == "date" and ":" not in str(saved.value)) else None
-    op = "eq" if saved.op == "contains" and old in CHOICE else saved.op
+        return saved if new.temporal and (new.has_time or ":" not in str(saved.value)) else None
+    op = "eq" if saved.op == "contains" and old.many else saved.op
     if op in ("contains", "starts_with"):
-        return saved if new in TEXTUAL and "phone" not in (old, new) else None
-    if op not in _EQUALITIES and not ({old, new} <= NUMERIC or {old, new} <= TEXTUAL):
+        return saved if old.searched_as_written and new.searched_as_written else None
+    if op not in _EQUALITIES and not ((old.numeric and new.numeric) or (old.searchable and new.searchable)):
         return None
     several = isinstance(saved.value, list)
     try:
@@ -99,8 +95,8 @@ def _converted(saved: SavedFilter, converter: Converter) -> SavedFilter | None:
 def _operand(saved: object, converter: Converter) -> object:
     """A filter holds one option's id at a time, and any other value as it was typed."""
     old = converter.old
-    stored = saved if old.type in CHOICE else values.read(old, saved, converter.conventions)
-    converted = converter([stored] if old.type == "multi_select" else stored)
+    stored = saved if converter.source.has_options else values.read(old, saved, converter.conventions)
+    converted = converter([stored] if converter.source.many else stored)
     if not isinstance(converted, list):
         return converted
     if len(converted) > 1:

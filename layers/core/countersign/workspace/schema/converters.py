@@ -11,7 +11,7 @@ from countersign.text import caseless, fold, shorten
 from countersign.workspace import values
 from countersign.workspace.limits import MAX_NAME, MAX_OPTIONS, check_limit
 from countersign.workspace.storage import Record
-from countersign.workspace.structure import NUMERIC, Field
+from countersign.workspace.structure import Field
 from countersign.workspace.values import BadValue, Conventions
 from countersign.workspace.values.conventions import DateOrder
 from countersign.workspace.values.notation import Notation
@@ -22,6 +22,7 @@ MAX_SAMPLES = 5
 class Converter:
     def __init__(self, old: Field, new: Field, conventions: Conventions) -> None:
         self.old, self.new, self.conventions = old, new, conventions
+        self.source, self.target = values.type_of(old), values.type_of(new)
         # Finding an option takes time, and a column of options repeats itself.
         self._read = lru_cache(4 * MAX_OPTIONS if new.options else 0)(
             lambda given: values.read(new, list(given) if isinstance(given, tuple) else given, conventions)
@@ -29,23 +30,11 @@ class Converter:
 
     def __call__(self, stored: Any) -> Any:
         """The new stored form. Raises BadValue."""
-        converted = self._read(self._given(values.show(self.old, stored, self.conventions)))
+        shown = values.show(self.old, stored, self.conventions)
+        converted = self._read(self.target.convert_from(self.source, shown))
         if converted is None:
             raise BadValue("names no option")
         return converted
-
-    def _given(self, shown: Any) -> str | tuple[str, ...]:
-        match self.old.type, self.new.type:
-            case "multi_select", "multi_select":
-                return tuple(shown)
-            case "multi_select", "select" if len(shown) > 1:
-                raise BadValue("has more than one option")
-            case "datetime", "date":
-                return str(shown).partition("T")[0]
-            case "boolean", target if target in NUMERIC:
-                return str(int(shown))
-            case _:
-                return _spelled(shown)
 
 
 @dataclass(frozen=True)
@@ -70,7 +59,7 @@ class Tally:
         if stored is None:
             self.empty += 1
             return None
-        before = text_of(converter.old, stored, converter.conventions)
+        before = values.as_text(converter.old, stored, converter.conventions)
         try:
             converted = converter(stored)
         except BadValue as fault:
@@ -79,15 +68,11 @@ class Tally:
                 self.samples.append(Failure(record.reference, shorten(before, 80), shorten(str(fault), 200)))
             return None
         self.converted += 1
-        if (after := text_of(converter.new, converted, converter.conventions)) != before:
+        if (after := values.as_text(converter.new, converted, converter.conventions)) != before:
             self.respelled += 1
             if len(self.respellings) < MAX_SAMPLES:
                 self.respellings[shorten(before, 80)] = shorten(after, 80)
         return converted
-
-
-def text_of(of: Field, stored: Any, conventions: Conventions) -> str:
-    return _spelled(values.show(of, stored, conventions))
 
 
 def option_names(texts: Iterable[str], *, several: bool) -> list[str]:
@@ -130,9 +115,3 @@ def _which_order(new: Field, doubt: str, orders: Iterable[str]) -> Invalid:
     choices = sorted(orders)
     message = f"{new.name} {doubt}. Which is meant? Give date_order: {' or '.join(choices)}."
     return Invalid("ambiguous", message, choices=choices)
-
-
-def _spelled(shown: Any) -> str:
-    if isinstance(shown, list):
-        return ", ".join(shown)
-    return str(shown).lower() if isinstance(shown, bool) else str(shown)

@@ -1,50 +1,21 @@
 """Add a field to an object, change its name and rules, turn it off and delete it."""
 
 import re
-from typing import Annotated, get_args
+from typing import Annotated
 
 from annotated_types import MaxLen
-from pydantic import BeforeValidator
 
 from countersign.errors import Conflict, Invalid
 from countersign.identity.tenants import Currency
+from countersign.messages import _, listed
 from countersign.text import caseless, digest, fold
 from countersign.workspace import names, storage
 from countersign.workspace.drafts import Draft
 from countersign.workspace.limits import MAX_FIELDS, MAX_OPTIONS, check_limit
 from countersign.workspace.names import Arguments, Name
 from countersign.workspace.schema import analysis, dependents
-from countersign.workspace.structure import CHOICE, Field, FieldType, Object, Option
-
-ARABIC_TYPES: dict[FieldType, str] = {
-    "text": "نص",
-    "long_text": "نص طويل",
-    "number": "رقم",
-    "currency": "عملة",
-    "percent": "نسبة مئوية",
-    "boolean": "نعم أو لا",
-    "date": "تاريخ",
-    "datetime": "تاريخ ووقت",
-    "select": "اختيار",
-    "multi_select": "اختيار متعدد",
-    "email": "بريد إلكتروني",
-    "phone": "هاتف",
-    "url": "رابط",
-}
-
-
-def _known_type(given: object) -> object:
-    """Models ask for other products' types, and left to themselves would settle for text."""
-    if given not in get_args(FieldType):
-        raise ValueError(
-            f"the types are {', '.join(get_args(FieldType))}. None holds a user or another record, and a "
-            "text field is no substitute: offer a separate object (of staff, say) and a relation to it. "
-            "Every record already has Owner and Created by"
-        )
-    return given
-
-
-TypeName = Annotated[FieldType, BeforeValidator(_known_type)]
+from countersign.workspace.structure import Field, Object, Option
+from countersign.workspace.values import TYPES, FieldType, TypeName, type_of
 
 
 class FieldSpec(Arguments):
@@ -59,10 +30,10 @@ class FieldSpec(Arguments):
 
 
 def add(draft: Draft, obj: Object, spec: FieldSpec) -> Field:
-    siblings = draft.structure.fields(obj, inactive=True)
+    siblings = draft.structure.all_fields(obj, inactive=True)
     check_limit(len(siblings) + 1, MAX_FIELDS, "fields in an object")
-    if spec.currency and spec.type != "currency":
-        raise Invalid("invalid_field", f"{spec.name}: only a currency field has a currency.")
+    field_type = TYPES[spec.type]
+    check_currency(spec.name, field_type, spec.currency)
     field_id = draft.new_id("field", obj.id, spec.name)
     field = Field(
         id=field_id,
@@ -72,11 +43,11 @@ def add(draft: Draft, obj: Object, spec: FieldSpec) -> Field:
         type=spec.type,
         required=spec.required,
         unique=spec.unique,
-        currency=(spec.currency or draft.caller.tenant.currency) if spec.type == "currency" else None,
+        currency=(spec.currency or draft.caller.tenant.currency) if field_type.has_currency else None,
     )
     field = field.changed(options=[new_option(field, name) for name in spec.options or ()])
     check(draft, obj, field)
-    draft.show(field.name, None, summary(draft, field))
+    draft.show(field.name, None, summary(field))
     if field.required:
         _warn_of_empty_values(draft, field)
     return draft.save(field)
@@ -107,10 +78,10 @@ def set_active(draft: Draft, obj: Object, field: Field, active: bool) -> None:
         _warn_of_empty_values(draft, field)
     draft.preview.affected_records, _ = analysis.counts(draft, field)
     if not active and (views := dependents.views_using(draft.structure, [field.key])):
-        listed = dependents.listed(draft, views)
+        named = dependents.listed(draft, views)
         draft.warn(
-            f"These views use it, and any that filters on it is unavailable while it is off: {listed}.",
-            f"طرق العرض هذه تستخدمه، وما يُصفّي عليه منها لن يُتاح ما دام معطّلًا: {listed}.",
+            f"These views use it, and any that filters on it is unavailable while it is off: {named}.",
+            f"طرق العرض هذه تستخدمه، وما يُصفّي عليه منها لن يُتاح ما دام معطّلًا: {named}.",
         )
 
 
@@ -119,7 +90,7 @@ def delete(draft: Draft, obj: Object, field: Field) -> None:
     _refuse_title(draft, obj, field, "deleted")
     filled, _ = analysis.counts(draft, field)
     draft.depend_on(analysis.checksum(draft, field))
-    draft.show(field.name, summary(draft, field), None)
+    draft.show(field.name, summary(field), None)
     draft.preview.affected_records = filled
     if filled:
         draft.warn(
@@ -132,7 +103,7 @@ def delete(draft: Draft, obj: Object, field: Field) -> None:
 
 def check(draft: Draft, obj: Object, field: Field) -> None:
     """Refuse a new or changed definition that the object cannot have."""
-    everything = draft.structure.fields(obj, inactive=True)
+    everything = draft.structure.all_fields(obj, inactive=True)
     others = [other for other in everything if other.id != field.id]
     if any(caseless(other.name) == caseless(field.name) for other in others if not other.active):
         raise Conflict("name_taken", f"{obj.name} has a field {field.name} that is off. Turn it on instead.")
@@ -141,10 +112,18 @@ def check(draft: Draft, obj: Object, field: Field) -> None:
     _check_shape(field, is_title=not everything or everything[0].id == field.id)
 
 
+def check_currency(name: str, field_type: FieldType, currency: str | None) -> None:
+    """Refuse a currency for a type that has none."""
+    if currency and not field_type.has_currency:
+        raise Invalid(
+            "invalid_field", _("{field}: only a currency field has a currency.", field=name), field=name
+        )
+
+
 def refuse_duplicates(draft: Draft, obj: Object, field: Field) -> None:
     if repeated := analysis.duplicates(draft, field):
-        listed = [f"{names.quoted(one.value)} ({one.records} records)" for one in repeated]
-        which = "" if draft.only_owner(obj) else f": {names.listing(listed, 20)}"
+        named = [f"{names.quoted(one.value)} ({one.records} records)" for one in repeated]
+        which = "" if draft.only_owner(obj) else f": {names.listing(named, 20)}"
         raise Conflict("duplicate_value", f"{field.name} cannot be unique while values repeat{which}.")
 
 
@@ -153,27 +132,36 @@ def new_option(field: Field, name: str) -> Option:
     return Option(id=digest([field.id, field.version, name])[:12], name=name)
 
 
-def summary(draft: Draft, field: Field) -> str:
+def summary(field: Field) -> str:
     """For a card: `select (Open, Won), required`."""
-    kind, comma = draft.say(field.type, ARABIC_TYPES[field.type]), draft.say(", ", "، ")
-    detail = field.currency or comma.join(option.name for option in field.options)
-    rules = [draft.say("required", "مطلوب")] * field.required + [draft.say("unique", "فريد")] * field.unique
-    return comma.join([f"{kind} ({detail})" if detail else kind, *rules])
+    label = type_of(field).label
+    if detail := field.currency or listed(option.name for option in field.options):
+        label = _("{type} ({detail})", type=label, detail=detail)
+    return listed([label, *[_("required")] * field.required, *[_("unique")] * field.unique])
 
 
 def _check_shape(field: Field, *, is_title: bool) -> None:
-    if (field.type in CHOICE) != bool(field.options):
-        raise Invalid(
-            "invalid_field", f"{field.name}: select and multi_select need options; no other type has any."
+    field_type = type_of(field)
+    if field_type.has_options != bool(field.options):
+        message = (
+            _("{field}: a {type} field has no options.", field=field.name, type=field_type.label)
+            if field.options
+            else _("{field}: a {type} field needs options.", field=field.name, type=field_type.label)
+        )
+        with_options = " and ".join(name for name, other in TYPES.items() if other.has_options)
+        raise Invalid("invalid_field", message, field=field.name).advising(
+            f"{with_options} need options; no other type has any."
         )
     if len({caseless(option.name) for option in field.options}) < len(field.options):
         raise Invalid("invalid_field", f"{field.name}: two options have the same name.")
-    if field.type in ("boolean", "multi_select") and (field.unique or is_title):
-        raise Invalid("invalid_field", f"{field.name}: a {field.type} field cannot be unique, nor the title.")
+    if not field_type.can_identify and (field.unique or is_title):
+        raise Invalid(
+            "invalid_field", f"{field.name}: a {field_type.label} field cannot be unique, nor the title."
+        )
 
 
 def _refuse_title(draft: Draft, obj: Object, field: Field, fate: str) -> None:
-    if draft.structure.title_field(obj).id == field.id:
+    if draft.title_field(obj).id == field.id:
         raise Invalid("invalid_field", f"{field.name} is the title of {obj.name}, so it cannot be {fate}.")
 
 

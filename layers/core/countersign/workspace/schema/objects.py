@@ -46,7 +46,7 @@ def set_active(draft: Draft, obj: Object, active: bool) -> None:
         return
     draft.show(draft.say("Active", "مفعّل"), obj.active, active)
     draft.save(obj.changed(active=active))
-    records = sum(analysis.counts(draft, draft.structure.title_field(obj)))
+    records = sum(analysis.counts(draft, draft.title_field(obj)))
     draft.preview.affected_records = records
     if active:
         return

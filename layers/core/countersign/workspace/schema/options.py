@@ -12,7 +12,8 @@ from countersign.workspace.limits import MAX_OPTIONS, check_limit
 from countersign.workspace.names import Arguments, Name
 from countersign.workspace.schema import analysis, dependents, fields
 from countersign.workspace.storage import linked_records
-from countersign.workspace.structure import CHOICE, Field, Object, Option
+from countersign.workspace.structure import Field, Object, Option
+from countersign.workspace.values import type_of
 
 MAX_NAMED_RECORDS = 10
 
@@ -32,8 +33,8 @@ class OptionEdits(Arguments):
 
 
 def edit(draft: Draft, obj: Object, old: Field, edits: OptionEdits) -> None:
-    if old.type not in CHOICE:
-        raise Invalid("invalid_field", f"{old.name} is a {old.type} field, so it has no options.")
+    if not type_of(old).has_options:
+        raise Invalid("invalid_field", f"{old.name} is a {type_of(old).label} field, so it has no options.")
     renamed = {_find(name, old.options).id: new_name for name, new_name in edits.rename.items()}
     removed = list(dict.fromkeys(_find(name, old.options) for name in [*edits.remove, *edits.replace_with]))
     if removed:

@@ -125,7 +125,7 @@ def check_names(draft: Draft, relation: Relation) -> None:
 
 
 def _columns(draft: Draft, obj: Object) -> Sequence[Field | Side]:
-    return [*draft.structure.fields(obj, inactive=True), *draft.structure.sides(obj)]
+    return [*draft.structure.all_fields(obj, inactive=True), *draft.structure.sides(obj)]
 
 
 def _default_name(draft: Draft, near: Object, far: Object, reserved: str | None) -> str:

@@ -121,7 +121,7 @@ def store(
     The keys of the `unkeyed` fields are left for `rebuild_keys`. A deleted record loses its links.
     """
     items = [Item.between("record", new.id, old.state if old else None, new.state) for old, new in writes]
-    fields = [one for one in draft.structure.fields(obj, inactive=True) if one.id not in unkeyed]
+    fields = [one for one in draft.structure.all_fields(obj, inactive=True) if one.id not in unkeyed]
     draft.hold(obj.id)
     draft.grow(_size([item for item in items if item.after]))
     _check_unique(draft, fields, writes)
@@ -158,7 +158,7 @@ def edit(draft: Draft, obj: Object, writes: Sequence[tuple[Record | None, Record
     """As `store`, for writes that triggers hear of: not an import, an undo or a change of structure."""
     stored = store(draft, obj, writes)
     triggers = [one for one in draft.structure.automations() if one.active and one.object_id == obj.id]
-    needed = {draft.structure.title_field(obj).key, *(str(used) for one in triggers for used in one.uses)}
+    needed = {draft.title_field(obj).key, *(str(used) for one in triggers for used in one.uses)}
     before = {old.id: old for old, _ in writes if old}
     for new in stored if triggers else ():
         old = before.get(new.id)

@@ -11,7 +11,7 @@ from countersign.workspace.structure import Object, Side
 
 
 def title(workspace: Workspace, obj: Object, record: Record) -> str:
-    field = workspace.structure.title_field(obj)
+    field = workspace.title_field(obj)
     shown = values.show(field, record.data.get(field.key), workspace.conventions)
     return record.reference if shown is None else shorten(str(shown), 80)
 

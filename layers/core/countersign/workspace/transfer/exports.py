@@ -22,9 +22,10 @@ from countersign.workspace.query.filters import Filter, Match
 from countersign.workspace.query.queries import Query
 from countersign.workspace.rights import Sources
 from countersign.workspace.storage import Record, linked_records
-from countersign.workspace.structure import NUMERIC, Field, Object, Relation, Side, View, every_filter
+from countersign.workspace.structure import Field, Object, Relation, Side, View, every_filter
 from countersign.workspace.system_fields import SystemField
 from countersign.workspace.transfer import cell_escaping, files
+from countersign.workspace.values import type_of
 from countersign.workspace.views import layouts, saved_filters
 from countersign.workspace.views.layouts import Column
 
@@ -92,9 +93,9 @@ def _query(workspace: Workspace, view: View | None, request: Export) -> Query:
 
 def _cells(workspace: Workspace, column: Field | Side | SystemField, records: list[Record]) -> list[str]:
     if isinstance(column, Side):
-        title = workspace.structure.title_field(workspace.far_object(column))
+        title = workspace.title_field(workspace.far_object(column))
         ids = [record.id for record in records]
-        linked = linked_records.linked(workspace, column, ids, MAX_ROWS, whole=title.type == "long_text")
+        linked = linked_records.linked(workspace, column, ids, MAX_ROWS, whole=type_of(title).is_long)
         return [
             cell_escaping.guard(
                 "; ".join(_shown(workspace, title, far) or far.reference for far in linked[record.id])
@@ -107,19 +108,11 @@ def _cells(workspace: Workspace, column: Field | Side | SystemField, records: li
             for record in records
         ]
     shown = [_shown(workspace, column, record) for record in records]
-    return shown if column.type in NUMERIC else list(map(cell_escaping.guard, shown))
+    return shown if type_of(column).numeric else list(map(cell_escaping.guard, shown))
 
 
 def _shown(workspace: Workspace, field: Field, record: Record) -> str:
-    match values.show(field, record.data.get(field.key), workspace.conventions):
-        case None:
-            return ""
-        case bool(truth):
-            return str(truth).lower()
-        case list(options):
-            return "; ".join(options)
-        case value:
-            return str(value)
+    return values.as_text(field, record.data.get(field.key), workspace.conventions, "; ")
 
 
 def _system_value(workspace: Workspace, value: Any) -> str:

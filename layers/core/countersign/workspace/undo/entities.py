@@ -7,7 +7,6 @@ from countersign.text import caseless
 from countersign.workspace import limits, names, storage
 from countersign.workspace.automations.editing import MAX_AUTOMATIONS
 from countersign.workspace.structure import (
-    CHOICE,
     Automation,
     Entity,
     Field,
@@ -19,7 +18,7 @@ from countersign.workspace.structure import (
 from countersign.workspace.undo import links
 from countersign.workspace.undo.records import fits
 from countersign.workspace.undo.reversal import KEYED_BY, Reversal
-from countersign.workspace.values import keys
+from countersign.workspace.values import keys, type_of
 
 LIMITS = {
     Object.kind: (limits.MAX_OBJECTS, "objects in a workspace"),
@@ -147,8 +146,8 @@ def _by_object(undo: Reversal, *keys: str) -> Iterator[tuple[Object, list[Field]
 
 def _check_values(undo: Reversal, obj: Object, fields: list[Field]) -> None:
     for field in fields:
-        if field.unique and field.type in ("boolean", "multi_select"):
-            raise undo.clash(f"{undo.name(field)} would be a unique {field.type} field", field.id)
+        if field.unique and not type_of(field).can_identify:
+            raise undo.clash(f"{undo.name(field)} would be a unique {type_of(field).label} field", field.id)
     seen: set[tuple[UUID, bytes]] = set()
     for batch in storage.scan(undo.draft.tx, obj):
         for field in fields:
@@ -183,7 +182,7 @@ def _check_view(undo: Reversal, planned: dict[UUID, Entity], view: View) -> None
         named = {
             value for one in filters for value in (one.value if isinstance(one.value, list) else [one.value])
         }
-        if field.type in CHOICE and named - {None, *(option.id for option in field.options)}:
+        if type_of(field).has_options and named - {None, *(option.id for option in field.options)}:
             what = f"{undo.name(view)} would filter on an option that {undo.name(field)} lacks"
             if comes_back or undo.alters(field, "options"):
                 raise undo.clash(what, field.id if comes_back else view.id)

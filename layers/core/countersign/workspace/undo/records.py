@@ -7,15 +7,15 @@ from uuid import UUID
 
 from countersign.errors import Conflict
 from countersign.identity.roles import Verb
-from countersign.workspace import names, storage, values
+from countersign.workspace import names, storage
 from countersign.workspace.concurrency import progress
 from countersign.workspace.drafts import Draft, Item, State
 from countersign.workspace.history import log
 from countersign.workspace.storage import DuplicateValue, Record, linked_records, sizes
-from countersign.workspace.structure import CHOICE, Field, Object
+from countersign.workspace.structure import Field, Object
 from countersign.workspace.undo import links
 from countersign.workspace.undo.reversal import KEYED_BY, Reversal, require_active
-from countersign.workspace.values import keys
+from countersign.workspace.values import TYPES, keys, type_of
 
 Writes = list[tuple[Record | None, Record]]
 Obstacle = tuple[str, str | None]  # what happened to a record, and the key of its state that shows it
@@ -56,16 +56,7 @@ def _batches(undo: Reversal) -> Iterator[list[Item]]:
 
 def fits(draft: Draft, field: Field, stored: Any) -> bool:
     """Whether the field could have stored this."""
-    if isinstance(stored, list) != (field.type == "multi_select"):
-        return False
-    if field.type in CHOICE:
-        return {option.id for option in field.options}.issuperset(
-            stored if isinstance(stored, list) else [stored]
-        )
-    try:
-        return bool(values.read(field, stored, draft.conventions) == stored)
-    except values.BadValue:
-        return False
+    return type_of(field).could_hold(field, stored, draft.conventions)
 
 
 class _Step:
@@ -158,7 +149,7 @@ class _Step:
                 what, cause = "has become required", "required"
             elif key in self.retyped and not (item.removes and self._carries(field, stored, as_left)):
                 what, cause = "has changed type", None
-            elif field.type in CHOICE and not fits(self.draft, field, stored):
+            elif type_of(field).has_options and not fits(self.draft, field, stored):
                 what, cause = "has lost the option that would come back", "options"
             else:
                 continue
@@ -166,8 +157,9 @@ class _Step:
 
     def _carries(self, field: Field, stored: Any, as_left: State) -> bool:
         """Whether a deleted record's value suits its field's new type. An option's id would pass for text."""
-        was_choice = self.undo.left(field).get("type") in CHOICE and field.key not in as_left
-        return fits(self.draft, field, stored) and (field.type in CHOICE or not was_choice)
+        former = TYPES.get(self.undo.left(field).get("type") or "")
+        was_choice = former is not None and former.has_options and field.key not in as_left
+        return fits(self.draft, field, stored) and (type_of(field).has_options or not was_choice)
 
     def _name(self, obj: Object, record: Record) -> str:
         if not self.draft.may("read", obj, record.owner_id):

@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 class BadValue(ValueError):
-    """Its message completes the sentence: `"abc" …`."""
+    """A field cannot hold a value. `reason` is a message that says so of the value, as in "is not a number"."""
 
-    def __init__(self, message: str, arabic_advice: str = "") -> None:
-        super().__init__(message)
-        self.arabic_advice = arabic_advice  # whole sentences, to follow the Arabic refusal
+    def __init__(self, reason: str, **details: Any) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.details = details  # what a form needs, such as the choices
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 
+from countersign.messages import _
 from countersign.text import fold, language_of
 from countersign.workspace.values import calendars
 from countersign.workspace.values.conventions import BadValue, Conventions, DateOrder
@@ -154,8 +155,10 @@ def _refuse_if_yearless(text: str, today: date) -> None:
                 name = calendars.hijri_month_name(month.number, language_of(found["month"], "en"))
                 example = f'"{found["day"]} {name} {year}" ({day})'
             raise BadValue(
-                f"is missing its year. Hijri dates are converted for you. The next such date is {example}",
-                f"السنة ناقصة. التواريخ الهجرية تُحوَّل تلقائيًا. أقرب تاريخ قادم هو {example}.",
+                _(
+                    "is missing its year. Hijri dates are converted for you. The next such date is {example}",
+                    example=example,
+                )
             )
 
 

@@ -1,16 +1,18 @@
 """One date order or one decimal mark for a column, learnt from all of its values."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
 from typing import Any, NamedTuple
 
 from countersign.workspace import values
-from countersign.workspace.structure import NUMERIC, TEMPORAL, Field
+from countersign.workspace.structure import Field
 from countersign.workspace.values.conventions import BadValue, Conventions
 from countersign.workspace.values.dates import ORDERS
 
+_CHOICES: dict[str | None, Sequence[Any]] = {"date_order": ORDERS, "decimal_mark": (".", ","), None: (None,)}
 _SAME_IN_ANY_NOTATION = re.compile(r"-?\d+|\d{4}-\d\d-\d\d([T ].*)?")
 
 
@@ -19,20 +21,16 @@ class Cell(NamedTuple):
     text: str
 
 
-def argument(field: Field) -> str:
-    """The convention that the field's values depend on, by the name that a request gives it."""
-    return "date_order" if field.type in TEMPORAL else "decimal_mark"
-
-
 class Notation:
     """Show it every cell, then ask for its `doubt`. A stated choice leaves nothing to learn."""
 
     def __init__(self, field: Field, base: Conventions, stated: str | None = None) -> None:
-        choices: Any = ORDERS if field.type in TEMPORAL else ".," if field.type in NUMERIC else "."
-        if stated:
-            choices = [stated]
+        convention = values.type_of(field).notation
+        choices: Sequence[Any] = [stated] if stated else _CHOICES[convention]
         self._field = field
-        self._choices = {choice: replace(base, **{argument(field): choice}) for choice in choices}
+        self._choices = {
+            choice: replace(base, **{convention: choice}) if convention else base for choice in choices
+        }
         self._possible: list[str] = list(choices)
         self._disputes: dict[tuple[str, str], Cell] = {}
         self.narrowed_by = Cell(0, "")

@@ -15,6 +15,7 @@ from countersign.workspace.query import queries
 from countersign.workspace.query.filters import Filter, Match
 from countersign.workspace.query.queries import Query, Sort
 from countersign.workspace.structure import Field, Object, Ref, SavedSort, View
+from countersign.workspace.values import type_of
 from countersign.workspace.views import layouts, saved_filters
 from countersign.workspace.views.layouts import Column, ColumnNames
 
@@ -144,7 +145,7 @@ def _with_changes(draft: Draft, obj: Object, view: View, given: ViewChanges) -> 
 
 def _lanes(draft: Draft, obj: Object, name: str | None) -> Ref:
     """With no name, the object's only select field."""
-    selects: list[Field] = [field for field in draft.structure.fields(obj) if field.type == "select"]
+    selects: list[Field] = [field for field in draft.fields(obj) if type_of(field).makes_lanes]
     named = layouts.find(draft, obj, name) if name else None
     fitting = [field for field in selects if named in (None, field)]
     if len(fitting) != 1:

@@ -36,7 +36,7 @@ def ref_of(column: Column) -> Ref:
 
 def available(workspace: Workspace, obj: Object) -> dict[Ref, Column]:
     """The columns that are turned on and that the caller may read."""
-    columns: list[Column] = [*workspace.structure.fields(obj), *workspace.sides(obj), *SYSTEM_FIELDS]
+    columns: list[Column] = [*workspace.fields(obj), *workspace.sides(obj), *SYSTEM_FIELDS]
     return {ref_of(column): column for column in columns}
 
 
@@ -78,7 +78,7 @@ def configure(draft: Draft, obj: Object, changes: LayoutChanges) -> None:
         for name, value in given.items():
             ref = ref_of(find(draft, obj, name))
             entries[ref] = entries[ref].model_copy(update={setting: value})
-    title = draft.structure.title_field(obj)
+    title = draft.title_field(obj)
     if title.key in entries and entries[title.key].hidden:
         raise Invalid("invalid_view", f"{title.name} is the title, so it cannot be hidden.")
     new = obj.changed(layout=entries.values())

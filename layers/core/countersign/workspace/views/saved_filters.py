@@ -13,8 +13,9 @@ from countersign.workspace.query import queries
 from countersign.workspace.query.filters import Filter, Op
 from countersign.workspace.query.queries import Query
 from countersign.workspace.storage import linked_records
-from countersign.workspace.structure import CHOICE, NESTING, Field, Object, Ref, SavedFilter, Side
+from countersign.workspace.structure import NESTING, Field, Object, Ref, SavedFilter, Side
 from countersign.workspace.system_fields import SystemField
+from countersign.workspace.values import type_of
 from countersign.workspace.values.dates import read_datetime
 from countersign.workspace.views import layouts
 from countersign.workspace.views.layouts import Column
@@ -118,11 +119,11 @@ def _each(value: Any, convert: Callable[[Any], Any]) -> Any:
 def _stored(workspace: Workspace, column: Column, op: Op, given: Any) -> Any:
     if isinstance(column, Side):
         return _reference(workspace, column, given) if op in ("eq", "ne", "in", "not_in") else given
-    if isinstance(column, Field) and column.type in CHOICE:
+    if isinstance(column, Field) and type_of(column).has_options:
         return names.find("option", str(given), column.options).id
-    if column.type == "member":
+    if isinstance(column, SystemField) and column.holds_member:
         return "me" if fold(str(given)) in ME else str(workspace.member(str(given)).id)
-    if column.type == "datetime" and ":" in str(given):
+    if type_of(column).has_time and ":" in str(given):
         # A time of day is the author's, whatever the viewer's time zone.
         return read_datetime(str(given), workspace.conventions).isoformat()
     return given
@@ -133,15 +134,15 @@ def _reference(workspace: Workspace, side: Side, given: Any) -> Any:
     if str(given).startswith("#"):
         return given
     far = workspace.far_object(side)
-    titled = Filter(field=workspace.structure.title_field(far).name, op="eq", value=given)
+    titled = Filter(field=workspace.title_field(far).name, op="eq", value=given)
     found = queries.run(workspace, far, Query(filters=[titled], limit=2)).records
     return found[0].reference if len(found) == 1 else given
 
 
 def _named(workspace: Workspace, column: Column, stored: Any) -> Any:
-    if isinstance(column, Field) and column.type in CHOICE:
+    if isinstance(column, Field) and type_of(column).has_options:
         return {option.id: option.name for option in column.options}[stored]
-    if isinstance(column, SystemField) and column.type == "member" and stored != "me":
+    if isinstance(column, SystemField) and column.holds_member and stored != "me":
         member = workspace.members[UUID(stored)]
         for name in filter(None, [member.name, member.email]):
             with suppress(Problem):

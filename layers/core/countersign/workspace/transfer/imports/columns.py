@@ -138,5 +138,5 @@ def _find(draft: Draft, obj: Object, name: str) -> Field | Side | SystemField | 
 
 
 def _choices(draft: Draft, obj: Object) -> str:
-    known = [*(one.name for one in draft.structure.fields(obj)), *(one.name for one in draft.sides(obj))]
+    known = [*(one.name for one in draft.fields(obj)), *(one.name for one in draft.sides(obj))]
     return names.listing([*known, "Owner"], MAX_FIELDS)

@@ -7,19 +7,16 @@ from countersign.text import fold, plain
 from countersign.workspace.drafts import Draft
 from countersign.workspace.limits import MAX_DIGITS, MAX_TEXT
 from countersign.workspace.schema.fields import FieldSpec
-from countersign.workspace.structure import FieldType
 from countersign.workspace.transfer.imports.workbooks import Number
-from countersign.workspace.values import dates, numbers
+from countersign.workspace.values import TYPES, dates, numbers
 
 ID_DIGITS = 10  # a bare run of this many digits is a phone number or an id
 
-_TRUTHS = frozenset(["true", "false", "yes", "no", "نعم", "لا"])
 _NAMES_A_CODE = re.compile(r"\b(version|phone|mobile|tel|fax|zip|postal|(ال)?(اصدار|جوال|هاتف|فاكس))\b")
 _AMOUNT = re.compile(r"(0|[1-9]\d*|[1-9]\d{0,2}(([.,'٬ ])\d{2,3})*[.,'٬ ]\d{3})?([.,٫]\d+)?")
 # 1E5 may be a code, and 9.665E+11 is what a spreadsheet makes of a phone number.
 _SCIENTIFIC = re.compile(r"-?\d[.,]\d+[eE](-\d\d?|\+0?\d)")
 _VERSION = re.compile(r"\d\.\d+\.\d\d|\d+\.\d\.\d\d")
-_EMAIL = re.compile(r"[\w.+'-]+@[\w-]+(\.[\w-]+)+")
 # Other codes are also words: TOP 10, PHP 8.
 _PLAIN_CODES = re.compile("USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SAR|AED|KWD|QAR|BHD|OMR|JOD|EGP")
 
@@ -27,11 +24,12 @@ _PLAIN_CODES = re.compile("USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SAR|AED|KWD|QAR|B
 class Guess:
     def __init__(self, draft: Draft, name: str, *, is_title: bool) -> None:
         self._draft, self._name = draft, name
+        allowed = (field_type for field_type in TYPES.values() if field_type.can_identify or not is_title)
+        # A number or a date is judged by its whole column. Any other type knows its own cells.
         self._tests: dict[str, Callable[[str], bool]] = {
+            **{field_type.name: field_type.recognizes for field_type in allowed},
             "number": self._is_number,
             "date": self._is_date,
-            "boolean": lambda cell: not is_title and fold(cell) in _TRUTHS,
-            "email": lambda cell: bool(_EMAIL.fullmatch(cell)),
         }
         if _NAMES_A_CODE.search(fold(name).replace("_", " ")):
             del self._tests["number"]
@@ -47,17 +45,15 @@ class Guess:
             self._tests = {kind: test for kind, test in self._tests.items() if test(cell)}
 
     def spec(self) -> FieldSpec:
-        kind: FieldType = "long_text" if self._longest > MAX_TEXT else "text"
-        fitting = self._tests if self._count and kind == "text" else {}
+        if self._longest > MAX_TEXT:
+            return FieldSpec(name=self._name, type="long_text")
+        fitting = self._tests if self._count else {}
         if "number" in fitting and (numeric := self._numeric_spec()):
             return numeric
         if "date" in fitting and 2 * self._plausible_dates >= self._count:
-            kind = "datetime" if self._timed else "date"
-        elif "boolean" in fitting:
-            kind = "boolean"
-        elif "email" in fitting:
-            kind = "email"
-        return FieldSpec(name=self._name, type=kind)
+            return FieldSpec(name=self._name, type="datetime" if self._timed else "date")
+        recognized = (name for name in fitting if name not in ("number", "date"))
+        return FieldSpec(name=self._name, type=next(recognized, "text"))
 
     def _is_date(self, cell: str) -> bool:
         day, clock = dates.split(cell)

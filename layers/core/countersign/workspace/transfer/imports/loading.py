@@ -13,7 +13,7 @@ from countersign.workspace.transfer.imports import linking, lookups
 from countersign.workspace.transfer.imports.columns import Columns
 from countersign.workspace.transfer.imports.request import bad_row, in_row
 from countersign.workspace.transfer.imports.tables import Row
-from countersign.workspace.values import keys
+from countersign.workspace.values import keys, type_of
 
 SAMPLE_ROWS = 3
 SAMPLE_FIELDS = 12
@@ -24,7 +24,7 @@ Write = tuple[Record | None, Record]
 class Loader:
     def __init__(self, draft: Draft, obj: Object, columns: Columns, match_on: str | None) -> None:
         self._draft, self._obj, self._columns = draft, obj, columns
-        self._required = [field for field in draft.structure.fields(obj) if field.required]
+        self._required = [field for field in draft.structure.all_fields(obj) if field.required]
         self._key = self._key_field(match_on) if match_on else None
         self._key_rows: dict[bytes, int] = {}
         self._members: dict[str, UUID] = {}
@@ -69,7 +69,7 @@ class Loader:
 
     def _key_field(self, name: str) -> Field:
         field = self._draft.field(self._obj, name)
-        if field.type == "multi_select" or field not in [column.field for column in self._columns.fields]:
+        if type_of(field).many or field not in [column.field for column in self._columns.fields]:
             message = f"match_on needs a field with one value that a column goes to; {field.name} is not one."
             raise Invalid("invalid_arguments", message)
         return field

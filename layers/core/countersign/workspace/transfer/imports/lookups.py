@@ -11,7 +11,7 @@ from countersign.workspace import values
 from countersign.workspace.drafts import Draft
 from countersign.workspace.storage import BRIEF_COLUMNS, COLUMNS, Record
 from countersign.workspace.structure import Field, Object
-from countersign.workspace.values import keys
+from countersign.workspace.values import keys, type_of
 
 
 def by_value(
@@ -25,7 +25,7 @@ def by_value(
     )
     found = defaultdict(list)
     for record in _by_number(
-        draft, obj, [row["number"] for row in rows], whole=field.type == "long_text", lock=lock
+        draft, obj, [row["number"] for row in rows], whole=type_of(field).is_long, lock=lock
     ):
         if field.key in record.data:
             found[keys.key(field, record.data[field.key])].append(record)
@@ -37,7 +37,7 @@ def by_name(draft: Draft, obj: Object, names: Collection[str]) -> dict[str, list
 
     They are not locked here, because linking locks them no more than it must.
     """
-    field = draft.structure.title_field(obj)
+    field = draft.title_field(obj)
     numbers, titles = {}, {}
     for name in names:
         if reference := re.fullmatch(r"#(\d{1,18})", plain(name)):

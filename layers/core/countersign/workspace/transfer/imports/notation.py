@@ -5,15 +5,15 @@ from countersign.workspace.structure import Field
 from countersign.workspace.transfer.imports.request import Import, bad_row, in_row
 from countersign.workspace.transfer.imports.workbooks import Number
 from countersign.workspace.values import Conventions
-from countersign.workspace.values.notation import Notation, argument
+from countersign.workspace.values.notation import Notation
 
 
 class ColumnNotation:
     """Show it every cell, then `settle`."""
 
     def __init__(self, column: str, field: Field, request: Import, base: Conventions) -> None:
-        self._column, self._field, self._argument = column, field, argument(field)
-        self._notation = Notation(field, base, getattr(request, self._argument))
+        self._column, self._field, self._argument = column, field, values.type_of(field).notation
+        self._notation = Notation(field, base, getattr(request, self._argument) if self._argument else None)
 
     def see(self, row: int, cell: str) -> None:
         if isinstance(cell, Number) or self._notation.fits(row, cell):
