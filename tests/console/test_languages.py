@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from countersign import messages
 from countersign.api.routes import console as routes
 from tests.support.browser import page_of, press
+from tests.support.model import call
 
 FRENCH = """
 msgid ""
@@ -31,11 +32,11 @@ def french(monkeypatch, tmp_path):
     routes._messages.cache_clear()
 
 
-def said(console, call):
+def said(console, expression):
     """What a call of one of the page's own message functions gives."""
     return console.page.evaluate(f"""async () => {{
         const {{ t, tn }} = await import(new URL("lib/i18n.js", document.querySelector("script").src));
-        return {call};
+        return {expression};
     }}""")
 
 
@@ -114,3 +115,26 @@ def test_a_refusal_is_in_the_consoles_language_and_without_its_advice(new_consol
     expect(console.dialog.get_by_role("alert")).to_contain_text("دور")
     expect(console.dialog).not_to_contain_text("Pass")
     console.was_refused(422)
+
+
+def test_an_arabic_sentence_that_starts_with_a_latin_name_runs_right_to_left(new_console, team):
+    console = new_console(locale="ar").open(team.admin, "#/people")
+    press(console.main, "دور جديد")
+    console.dialog.get_by_role("textbox").fill("sales")
+    press(console.dialog, "حفظ")
+    sentence = console.dialog.get_by_role("alert").locator("bdi")
+    expect(sentence).to_have_text("\u2068sales\u2069 موجود من قبل.")
+    expect(sentence).to_have_css("direction", "rtl")
+
+
+def test_an_arabic_card_still_groups_its_rows_and_formats_their_money(model, new_console, crm):
+    console = new_console(locale="ar").open(crm.admin)
+    model.will(
+        call("bulk_update_records", object="Deals", records=["Clinic renewal"], values={"Amount": 50000})
+    )
+    console.say("ارفع المبلغ")
+    expect(console.card.locator("ins").last).to_have_text("50,000.00 SAR")
+
+    model.will(call("create_object", name="Cars", fields=[{"name": "Plate", "type": "text"}]))
+    console.say("أنشئ وحدة")
+    expect(console.card.last.get_by_role("rowheader", name="Plate", exact=True)).to_be_visible()

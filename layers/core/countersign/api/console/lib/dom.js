@@ -33,5 +33,8 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** Only a right-to-left message isolates its names. If it starts with one, `auto` would take that name's direction. */
+export const directionOf = (text) => (String(text).startsWith("\u2068") ? "rtl" : "auto");
+
 /** Someone's own text, which keeps its direction whatever the page's is. */
-export const userText = (text) => h("bdi", null, String(text));
+export const userText = (text) => h("bdi", { dir: directionOf(text) }, String(text));

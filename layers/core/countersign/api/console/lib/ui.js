@@ -1,6 +1,6 @@
 // The pieces that every page shares.
 
-import { fill, h, userText } from "./dom.js";
+import { directionOf, fill, h, userText } from "./dom.js";
 import { formatMoment, formatRelative, language, languages, languageTag, switchLanguage, t } from "./i18n.js";
 import { icon } from "./icons.js";
 
@@ -114,7 +114,7 @@ export const toasts = h(".toasts", { "aria-live": "polite", popover: "manual" })
 
 /** A toast takes the place of the last, so that quick edits do not bury the table. */
 export function toast(content, tone = "plain") {
-  const element = h(`.toast.${tone}`, { dir: "auto" }, content);
+  const element = h(`.toast.${tone}`, { dir: directionOf(content) }, content);
   fill(toasts, element);
   toasts.hidePopover(); // shown anew, it is above any dialog
   toasts.showPopover();

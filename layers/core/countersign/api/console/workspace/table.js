@@ -1,7 +1,7 @@
 // A page of records, with sorting and editing in place.
 
 import { tool } from "../lib/api.js";
-import { fill, h, userText } from "../lib/dom.js";
+import { directionOf, fill, h, userText } from "../lib/dom.js";
 import { rightToLeft, t } from "../lib/i18n.js";
 import { empty, iconButton, onPicked, toast } from "../lib/ui.js";
 import { linkButton, recordDetails, titleOf } from "./record.js";
@@ -29,7 +29,7 @@ function cellEditor(object, record, field, onClosed) {
     } catch (error) {
       state = "editing"; // what was typed stays, to be put right
       Object.assign(control, { ariaInvalid: "true", readOnly: false });
-      fill(failure, error.message);
+      fill(failure, error.message).dir = directionOf(error.message);
       if (!element.contains(document.activeElement)) toast(error.message, "danger"); // The cell may be out of sight.
     }
   };
