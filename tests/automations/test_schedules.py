@@ -89,3 +89,11 @@ def test_it_pauses_when_its_owner_or_approver_is_deactivated(crm, user, part):
     assert (paused["active"], paused["paused_reason"]) == (False, f"Its {part} is deactivated.")
     crm.admin.tool("update_automation", automation="Weekly", active=True)
     assert schedules.fire(LATER) == 1
+
+
+def test_a_run_that_could_not_start_is_explained_in_its_owner_s_language(crm):
+    add_schedule(crm.member("admin", language="ar"))
+    assert [schedules.fire(LATER), schedules.fire(LATER + WEEK)] == [1, 0]
+    [skipped] = crm.admin.get("/automations/runs", automation="Weekly", failed=True)["items"]
+    assert skipped["error"]["message"].startswith("تم تخطيه")
+    assert skipped["error"]["details"]["english"].startswith("Skipped")

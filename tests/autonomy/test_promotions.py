@@ -196,3 +196,10 @@ def test_a_request_lapses_when_it_is_replaced_grows_old_or_the_agent_is_demoted(
         assert refusal(crm.admin.put, "/agents/units/duties/record.read", authority_level=level).status == 422
     decide(crm.admin, ask(crm, "needs_approval"))
     assert profile(crm)["authority_level"] == "needs_approval"
+
+
+def test_what_stands_in_the_way_is_in_the_reader_s_language(crm):
+    crm.member("admin", language="ar")
+    obstacles, refused = profile(crm)["obstacles"], refusal(ask, crm)
+    assert obstacles[0] == "لم يُقيَّم هذا النموذج مع هذه المهارة منذ 30 يومًا."
+    assert refused.message.endswith(" ".join(obstacles))

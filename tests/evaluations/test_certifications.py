@@ -21,17 +21,18 @@ OTHER_SKILL = "(SELECT id FROM agents.skill_version WHERE id <> run.skill_versio
 
 @pytest.fixture
 def no_platform_certification(team):
-    """An operator revokes the one for `units`. Other tests share it, so it is put back."""
-    [certification] = [
-        one for one in team.operator.get("/certifications", agent="units")["items"] if one["valid"]
-    ]
-    path = f"/certifications/{certification['id']}/revoke"
-    assert refusal(team.admin.post, path, reason="Not mine").status == 403
-    assert not team.operator.post(path, reason="Edits the wrong field")["valid"]
+    """An operator revokes those for `units`, of which other tests may have left several. They are put back."""
+    issued = team.operator.get("/certifications", agent="units")["items"]
+    ids = [certification["id"] for certification in issued if certification["valid"]]
+    assert ids
+    for path in (f"/certifications/{revoked}/revoke" for revoked in ids):
+        assert refusal(team.admin.post, path, reason="Not mine").status == 403
+        assert not team.operator.post(path, reason="Edits the wrong field")["valid"]
     yield
     team.tamper(
-        "UPDATE agents.skill_certification SET revoked_at = NULL, revocation_reason = NULL WHERE id = %(id)s",
-        id=certification["id"],
+        """UPDATE agents.skill_certification SET revoked_at = NULL, revocation_reason = NULL
+        WHERE id = ANY (%(ids)s::uuid[])""",
+        ids=ids,
     )
 
 

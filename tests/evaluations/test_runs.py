@@ -239,3 +239,11 @@ def test_what_a_model_says_is_stored_whatever_it_is(team, model, invocations):
     model.will(call("no_such_tool", text="a\x00b"))
     [case] = evaluate(team, invocations)["cases"]
     assert "Call 1, of no_such_tool, was not expected." in case["faults"]
+
+
+def test_faults_are_in_the_language_of_whoever_ordered_the_run(team, model, invocations):
+    team.member("admin", language="ar")
+    model.will(*move("Abha"))
+    [case] = evaluate(team, invocations)["cases"]
+    [fault] = case["faults"]
+    assert fault.startswith("بعد الانتهاء") and '\N{FIRST STRONG ISOLATE}"Abha"' in fault

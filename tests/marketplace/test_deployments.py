@@ -244,3 +244,13 @@ def test_the_workspaces_side_needs_agent_manage(team):
     ]:
         assert team.sales.request(method, path, json={}).status_code == 403, path
     assert refusal(team.sales.post, "/deployments", agent=agent).status == 403
+
+
+def test_an_obstacle_is_in_the_reader_s_language(team):
+    agent, reader = deploy(team), team.member("noor", role="admin", language="ar")
+    [listed] = reader.get("/deployments")["items"]
+    assert (
+        listed["obstacle"]
+        == reader.get(f"/agents/{agent}/skill")["obstacle"]
+        == "ليس للمهارة اعتماد سارٍ لهذا الوكيل."
+    )

@@ -45,6 +45,12 @@ class Problem(Exception):
         self.advice = advice
         return self
 
+    def reword(self, language: str) -> Self:
+        """Translate the problem in place, for when it is stored and will be shown as it is."""
+        body = self.body_in(language)
+        self.message, self.details, self.arabic = body.message, body.details or {}, None
+        return self
+
     @property
     def body(self) -> ErrorBody:
         return self.body_in("en")
@@ -117,8 +123,7 @@ def worded_in(language: str) -> Iterator[None]:
     try:
         yield
     except Problem as problem:
-        body = problem.body_in(language)
-        problem.message, problem.details, problem.arabic = body.message, body.details or {}, None
+        problem.reword(language)
         raise
 
 

@@ -11,6 +11,7 @@ from countersign.conversations import background
 from countersign.conversations.background import Order
 from countersign.db import Row, Tx, transaction
 from countersign.errors import Problem
+from countersign.identity.callers import load_language
 from countersign.logs import isolated
 from countersign.messages import _
 from countersign.tasks import Task, TaskInput
@@ -63,8 +64,8 @@ def attempt(
         with tx.savepoint():
             yield
     except Problem as problem:
-        runs.record_miss(tx, automation, problem, cause)
-        if isinstance(problem, Unready):
+        record_miss(tx, automation, problem, cause)
+        if isinstance(problem, Unready):  # its message is now in the owner's language
             structure.put(
                 automation.changed(
                     active=False, paused_reason=problem.message, version=automation.version + 1
@@ -73,9 +74,15 @@ def attempt(
     except OperationalError:
         raise  # the database's trouble, which passes: all the tenant's work is tried again
     except Exception:
-        runs.record_miss(tx, automation, Problem("internal_error", _("The run could not be started.")), cause)
+        record_miss(tx, automation, Problem("internal_error", _("The run could not be started.")), cause)
         with isolated("automation"):
             raise
+
+
+def record_miss(tx: Tx, automation: Automation, problem: Problem, cause: Cause | None = None) -> None:
+    """Record a run that got no task. No one is there to read the reason, so it is worded for the owner."""
+    language = load_language(tx, automation.owner_id) or "en"
+    runs.record_miss(tx, automation, problem.reword(language), cause)
 
 
 def task_of(tx: Tx, automation: Automation, occurrence: str) -> UUID | None:

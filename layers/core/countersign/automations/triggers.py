@@ -11,7 +11,7 @@ from countersign.errors import Conflict, Throttled
 from countersign.logs import isolated
 from countersign.messages import _
 from countersign.workspace.access import Workspace
-from countersign.workspace.automations import conditions, readiness, runs
+from countersign.workspace.automations import conditions, readiness
 from countersign.workspace.automations.readiness import People
 from countersign.workspace.automations.runs import Cause
 from countersign.workspace.storage import Record, linked_records
@@ -97,7 +97,7 @@ def _start(people: People, trigger: Automation, events: list[RecordEvent]) -> in
             limit=MAX_CHAIN,
             skipped=len(events) - len(allowed),
         )
-        runs.record_miss(tx, trigger, Conflict("chain_stopped", why))
+        firing.record_miss(tx, trigger, Conflict("chain_stopped", why))
     recent = tx.value(
         "SELECT count(*) FROM agents.agent_task WHERE trigger_id = %(id)s AND created_at > now() - interval '1 hour'",
         id=trigger.id,
@@ -109,7 +109,7 @@ def _start(people: People, trigger: Automation, events: list[RecordEvent]) -> in
             limit=MAX_RUNS_PER_HOUR,
             skipped=len(excess),
         )
-        runs.record_miss(tx, trigger, Throttled("too_many_runs", why))
+        firing.record_miss(tx, trigger, Throttled("too_many_runs", why))
     for event in allowed[:room]:
         cause = None
         with firing.attempt(tx, people.owner.structure, trigger):

@@ -57,9 +57,8 @@ class Session:
         return caller
 
     def read_language(self) -> None:
-        """Read only the member's language, which a suspended member has too."""
         with transaction(self.tenant_id) as tx:
-            self.language = tx.value("SELECT language FROM identity.caller(%(actor)s)", actor=self.actor_id)
+            self.language = load_language(tx, self.actor_id)
 
 
 def open_session(claims: tokens.Claims) -> Session:
@@ -78,6 +77,12 @@ def load_caller(tx: Tx, actor: UUID) -> Caller:
     if row["status"] != "active":
         raise Forbidden("member_suspended", _("Your membership of this workspace is suspended."))
     return Caller(**row)
+
+
+def load_language(tx: Tx, actor: UUID) -> Language | None:
+    """Return a member's language even if they are suspended, or None if there is no such member."""
+    language: Language | None = tx.value("SELECT language FROM identity.caller(%(actor)s)", actor=actor)
+    return language
 
 
 def require_operator(claims: tokens.Claims) -> UUID:

@@ -74,7 +74,7 @@ def put_role(session: SignedIn, name: Key, rights: Rights) -> NamedRights:
         roles.save(
             tx, Definition(name=name, permissions=permissions, levels=rights.levels, object_levels=by_id)
         )
-        check_limit(len(roles.definitions(tx)), MAX_ROLES, "roles")
+        check_limit(len(roles.definitions(tx)), MAX_ROLES, _("roles"))
     return NamedRights(name=name, **dict(rights))
 
 
