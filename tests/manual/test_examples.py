@@ -92,7 +92,7 @@ def test_the_upload_imports_its_file(crm):
     [example] = examples("python", on="import-and-export.md")
     token = {"Authorization": f"Bearer {crm.admin.token}"}
     with httpx2.Client(base_url=crm.admin.http_url, headers=token, trust_env=False) as api:
-        exec(example.text, {"api": api, "httpx": HTTP, "content": b"Name\nUploaded\n"})
+        exec(example.text, {"api": api, "httpx2": HTTP, "content": b"Name\nUploaded\n"})
     assert crm.admin.values("Deals")[-1]["Name"] == "Uploaded"
 
 

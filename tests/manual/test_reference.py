@@ -8,10 +8,11 @@ import pytest
 from countersign.errors import Problem
 from countersign.settings import Settings
 from tests.manual import tools_page
-from tests.support.manual import PAGES, ROOT
+from tests.support.manual import PAGES, ROOT, examples
 
 PACKAGE = ROOT / "layers/core/countersign"
 SET_BY_LAMBDA = {"aws_lambda_function_name", "aws_sam_local"}
+NOT_IN_THE_REPOSITORY = {".tools/", "files/"}
 
 
 def raised_codes():
@@ -33,7 +34,7 @@ def test_every_error_code_is_documented():
 
 
 def test_every_setting_is_documented():
-    page = (ROOT / "docs/reference/configuration.md").read_text()
+    page = "".join((ROOT / f"docs/reference/{name}.md").read_text() for name in ("configuration", "limits"))
     assert [
         name for name in Settings.model_fields.keys() - SET_BY_LAMBDA if f"`{name.upper()}`" not in page
     ] == []
@@ -44,17 +45,35 @@ def test_the_tools_page_is_current():
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.+)", page.read_text(), re.MULTILINE)
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.+)", prose, re.MULTILINE)
     return [re.sub(r"]\(.*?\)|[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
-        assert target.exists()
-        assert not anchor or anchor in anchors(target)
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-def test_the_readme_lists_every_page():
-    assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in PAGES[0].read_text()] == []
+def test_the_contents_list_every_page():
+    contents = ROOT / "docs/README.md"
+    listed = {contents.parent / path for path in re.findall(r"\]\(([^)#]+)", contents.read_text())}
+    assert set(PAGES) - listed == {ROOT / "README.md", contents}
+
+
+def test_the_field_type_shown_is_the_one_that_is_tested():
+    [example] = examples("python", on="add-a-field-type.md")
+    assert example.text in (ROOT / "tests/support/rating_type.py").read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_the_files_and_make_targets_that_a_page_names_exist(page):
+    text = page.read_text()
+    paths = re.findall(r"`([\w.]+/[\w./-]*(?:\.py|\.sql|\.txt|/))`", text)
+    missing = {path for path in paths if not ((ROOT / path).exists() or (PACKAGE / path).exists())}
+    assert missing <= NOT_IN_THE_REPOSITORY
+    targets = re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    assert set(re.findall(r"`make ([a-z-]+)(?:`| [A-Z]+=)", text)) <= set(targets)

@@ -11,18 +11,14 @@ OPENING = """\
 <!-- Generated: python -m tests.manual.tools_page -->
 # Tools
 
-The agents call these, and so can you: `POST /tools/{name}` runs one with no card, and `?dry_run=true` previews it.
-`GET /tools` has the full schemas. Each description is the one that the model reads. A `?` marks an optional argument.
+The agents call these tools, and so can you. `POST /tools/{name}` runs one with no card, and `GET /tools` has their
+full schemas. Each description is the one that the model reads, and a `?` marks an optional argument.
 
-| Tier | For an agent |
-|---|---|
-| READ | Runs at once |
-| WRITE | Needs a card, unless a background task [may act alone](../concepts/background-tasks.md#authority) |
-| DANGER | Always needs a card, and is marked on it |
+An agent runs a READ tool at once. A WRITE tool needs a card, unless a background task
+[may act alone](../concepts/background-tasks.md#authority). A DANGER tool always needs a card, and is marked on it.
 
-A tool needs a [permission](../concepts/permissions.md), or a level on the records of its `object`. With
-`member`, any member may call it, and it checks their rights on what it touches.
-To write your own, see [Adding a tool](../how-to/add-a-tool.md).
+Each tool needs a [permission](../concepts/permissions.md#roles), or a level on the records of its `object`. Any member
+may call a tool that needs `member`, and it checks their rights on whatever it touches.
 """
 
 
