@@ -1,12 +1,11 @@
 import pytest
 
 from countersign.models.offline import blueprints
-from countersign.models.offline.wording import Voice
 from tests.support.cards import codes
 from tests.support.clients import refusal
 from tests.support.model import call
 
-ESTATE = blueprints.real_estate(Voice("en"))
+ESTATE = blueprints.real_estate(in_arabic=False)
 
 
 def build(person, model, blueprint, message="build me a real-estate system"):
@@ -41,7 +40,7 @@ def test_a_whole_system_is_one_readable_card_and_one_change_to_undo(team, model)
 
 
 def test_an_arabic_request_gets_an_arabic_card(team, model):
-    paused = build(team.admin, model, blueprints.real_estate(Voice("ar")), "ابنِ لي نظامًا عقاريًا")
+    paused = build(team.admin, model, blueprints.real_estate(in_arabic=True), "ابنِ لي نظامًا عقاريًا")
 
     assert paused["confirmation"]["writes"][0]["label"] == "بناء العقارات، المشترون، المعاينات"
 

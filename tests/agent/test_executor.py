@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from countersign.agent import gate, registry
+from countersign.agent import executor, gate, registry
 from tests.support.cards import amounts, codes, delete_deal, new_deal, propose, set_amount
 from tests.support.clients import refusal
 from tests.support.model import call
@@ -127,3 +127,29 @@ def test_a_tool_with_an_invalid_policy_is_refused(team, model, monkeypatch, prop
 
     assert (team.admin.chat("try it")["status"], codes(model)) == ("completed", ["forbidden"])
     assert "no valid policy" in refusal(team.admin.tool, tool.name, **proposed.arguments).message
+
+
+@pytest.mark.parametrize(("change", "runs"), [({"role": "viewer"}, False), ({"name": "Renamed"}, True)])
+def test_rights_that_change_after_the_claim_are_the_ones_that_count(crm, model, monkeypatch, change, runs):
+    person = crm.member("second", role="admin")
+    paused = propose(person, model, new_deal())
+    execute = executor.execute
+    monkeypatch.setattr(executor, "execute", lambda *args: crm.member("second", **change) and execute(*args))
+
+    done = person.approve(paused)
+
+    assert (done["status"], len(done["changes"]), "Port survey" in amounts(crm)) == ("completed", runs, runs)
+
+
+def test_a_field_that_is_deleted_after_the_claim_makes_the_card_stale(crm, model, monkeypatch):
+    paused = propose(crm.admin, model, new_deal(Amount=5))
+    execute = executor.execute
+
+    def after_a_deletion(*args):
+        crm.admin.tool("delete_field", object="Deals", field="Amount")
+        execute(*args)
+
+    monkeypatch.setattr(executor, "execute", after_a_deletion)
+    done = crm.admin.approve(paused)
+
+    assert (done["confirmation"]["status"], done["changes"]) == ("stale", [])

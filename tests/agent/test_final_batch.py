@@ -59,7 +59,7 @@ def test_a_worker_that_dies_after_the_write_is_followed_by_one_that_asks_nothing
 ):
     model.will(final(new_deal()))
     turn = crm.admin.approve(settled(crm, invocations, crm.admin.chat("add a deal")))
-    fail_once(monkeypatch, endings, "finish")
+    fail_once(monkeypatch, endings, "complete")
     die_and_be_swept(crm, invocations)
 
     done = settled(crm, invocations, turn)

@@ -79,7 +79,7 @@ def test_calls_that_cannot_run_or_change_nothing_get_no_card(crm, model):
 
     assert (turn["status"], turn["changes"], crm.count("approvals.approval_request")) == ("completed", [], 0)
     assert codes(model) == [code for _, code in expected]
-    assert "takes: object, record" in model.results[1]["error"]["message"]
+    assert "takes: object, record" in model.results[1]["error"]["advice"]
     assert model.results[-1] == {"note": "It was already so. Nothing changed."}
 
 
@@ -134,7 +134,7 @@ def test_q1_a_batch_past_the_limit_does_not_use_up_the_turn(crm, model):
     done = crm.admin.approve(crm.admin.chat("add these 30 deals"))
 
     assert codes(model) == ["tool_limit"] * 30 + [None]
-    assert "import_records" in model.results[0]["error"]["message"]
+    assert "import_records" in model.results[0]["error"]["advice"]
     assert (done["status"], len(amounts(crm))) == ("completed", 35)
 
 

@@ -44,8 +44,8 @@ def count_runs(monkeypatch):
     """The tool of each write that is run to its end, whether it is rehearsed or applied."""
     ran, write = [], calls.write
 
-    def counting(workspace, tool, *rest):
-        written = write(workspace, tool, *rest)
+    def counting(workspace, tool, *rest, **named):
+        written = write(workspace, tool, *rest, **named)
         ran.append(tool.name)
         return written
 

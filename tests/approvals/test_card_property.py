@@ -5,9 +5,10 @@ from collections import Counter
 import pytest
 
 from countersign import tasks
-from countersign.agent import registry, roster
+from countersign.agent import registry
 from countersign.approvals import batches
-from countersign.approvals.batches import Outcome, Proposal
+from countersign.approvals.baseline import Baseline
+from countersign.approvals.batches import Batch, Outcome, Proposal
 from countersign.db import as_json, transaction
 from countersign.workspace import storage
 from countersign.workspace.storage import linked_records
@@ -27,9 +28,8 @@ def task(team):
 
 
 @pytest.fixture
-def cards(team, task, monkeypatch):
+def cards(team, task):
     """A player, a call that it has rehearsed as the gate does, and what that card leaves out."""
-    monkeypatch.setattr(roster, "tools_of", lambda task: registry.all_tools())
 
     def deal(first_seed):
         for player, tools in start_games(team)(first_seed + seed for seed in SEEDS):
@@ -48,7 +48,9 @@ def cards(team, task, monkeypatch):
 
 
 def perform(player, task, proposal):
-    return batches.perform(player.tx, player.caller, task, 1, [proposal])[1]
+    return batches.perform(
+        player.tx, Baseline(player.caller), Batch(task, 1, registry.all_tools()), [proposal]
+    )[1]
 
 
 def showing(call):

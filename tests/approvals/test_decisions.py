@@ -70,7 +70,7 @@ def test_a_decline_can_be_repeated_but_not_reversed_and_its_reason_reaches_the_m
 
     done = crm.admin.decline(paused, reason="the auditors need it")
 
-    assert "the auditors need it" in model.results[0]["error"]["message"]
+    assert "the auditors need it" in model.results[0]["error"]["advice"]
     assert crm.admin.decline(paused) == done
     assert refusal(crm.admin.approve, paused).code == "already_decided"
     assert "Warehouse audit" in amounts(crm)
@@ -160,7 +160,7 @@ def test_an_edit_does_not_hide_a_change_that_a_colleague_makes_while_it_is_check
         tx.flush()
         if colleague:
             with transaction(crm.id) as other:
-                direct.call(other, args[0], registry.find("update_record"), colleague.pop())
+                direct.call(other, args[0].caller, registry.find("update_record"), colleague.pop())
         return outcomes
 
     monkeypatch.setattr(batches, "rehearse", then_a_colleague_writes)

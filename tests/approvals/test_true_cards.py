@@ -186,7 +186,7 @@ def test_p4_a_write_with_an_unknown_or_repeated_query_parameter_is_refused(crm, 
     refused = refusal(crm.admin.post, f"/tools/update_record?{query}", **set_amount(1).arguments)
 
     assert (refused.status, refused.code, amounts(crm)["Clinic renewal"]) == (422, "invalid_request", 45000)
-    assert "dry_run" in refused.message
+    assert "dry_run" in str(refused)
 
 
 def test_p5_a_direct_result_names_its_record_and_carries_the_warnings(crm):

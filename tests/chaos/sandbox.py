@@ -15,7 +15,7 @@ import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from countersign import aws, handlers, models
+from countersign import aws, handlers, models, wiring
 from countersign.agent import graph, registry
 from countersign.api import failures, websocket
 from countersign.approvals import batches, guard
@@ -101,6 +101,7 @@ def _warm_up():
     """All that is slow and holds no thread or connection."""
     models.configured_model = FickleModel
     handlers._rest()
+    wiring.register_runners()
     graph._graph()
     for tool in registry.tools_of("units").values():
         assert tool.spec and tool.version
@@ -133,27 +134,26 @@ def _report(fleet):
             fleet.recv()
 
     def commit(tx):
-        if (site := _site()) == "runner.renew":  # the heartbeat may outlive its invocation
+        if (site := _site()) == "leases.heartbeat":  # the heartbeat may outlive its invocation
             return real_commit(tx)
         tx.flush()  # so that "before" finds the work done and its locks held
         tell("commit", (tx.tenant_id, site, "before"))
         real_commit(tx)
         return tell("commit", (tx.tenant_id, site, "after"))
 
-    def send(tx):
+    def send(tx, *ending):
         try:
-            return real_send(tx)
+            return real_send(tx, *ending)
         except Fenced:
             tell("fenced", None)
             raise
 
-    def as_problem(error):
+    def error_body(error, session):
         if (problem := failures.as_problem(error)).status >= 500:
             tell("error frame", problem.code)
-        return problem
+        return failures.error_body(problem, session)
 
-    Tx._commit, Tx._send, websocket.as_problem = commit, send, as_problem
-    Tx.commit_with_next_query = lambda tx: None  # or no fault could come between that query and its commit
+    Tx._commit, Tx._send, websocket.error_body = commit, send, error_body
 
 
 def _site():

@@ -1,10 +1,8 @@
-from datetime import UTC, datetime
-
 import pytest
 from psycopg.errors import DivisionByZero
 from psycopg_pool import PoolTimeout
 
-from countersign.db import transaction, transactions
+from countersign.db import Tx, transaction, transactions
 from countersign.db.connections import pool
 from countersign.governance import credits
 from tests.support.clients import eventually, refusal
@@ -34,21 +32,23 @@ def test_a_request_that_stalls_in_its_transaction_is_told_to_try_again(team, con
     assert (refused.status, refused.code) == (503, "database_unavailable")
 
 
-def test_a_prefetched_row_is_used_once_and_never_after_another_statement(team):
+def test_later_queries_share_a_round_trip_and_see_only_what_came_before_them(team, monkeypatch):
+    send, trips = Tx._send, []
+    monkeypatch.setattr(Tx, "_send", lambda tx, *ending: trips.append(ending) or send(tx, *ending))
+    sql = "SELECT name FROM identity.actor WHERE external_id = 'viewer'"
     with transaction(team.id) as tx:
-
-        def name():
-            return tx.value("SELECT name FROM identity.actor WHERE external_id = 'viewer'")
-
-        def clock():
-            return tx.value("SELECT clock_timestamp()")
-
-        tx.prefetch(name, clock)
-        fetched_by = datetime.now(UTC)
-        assert clock() < fetched_by < clock()
-        tx.prefetch(name)
+        before = tx.later(sql)
         tx.defer("UPDATE identity.actor SET name = 'Renamed'")
-        assert name() == "Renamed"
+        after = tx.later(sql)
+        assert before.get() != after.get() == [{"name": "Renamed"}]
+    assert trips == [(), ("COMMIT",)]
+
+
+def test_a_transaction_that_is_not_kept_answers_and_leaves_nothing(team):
+    with transaction(team.id, keep=False) as tx:
+        renamed = tx.later("UPDATE identity.actor SET name = 'Renamed' RETURNING name")
+        tx.after_commit(lambda: pytest.fail("it ran"))
+    assert renamed.get() and not team.count("identity.actor WHERE name = 'Renamed'")
 
 
 def test_later_rows_are_told_apart_from_the_statements_around_them(team):
@@ -56,15 +56,14 @@ def test_later_rows_are_told_apart_from_the_statements_around_them(team):
         first = tx.later("SELECT 1 AS n")
         tx.defer("SELECT 2 AS n; SELECT 3 AS n")
         nothing, last = tx.later("SELECT 4 AS n WHERE false"), tx.later("SELECT 5 AS n")
-    assert (first, nothing, last) == ([{"n": 1}], [], [{"n": 5}])
+    assert (first.get(), nothing.get(), last.get()) == ([{"n": 1}], [], [{"n": 5}])
 
 
 def test_a_write_that_would_carry_its_commit_survives_a_dead_connection_once(team):
     before = team.sql("SELECT balance FROM platform.ai_credit_account")[0]["balance"]
     kill_connections(team)
     with transaction(team.id) as tx:
-        tx.commit_with_next_query()
-        tx.value("UPDATE platform.ai_credit_account SET balance = balance + 1 RETURNING balance")
+        tx.later("UPDATE platform.ai_credit_account SET balance = balance + 1 RETURNING balance")
     assert team.sql("SELECT balance FROM platform.ai_credit_account") == [{"balance": before + 1}]
 
 

@@ -136,7 +136,7 @@ def test_a_new_call_is_found_wherever_its_client_is_built():
 
 def test_the_suite_notices_a_call_that_the_running_function_may_not_make(stack, refused_by_iam):
     for function in ("scheduler", "migrate"):
-        with invocations.serving(Context(function)):
+        with invocations.serving(Context(function), run_here=pytest.fail):
             bucket.get("files/absent/absent", 1)
     assert refused_by_iam == [("migrate", "s3:GetObject")]
     refused_by_iam.clear()

@@ -9,11 +9,11 @@ import psycopg
 import pytest
 from websockets.exceptions import InvalidStatus
 
-from countersign import installation, logs
+from countersign import installation, logs, wiring
 from countersign.db import Tx
 from countersign.local import functions
 from countersign.local.postgres import APPLICATION, OWNER
-from countersign.worker import scheduler, workers
+from countersign.worker import workers
 from tests.support.clients import Person, refusal
 from tests.support.model import call
 from tests.support.template import ROOT
@@ -78,7 +78,7 @@ def test_nothing_private_is_logged(stack, crm, model, invocations, log, monkeypa
         with pytest.raises(InvalidStatus, match="500"):
             admin.socket()
 
-    monkeypatch.setattr(scheduler, "STAGES", [("broken", quoting)])
+    monkeypatch.setattr(wiring, "STAGES", [("broken", quoting)])
     invocations.tick()
     monkeypatch.setattr(workers, "drain", quoting)
     monkeypatch.setattr(installation, "install", lambda owner_url, _: int(owner_url))

@@ -11,7 +11,8 @@ from psycopg.conninfo import conninfo_to_dict
 from countersign import logs
 from countersign.api.websocket import ACTIONS
 from countersign.local import functions, websocket_api
-from countersign.worker import runner, workers
+from countersign.tasks.invocations import SECONDS_FOR_A_STEP
+from countersign.worker import workers
 from tests.support.template import PSEUDO, ROOT, Deployment, source
 
 LAYER = ROOT / "layers/core"
@@ -35,7 +36,7 @@ def test_every_frame_is_routed_as_on_the_dev_stack(deployed):
 def test_a_function_can_finish_a_run_and_waits_for_the_migration(deployed, name):
     function = deployed.function(name)
     assert function["Timeout"] == functions.TIMEOUT_SECONDS
-    assert function["Timeout"] > workers.SECONDS_TO_TAKE_MORE + runner.SECONDS_FOR_A_STEP
+    assert function["Timeout"] > workers.SECONDS_TO_TAKE_MORE + SECONDS_FOR_A_STEP
     assert function["RecursiveLoop"] == "Allow"
     assert deployed.resources[f"{name.title()}Function"]["DependsOn"] == "Migration"
 

@@ -95,7 +95,7 @@ def test_a_snapshot_names_its_versions_and_serves_every_write_of_its_reply(crm, 
 
 def test_a_snapshot_costs_no_round_trip(crm, model, monkeypatch, invocations):
     send, trips = Tx._send, []
-    monkeypatch.setattr(Tx, "_send", lambda tx: trips.append(tx) or send(tx))
+    monkeypatch.setattr(Tx, "_send", lambda tx, *ending: trips.append(tx) or send(tx, *ending))
 
     def trips_of_a_proposal():
         model.will(set_amount(7))

@@ -12,7 +12,7 @@ from countersign.api.routes import kill_switch as routes
 from countersign.cli import kill_switch as cli
 from countersign.db import Stopped, transaction
 from countersign.errors import Problem
-from countersign.tasks import leases
+from tests.support import backlog
 from tests.support.clients import eventually, refusal
 from tests.support.crashes import fail_once, settled
 from tests.support.model import Stall, call
@@ -197,7 +197,7 @@ def test_a_stop_reaches_no_other_agent_workspace_or_job(crm, new_team, model, co
 
 def test_guard_1_a_stop_fences_a_live_task_and_a_resume_does_not(team, invocations):
     task_id = team.admin.chat("hi")["task_id"]
-    token = leases.claim(team.id, task_id, "worker").fencing_token
+    token = backlog.lease(team, task_id).fencing_token
 
     def after(directive):
         team.sql(EVENT, tenant=team.id, type="tenant", ref=team.id, directive=directive)

@@ -11,7 +11,7 @@ import yaml
 from countersign.errors import Invalid
 from countersign.local import sample_events
 from countersign.local.functions import HANDLERS, Context
-from countersign.worker import runner
+from countersign.tasks.invocations import SECONDS_FOR_A_STEP
 from tests.support.workspaces import sign_in
 
 ROOT = Path(__file__).parents[2]
@@ -121,7 +121,7 @@ def test_a_background_task_runs_inline(crm, invoke):
 
 @pytest.mark.parametrize("later", ["scheduler", "scheduler-drain-queue"])
 def test_a_turn_with_no_time_left_waits_for_the_scheduler(crm, invoke, later):
-    assert kinds(invoke("chat", seconds=runner.SECONDS_FOR_A_STEP)) == ["accepted"]
+    assert kinds(invoke("chat", seconds=SECONDS_FOR_A_STEP)) == ["accepted"]
     assert crm.admin.get("/approvals")["items"] == []
     invoke(later)
     assert len(crm.admin.get("/approvals")["items"]) == 1

@@ -84,7 +84,7 @@ def test_declined_stale_and_ambiguous_are_put_into_words(crm):
 
     paused = crm.admin.chat("غير المدينة للسجل #1 في العميل إلى الدمام")
     crm.admin.tool("update_record", object="العميل", record="#1", values={"المدينة": "تبوك"})
-    assert crm.admin.approve(paused)["reply"].endswith('- المدينة الآن "تبوك"')
+    assert crm.admin.approve(paused)["reply"].endswith('\u2068المدينة\u2069 الآن \u2068"تبوك"\u2069.')
 
     crm.admin.tool("create_record", object="Deals", values={"Name": "Fleet [a](b)"})
     reply = crm.admin.chat("delete Fleet from Deals")["reply"]

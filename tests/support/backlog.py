@@ -8,7 +8,7 @@ from countersign.conversations import background
 from countersign.db import transaction
 from countersign.identity.callers import load_caller
 from countersign.local.functions import Functions
-from countersign.tasks import invocations, leases, queue
+from countersign.tasks import invocations, leases, queue, transitions
 from countersign.worker import jobs
 
 
@@ -39,13 +39,13 @@ def add_jobs(team, count, workload="long_running_integration"):
     )
 
 
-def _light_job(log, job):
+def _light_job(log, job, attempt):
     """It is written down before the fence, so that a second run would show even if it committed nothing."""
     with transaction(job.tenant_id) as tx:
         running = tx.value("SELECT count(*) FROM agents.agent_task WHERE status = 'in_progress'")
         print(job.id, running, file=log)
         leases.fence(tx, job)
-        jobs.end(tx, job, "completed", result={})
+        transitions.end(tx, job.id, "completed", result={})
 
 
 def _serve(log):
@@ -64,3 +64,10 @@ def _serve(log):
 if __name__ == "__main__":
     with Path(sys.argv[1]).open("w") as file:
         _serve(file)
+
+
+def lease(team, task_id):
+    """Claim a task as a worker does, and run nothing."""
+    with transaction(team.id) as tx:
+        claimed = transitions.claim(tx, task_id, "worker")
+    return next(map(leases.read_or_discard, claimed.get()), None)

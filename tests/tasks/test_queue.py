@@ -10,13 +10,13 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from countersign import tasks
+from countersign import tasks, wiring
 from countersign.agent import asking
 from countersign.db import Fenced, transaction
 from countersign.models import failures
 from countersign.tasks import invocations as lambdas
 from countersign.tasks import leases, queue
-from countersign.worker import scheduler
+from tests.support import backlog
 from tests.support.backlog import add, add_jobs
 from tests.support.crashes import expire_leases, fail_once, settled
 from tests.support.model import call
@@ -29,7 +29,7 @@ def claimed(most=100):
 
 
 def take(team, task_id):
-    return leases.claim(team.id, task_id, "worker")
+    return backlog.lease(team, task_id)
 
 
 def row(team, task_id):
@@ -255,7 +255,9 @@ def test_a_task_past_its_max_age_fails_aloud_and_unrun(team, model, invocations,
     assert (model.requests, team.count("platform.ai_credit_transaction WHERE charged = 0")) == ([], 1)
 
 
-def test_tasks_that_cannot_be_claimed_or_read_do_not_stop_the_rest(team, model, invocations):
+def test_tasks_that_cannot_be_claimed_or_read_do_not_stop_the_rest(team, model, invocations, monkeypatch):
+    logged = []
+    monkeypatch.setattr(queue.logger, "error", lambda message, **fields: logged.append(fields))
     refused, unreadable, good = add(team, 3)
     change(team, refused, f"fencing_token = {2**63 - 1}")
     change(team, unreadable, "input = '[]'")
@@ -265,13 +267,14 @@ def test_tasks_that_cannot_be_claimed_or_read_do_not_stop_the_rest(team, model, 
         "failed",
         "completed",
     ]
+    assert (str(logged[0]["task_id"]), logged[0]["reason"]) == (str(refused), "22003")  # out of range
 
 
 def test_a_failing_stage_does_not_stop_the_next(team, invocations, monkeypatch):
-    monkeypatch.setattr(scheduler, "STAGES", [("broken", lambda: 1 // 0), *scheduler.STAGES])
+    monkeypatch.setattr(wiring, "STAGES", [("broken", lambda: 1 // 0), *wiring.STAGES])
     add(team)
     done = invocations.tick()
-    assert (list(done), done["dispatched"]) == ([name for name, _ in scheduler.STAGES[1:]], 1)
+    assert (list(done), done["dispatched"]) == ([name for name, _ in wiring.STAGES[1:]], 1)
 
 
 def test_a_claim_reads_a_few_rows_of_a_long_backlog(team):

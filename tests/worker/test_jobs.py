@@ -3,7 +3,7 @@ from uuid import UUID
 import pytest
 
 from countersign.db import transaction
-from countersign.tasks import leases
+from countersign.tasks import leases, transitions
 from countersign.worker import jobs
 from countersign.workspace import storage
 from countersign.workspace.concurrency import progress
@@ -82,7 +82,7 @@ def test_a_long_dry_run_is_a_job_that_changes_nothing(crm, invocations, start):
 
 def test_a_job_whose_worker_dies_before_its_commit_is_done_once(crm, invocations, start, monkeypatch):
     task = start()
-    fail_once(monkeypatch, jobs, "end", after=True)
+    fail_once(monkeypatch, transitions, "end", after=True)
     die_and_be_swept(crm, invocations)
     assert deals(crm) == 5
     invocations.run()

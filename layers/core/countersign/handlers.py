@@ -7,7 +7,7 @@ from typing import Any
 
 from countersign.db import deadlines
 from countersign.tasks import invocations
-from countersign.tasks.invocations import Invocation, RunEvent
+from countersign.tasks.invocations import Invocation, Nudge, RunEvent
 
 Event = dict[str, Any]
 
@@ -17,7 +17,7 @@ gc.set_threshold(50_000)
 
 def serve(event: Event, context: Invocation) -> Event:
     """`chat` and `resume` differ only in the routes that the template sends them."""
-    with invocations.serving(context):
+    with invocations.serving(context, _work):
         if _is_work(event):
             return _run(event)
         with deadlines.of_request(_age_seconds(event)) as deadline:
@@ -29,10 +29,11 @@ def serve(event: Event, context: Invocation) -> Event:
 
 
 def schedule(event: Event, context: Invocation) -> Event:
+    from countersign import wiring
     from countersign.worker import scheduler
 
-    with invocations.serving(context):
-        return _run(event) if _is_work(event) else scheduler.tick()
+    with invocations.serving(context, _work):
+        return _run(event) if _is_work(event) else scheduler.tick(wiring.STAGES)
 
 
 def migrate(event: Event, context: Invocation) -> Event:
@@ -76,13 +77,19 @@ def _is_work(event: Event) -> bool:
 
 
 def _run(event: Event) -> Event:
+    _work(RunEvent(**event) if "run_task" in event else Nudge())
+    return {}
+
+
+def _work(event: RunEvent | Nudge) -> None:
+    from countersign import wiring
     from countersign.worker import workers
 
-    if "run_task" in event:
-        workers.work(RunEvent(**event))
+    wiring.register_runners()
+    if isinstance(event, RunEvent):
+        workers.work(event)
     else:
         workers.drain()
-    return {}
 
 
 @cache

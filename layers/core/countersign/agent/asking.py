@@ -18,8 +18,9 @@ from countersign.agent import (
     transcript,
     written_calls,
 )
-from countersign.agent.run import Run
+from countersign.agent.run import Briefing, Run
 from countersign.agent.transcript import Step
+from countersign.approvals.baseline import Baseline
 from countersign.db import as_json
 from countersign.models.messages import Reply, Request, ToolCall
 from countersign.tasks import leases
@@ -29,39 +30,45 @@ _PORTABLE_NAME = re.compile(r"[a-zA-Z0-9_-]{1,40}")  # every provider takes such
 
 
 def ask(run: Run) -> Step:
-    request = build_request(run)
+    """A reply with calls commits before anything is done about them. A last answer commits with the task's end."""
     number = len(run.log.steps) + 1
-    answer = attempts.answer(run, number, request)
+    answer = attempts.answer(run, number, lambda tx: build_request(run, run.briefing(tx)))
+    request = answer.request
     reply = _as_meant(run, request, answer.reply)
     if chosen := supervisor.choice(run.task, reply):
         supervisor.hand_over(run, chosen, answer)
         return ask(run)
     step = Step(number, _make_storable(reply, request, f"call_{run.task.turn}_{number}"))
+    run.log.steps.append(step)
+    if request.reply_schema or reply.text != answer.reply.text:
+        run.audience.rewind(run.log.text(run.cards))
     with executions.settling(run.task, answer) as tx:
         transcript.append(tx, run.task, number, {0: step.reply})
         if snapshots.is_decision(run.task, step.reply):
             snapshots.take(tx, run, request, answer.execution_id)
         leases.note_progress(tx, run.task)
-    run.log.steps.append(step)
-    if request.reply_schema or reply.text != answer.reply.text:
-        run.audience.rewind(run.log.text(run.cards))
+        if not step.reply.calls:
+            run.conclude(tx)
+            return step
+        baseline = Baseline.later(tx, run.task)  # the model may have taken minutes
+    run.baseline = baseline.get()
     return step
 
 
-def build_request(run: Run) -> Request:
-    messages = snapshots.messages(history.messages(run.earlier, run.history_plan), run.focus, run.log)
+def build_request(run: Run, briefing: Briefing) -> Request:
+    messages = snapshots.messages(history.messages(run.earlier, run.history_plan), briefing.focus, run.log)
     tools = [
-        *toolbox.shown(run.task, run.usable_tools, messages, run.likely_tools),
+        *toolbox.shown(run.task, briefing.usable_tools, messages, briefing.likely_tools),
         *supervisor.offer(run.task),
     ]
     has_acted = any(call.name != toolbox.LOADER for step in run.log.steps for call in step.reply.calls)
     return Request(
         instructions=roster.instructions(run.task),
-        context=run.context,
+        context=briefing.context,
         messages=messages,
         tools=tools,
         first_token_seconds=run.task.timeout_ms / 1000,
-        reply_schema=small_models.one_call_of(tools, run.names)
+        reply_schema=small_models.one_call_of(tools, briefing.names)
         if small_models.chosen() and not has_acted
         else None,
     )

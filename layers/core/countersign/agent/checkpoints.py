@@ -1,4 +1,4 @@
-"""LangGraph's Postgres saver, confined to one task's tenant. It writes only in its worker's fenced transaction."""
+"""LangGraph's Postgres saver, with no connection of its own. It writes only in its worker's fenced transaction."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,9 +9,8 @@ from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from countersign.db import Row, Tx, transaction
+from countersign.db import Tx
 from countersign.db.connections import pool
-from countersign.tasks import Task
 
 Statement = tuple[str, tuple[Any, ...]]
 
@@ -19,14 +18,21 @@ Statement = tuple[str, tuple[Any, ...]]
 class FencedSaver(PostgresSaver):
     """It serves one invocation of the graph. Its writes wait for `save`, so that they commit with the card."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self) -> None:
         super().__init__(pool(), serde=JsonPlusSerializer(allowed_msgpack_modules=None))
-        self._task = task
         self._writes: list[Statement] = []
         self.start: CheckpointTuple | None = None
 
-    def stored(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return super().get_tuple(config)
+    def restore(self, config: RunnableConfig, stored: dict[str, Any]) -> CheckpointTuple:
+        """Make a checkpoint of what `agents.run_state` read. The graph's state is plain values, so it has no blobs."""
+        writes = [
+            (task, channel, self.serde.loads_typed((kind, bytes.fromhex(blob))))
+            for task, channel, kind, blob in stored["writes"]
+        ]
+        place = {**config["configurable"], "checkpoint_ns": "", "checkpoint_id": stored["id"]}
+        return CheckpointTuple(
+            {"configurable": place}, stored["checkpoint"], stored["metadata"], None, writes
+        )
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return self.start
@@ -39,24 +45,8 @@ class FencedSaver(PostgresSaver):
 
     @contextmanager
     def _cursor(self, *, pipeline: bool = False) -> Iterator[Any]:
-        """The saver asks for a pipeline when it only writes."""
         with self.lock:
-            yield _Writer(self._writes) if pipeline else _Reader(self._task)
-
-
-class _Reader:
-    def __init__(self, task: Task) -> None:
-        self._task = task
-        self._rows: list[Row] = []
-
-    def execute(self, sql: str, params: tuple[Any, ...]) -> None:
-        with transaction(self._task.tenant_id) as tx:
-            tx.defer("SET LOCAL search_path = langgraph")
-            tx.commit_with_next_query()
-            self._rows = tx.rows(sql, *params)
-
-    def fetchone(self) -> Row | None:
-        return next(iter(self._rows), None)
+            yield _Writer(self._writes)
 
 
 class _Writer:

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from countersign import models
-from countersign.agent import registry, roster
-from countersign.agent.run import Run
-from countersign.agent.tooling import Tier
+from countersign.agent import roster
 from countersign.agent.transcript import Step
 from countersign.db import Fenced, Tx, as_json, transaction
 from countersign.governance import costs, ledger
-from countersign.governance.ledger import Execution
+from countersign.governance.ledger import Execution, Origin
 from countersign.models import families
 from countersign.models.messages import ModelError, Reply, Request
 from countersign.tasks import Task, leases
@@ -20,20 +18,23 @@ from countersign.tasks import Task, leases
 
 @dataclass(frozen=True)
 class Answer:
+    request: Request
     reply: Reply
     execution_id: UUID
 
 
-def call_model(
-    task: Task, step: int, request: Request, on_text: Callable[[str], None], retries: int = 0
-) -> Answer:
-    """One attempt. Its cost is reserved first, so a call that is refused is never made."""
-    model = models.configured_model()
-    reserved = costs.reservation(model.name, len(as_json(request).encode()), families.max_tokens(model.name))
-    execution = Execution(step, roster.skill_hash(task), model.name, reserved=reserved, retries=retries)
-    with leases.holding(task) as tx:
-        ledger.record(tx, task, execution)
-    spoke = False
+def reserve(tx: Tx, task: Task, step: int, request: Request, retries: int) -> UUID:
+    """Enter one attempt at a model call with the most that it may cost, so that one that is refused is never made."""
+    name = models.configured_model().name
+    reserved = costs.reservation(name, len(as_json(request).encode()), families.max_tokens(name))
+    execution = Execution(step, roster.skill_hash(task), name, reserved=reserved, retries=retries)
+    ledger.record(tx, task, execution)
+    return execution.id
+
+
+def call_model(task: Task, execution_id: UUID, request: Request, on_text: Callable[[str], None]) -> Answer:
+    """Make the attempt that was reserved."""
+    model, spoke = models.configured_model(), False
 
     def hear(text: str) -> None:
         nonlocal spoke
@@ -41,12 +42,14 @@ def call_model(
         on_text(text)
 
     try:
-        return Answer(model.reply(request, hear).model_copy(update={"model": model.name}), execution.id)
+        return Answer(
+            request, model.reply(request, hear).model_copy(update={"model": model.name}), execution_id
+        )
     except ModelError as error:
         # A reply that broke off or timed out is billed but reports no usage, so its reservation stands.
         if not (spoke or error.billed):
             with transaction(task.tenant_id) as tx:
-                costs.settle(tx, execution.id, 0)
+                costs.settle(tx, execution_id, 0)
         raise
 
 
@@ -63,20 +66,9 @@ def settling(task: Task, answer: Answer) -> Iterator[Tx]:
         raise
 
 
-def of_calls(run: Run, step: Step, positions: list[int], card_id: UUID | None = None) -> dict[int, Execution]:
-    tools = {position: registry.find(step.reply.calls[position - 1].name) for position in positions}
-    return {
-        position: Execution(
-            step.number,
-            roster.skill_hash(run.task),
-            step.reply.model,
-            tool_hash=tool.version.content_hash,
-            card_id=card_id,
-            idempotency_key=None if tool.tier is Tier.READ else f"{run.task.id}:{step.number}:{position}",
-            spend=_cost(step.reply) // len(step.reply.calls),
-        )
-        for position, tool in tools.items()
-    }
+def origin(task: Task, step: Step) -> Origin:
+    """Each call of a reply bears an equal share of what the reply cost."""
+    return Origin(roster.skill_hash(task), step.reply.model, _cost(step.reply) // len(step.reply.calls))
 
 
 def _cost(reply: Reply) -> int:

@@ -1,7 +1,7 @@
 """The graph: agent, confirm, tools. Each node first looks in the transcript, so any can safely run again."""
 
 from functools import cache
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
@@ -12,20 +12,13 @@ from langgraph.types import Command, interrupt
 
 from countersign.agent import asking, executor, gate
 from countersign.agent.checkpoints import FencedSaver
-from countersign.agent.gate import Review
-from countersign.agent.run import Run
+from countersign.agent.run import Review, Run
 from countersign.settings import settings
 
 
 class State(TypedDict, total=False):
     step: int
     finished: bool
-    review: dict[str, Any] | None
-
-
-class Pause(NamedTuple):
-    review: Review
-    checkpoint: FencedSaver
 
 
 Graph = CompiledStateGraph[State, Run, State, State]
@@ -33,55 +26,58 @@ Graph = CompiledStateGraph[State, Run, State, State]
 
 def agent(state: State, runtime: Runtime[Run]) -> State:
     run, done = runtime.context, state["step"]
+    if run.task.input.fixed_calls and done == len(run.log.steps):
+        return {"finished": True}
     step = run.log.steps[done] if done < len(run.log.steps) else asking.ask(run)
     # The model is told once that it is past the limit, and may then only answer.
     if step.reply.calls and gate.calls_left(run, step) < 0:
         raise gate.tool_limit_reached(0)
-    return {"step": step.number, "finished": not step.reply.calls, "review": None}
+    return {"step": step.number, "finished": not step.reply.calls}
 
 
 def confirm(state: State, runtime: Runtime[Run]) -> State:
     run = runtime.context
     step = run.log.steps[state["step"] - 1]
     if step.number in run.cards or not step.unanswered:
+        run.review = Review(step.number)
         return {}
-    review = gate.review(run, step)
-    if review.drafts:
-        executor.keep_drafts(run, step, review.drafts)
-    while review.card:  # a resume value left over from an earlier card answers nothing
-        interrupt(review.model_dump(mode="json"))
-    return {"review": review.model_dump(mode="json")}
+    run.review = gate.review(run, step)
+    if run.review.drafts:
+        executor.keep_drafts(run, step, run.review.drafts)
+    while run.review.card:  # a resume value left over from an earlier card answers nothing
+        interrupt(step.number)
+    return {}
 
 
 def tools(state: State, runtime: Runtime[Run]) -> State:
     run = runtime.context
     step = run.log.steps[state["step"] - 1]
     if step.unanswered:
-        executor.execute(run, step, Review(**state["review"] or {"step": step.number}))
+        executor.execute(run, step, run.review)
     return {}
 
 
-def advance(run: Run, *, rebuild: bool = False) -> Pause | None:
-    """Run to the turn's answer, or to its next pause.
+def advance(run: Run, *, rebuild: bool = False) -> FencedSaver | None:
+    """Run to the turn's answer, or to its next pause. At a pause it returns the checkpoint, which is yet to be saved.
 
     With `rebuild`, the checkpoint is not trusted, and the graph starts again from the transcript.
     """
-    saver = FencedSaver(run.task)
+    saver = FencedSaver()
     graph = _graph().copy({"checkpointer": saver})
     config: RunnableConfig = {
         "configurable": {"thread_id": str(run.task.id)},
         "recursion_limit": 3 * (settings().max_schema_tool_calls + 3),
     }
     start: State | Command[Any] = State(step=0)
-    stored = saver.stored(config) if not rebuild and len(run.log.steps) in run.cards else None
+    decided = not rebuild and len(run.log.steps) in run.cards
+    stored = saver.restore(config, run.checkpoint) if run.checkpoint and decided else None
     if stored and _paused_at(stored, len(run.log.steps)):
         saver.start = stored
         start = Command(resume=True)  # it only wakes the graph: the decision is the card's row
-    elif run.log.steps:
+    elif run.checkpoint:
         saver.delete_thread(str(run.task.id))
     output = graph.invoke(start, config, context=run, durability="exit")
-    pauses = output.get("__interrupt__")
-    return Pause(Review(**pauses[0].value), saver) if pauses else None
+    return saver if output.get("__interrupt__") else None
 
 
 def _paused_at(stored: CheckpointTuple, step: int) -> bool:

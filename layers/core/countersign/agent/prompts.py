@@ -3,15 +3,16 @@
 from contextlib import suppress
 from typing import get_args
 
+from babel import Locale
+
 from countersign.agent import mentions, outline, small_models
 from countersign.agent.arguments import FINAL
 from countersign.agent.outline import quote
-from countersign.db import Tx, as_json
+from countersign.db import Row, as_json
 from countersign.errors import Problem
 from countersign.governance.facts import Fact
-from countersign.identity import members
-from countersign.identity.members import Member
 from countersign.identity.roles import Verb
+from countersign.messages import _
 from countersign.settings import settings
 from countersign.tasks import Task
 from countersign.text import shorten
@@ -24,13 +25,9 @@ MAX_OPEN_FIELDS = 15
 MAX_OPEN_VALUE = 80
 
 
-def first_members(tx: Tx) -> list[Member]:
-    return members.following(tx, None, MAX_MEMBERS + 1)
-
-
-def context(workspace: Workspace, task: Task) -> str:
-    """What changes least comes first, for the providers' caches."""
-    caller, limits, people = workspace.caller, settings(), first_members(workspace.tx)
+def context(workspace: Workspace, task: Task, people: list[Row]) -> str:
+    """What changes least comes first, for the providers' caches. `people` are the first members by name."""
+    caller, limits = workspace.caller, settings()
     in_focus = [
         obj
         for obj in workspace.objects()
@@ -44,12 +41,12 @@ def context(workspace: Workspace, task: Task) -> str:
             *([small_models.EXAMPLES] if small_models.chosen() else []),
             f"Today is {workspace.conventions.now:%A, %Y-%m-%d} in {caller.time_zone}. "
             f"The currency is {caller.tenant.currency}.",
-            f"Members: {quote([one.name for one in people if one.status == 'active'])}"
+            f"Members: {quote([person['name'] for person in people if person['status'] == 'active'])}"
             if len(people) <= MAX_MEMBERS
             else "There are too many members to name here: call list_members.",
             *outline.of_workspace(workspace, task.goal_description, in_focus),
             f"The user is {quote(caller.name)}, with the role {quote(caller.role.name)}.{_restrictions(workspace)}",
-            *["أجب بالعربية. Write every reply in Arabic."] * (caller.language == "ar"),
+            *_language(workspace),
             *_unattended(workspace, task),
         ]
     )
@@ -77,6 +74,14 @@ def _open_record(workspace: Workspace, obj: Object, name: str | None) -> str:
         }
         return f"[They have the record {record.reference} open. Some of its data: {quote(values)}]\n"
     return ""
+
+
+def _language(workspace: Workspace) -> list[str]:
+    """Say it in the language itself too, which a small model heeds better."""
+    if (code := workspace.caller.language) == "en":
+        return []
+    in_itself = workspace.translate(_("Answer in English."))  # each catalog names its own language here
+    return [f"{in_itself} Write every reply in {Locale.parse(code).english_name}."]
 
 
 def _restrictions(workspace: Workspace) -> str:

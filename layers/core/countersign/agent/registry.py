@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from countersign.agent.tooling import Tier, Tool
-from countersign.errors import NotFound
+from countersign.approvals.tools import pick
 from countersign.settings import settings
-from countersign.workspace.names import quoted
 
 BUILT_IN = "countersign.agent.tools"
 
@@ -35,12 +34,6 @@ def tools_of(agent: str) -> dict[str, Tool]:
 
 def find(name: str, agent: str | None = None) -> Tool:
     return pick(name, tools_of(agent) if agent else all_tools())
-
-
-def pick(name: str, tools: dict[str, Tool]) -> Tool:
-    if name not in tools:
-        raise NotFound("unknown_tool", f"There is no tool {quoted(name)}. The tools are: {', '.join(tools)}.")
-    return tools[name]
 
 
 def _declared_in(package_name: str) -> Iterator[Tool]:

@@ -5,12 +5,15 @@ from functools import cache
 
 from countersign.agent import registry
 from countersign.agent.tooling import Tool
+from countersign.approvals.batches import Batch
+from countersign.approvals.tools import pick
 from countersign.db import Tx
 from countersign.errors import Conflict, Invalid
 from countersign.governance import grants
 from countersign.governance.catalog import SkillVersion, ToolsetVersion
 from countersign.governance.grants import READING
 from countersign.identity.callers import Caller
+from countersign.messages import _, listed
 from countersign.tasks import Task
 from countersign.workspace.names import quoted
 
@@ -103,20 +106,26 @@ def has_choice(caller: Caller) -> bool:
     return "object.create" in caller.role.permissions
 
 
+def code_of(name: str) -> str:
+    return BY_NAME[name].code if name in BY_NAME else name
+
+
 def resolve(tx: Tx, name: str) -> str:
     """The code of a built-in agent, or of one that the workspace has deployed."""
-    if name in BY_NAME:
-        return BY_NAME[name].code
-    agents = grants.agents(tx)
-    if name not in [agent.code for agent in agents]:
-        active = ", ".join(agent.code for agent in agents if agent.status == "active")
-        raise Invalid("unknown_agent", f"There is no agent {quoted(name)}. The agents are: {active}.")
-    return name
+    if name not in BY_NAME and name not in [agent.code for agent in grants.agents(tx)]:
+        active = listed(agent.code for agent in grants.agents(tx) if agent.status == "active")
+        raise Invalid(
+            "unknown_agent",
+            _("There is no agent {name}. The agents are: {agents}.", name=quoted(name), agents=active),
+        )
+    return code_of(name)
 
 
 def refuse_built_in(code: str) -> None:
     if code in BY_NAME:
-        raise Conflict("built_in", f"{code} is a built-in agent's name. Only a release changes it.")
+        raise Conflict(
+            "built_in", _("{code} is a built-in agent's name. Only a release changes it.", code=code)
+        )
 
 
 def instructions(task: Task) -> str:
@@ -134,4 +143,8 @@ def tools_of(task: Task) -> dict[str, Tool]:
 
 
 def find_tool(task: Task, name: str) -> Tool:
-    return registry.pick(name, tools_of(task))
+    return pick(name, tools_of(task))
+
+
+def batch(task: Task, step: int) -> Batch:
+    return Batch(task, step, tools_of(task))

@@ -1,6 +1,7 @@
 """Note what the model was asked without copying it, and rebuild the whole request from that note."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
@@ -40,13 +41,17 @@ def messages(earlier: list[Message], focus: str, log: TurnLog) -> list[Message]:
 
 def take(tx: Tx, run: Run, request: Request, execution_id: UUID) -> None:
     """It travels with the reply's own transaction."""
-    preamble = as_json({"instructions": request.instructions, "tools": request.tools})
     recipe = Recipe(
         context=request.context,
-        focus=run.focus,
+        focus=run.briefing(tx).focus,
         history_messages=settings().history_messages,
         history_plan=run.history_plan,
     )
+    store(tx, request, recipe, execution_id, run.task.input.cites)
+
+
+def store(tx: Tx, request: Request, recipe: Recipe, execution_id: UUID, cites: Sequence[UUID] = ()) -> None:
+    preamble = as_json({"instructions": request.instructions, "tools": request.tools})
     tx.defer(
         """INSERT INTO ai.request_preamble (hash, content) VALUES (%(preamble_hash)s, %(preamble)s)
         ON CONFLICT DO NOTHING;
@@ -56,7 +61,7 @@ def take(tx: Tx, run: Run, request: Request, execution_id: UUID) -> None:
         execution=execution_id,
         hash=digest(_document(preamble, request.context, request.messages)),
         recipe=as_json(recipe),
-        cites=list(run.task.input.cites),
+        cites=list(cites),
     )
 
 

@@ -12,6 +12,7 @@ from countersign.agent import arguments, outline, registry, roster, small_models
 from countersign.agent.tooling import Tier, Tool
 from countersign.errors import Invalid
 from countersign.identity.roles import Permission, Verb
+from countersign.messages import _
 from countersign.models.messages import Message, Reply, ToolCall, ToolSpec
 from countersign.settings import settings
 from countersign.tasks import Task
@@ -95,7 +96,9 @@ def load(task: Task, allowed: frozenset[str], call: ToolCall) -> dict[str, Any]:
     tools = [name for name in roster.tools_of(task) if name in allowed]
     if found := [name for name in _names(call) if name in tools]:
         return {"loaded": found, "note": "Nothing has been done yet. Now call the tool."}
-    raise Invalid("invalid_arguments", f"names takes a list of these: {', '.join(tools)}.")
+    raise Invalid("invalid_arguments", _("No such tool can be loaded.")).advising(
+        f"names takes a list of these: {', '.join(tools)}."
+    )
 
 
 def _shown_first(task: Task, tools: dict[str, Tool]) -> list[str]:

@@ -1,25 +1,20 @@
 """How a tool is declared: a typed function whose docstring speaks to the model."""
 
-import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal, get_args, get_type_hints
+from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from countersign.agent.schemas import terse
+from countersign.approvals import tools
 from countersign.approvals.intents import Action
-from countersign.errors import Invalid, explain
-from countersign.governance.catalog import ToolVersion
-from countersign.governance.grants import READING
-from countersign.identity.roles import Permission, Verb
+from countersign.approvals.tools import Need, Tier
 from countersign.models.messages import ToolSpec
 from countersign.workspace.query.filters import Filter
 
-# A permission; a verb, on the records of the `object` argument; or "member" where the tool itself checks.
-Need = Permission | Verb | Literal["member"]
+__all__ = ["Changed", "Declare", "Need", "Tier", "Tool", "read_tool", "write_tool"]
 
 _BARE_FILTER = {
     "type": "object",
@@ -28,48 +23,18 @@ _BARE_FILTER = {
 }
 
 
-class Tier(StrEnum):
-    READ = "READ"
-    WRITE = "WRITE"
-    DANGER = "DANGER"
-
-
 class Changed(BaseModel):
     """The base of every write's result."""
 
     change: str | None
 
 
-@dataclass(frozen=True)
-class Tool:
-    run: Callable[[Any, Any], BaseModel]
-    tier: Tier
-    needs: Need
-    action: Action | None
-    restructures: bool
-    agents: tuple[str, ...]
-    shows: tuple[str, ...] = ()
-
-    @property
-    def name(self) -> str:
-        return self.run.__name__
-
-    @cached_property
-    def arguments(self) -> type[BaseModel]:
-        return self._hint(list(inspect.signature(self.run).parameters)[1])
-
-    @cached_property
-    def result(self) -> type[BaseModel]:
-        return self._hint("return")
-
-    @cached_property
-    def schema(self) -> dict[str, Any]:
-        return self.arguments.model_json_schema()
+class Tool(tools.Tool):
+    """A tool, with the forms in which a model is shown it."""
 
     @cached_property
     def spec(self) -> ToolSpec:
-        description = " ".join((self.run.__doc__ or "").split())
-        return ToolSpec(self.name, description, terse(self.schema))
+        return ToolSpec(self.name, self.description, terse(self.schema))
 
     @cached_property
     def takes_filters(self) -> bool:
@@ -81,38 +46,6 @@ class Tool:
         if not self.takes_filters:
             return self.spec
         return replace(self.spec, schema=terse(self.schema, {**self.schema["$defs"], "Filter": _BARE_FILTER}))
-
-    @cached_property
-    def version(self) -> ToolVersion:
-        return ToolVersion(
-            code=self.name,
-            description=self.spec.description,
-            risk_tier={Tier.READ: "low", Tier.WRITE: "medium", Tier.DANGER: "high"}[self.tier],
-            is_write=self.tier is not Tier.READ,
-            input_schema=self.schema,
-            output_schema=self.result.model_json_schema(),
-            service_reference=f"{self.run.__module__}.{self.name}",
-            duty=self.duty,
-        )
-
-    @property
-    def duty(self) -> str:
-        if self.tier is Tier.READ:
-            return READING
-        if self.needs in get_args(Verb):
-            return f"record.{self.needs}"
-        return "workspace.change" if self.needs == "member" else self.needs
-
-    def parse(self, given: dict[str, Any]) -> BaseModel:
-        try:
-            return self.arguments.model_validate(given, extra="forbid")
-        except ValidationError as error:
-            valid = ", ".join(self.arguments.model_fields) or "no arguments"
-            raise Invalid("invalid_arguments", f"{explain(error)}. {self.name} takes: {valid}.") from None
-
-    def _hint(self, name: str) -> type[BaseModel]:
-        model: type[BaseModel] = get_type_hints(self.run)[name]
-        return model
 
 
 Declare = Callable[[Callable[[Any, Any], BaseModel]], Tool]

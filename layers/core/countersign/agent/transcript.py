@@ -10,8 +10,9 @@ from pydantic import TypeAdapter
 from countersign.approvals.cards import Card
 from countersign.db import Row, Tx, as_json
 from countersign.errors import Problem
+from countersign.messages import Language
 from countersign.models.messages import Message, Reply, ToolCall, ToolResult, UserMessage
-from countersign.tasks import Task
+from countersign.tasks import Task, TaskRef
 
 _MESSAGE: TypeAdapter[Message] = TypeAdapter(Message)
 
@@ -47,13 +48,15 @@ class TurnLog:
         return "\n\n".join(step.reply.text for step in self.steps[since:] if step.reply.text.strip())
 
 
-def result(call: ToolCall, content: dict[str, Any] | Problem) -> ToolResult:
-    if isinstance(content, Problem):
-        content = {"error": content.body.model_dump(mode="json", exclude_none=True)}
-    return ToolResult(call_id=call.id, tool=call.name, content=content)
+def result(call: ToolCall, content: dict[str, Any] | Problem, language: Language = "en") -> ToolResult:
+    if not isinstance(content, Problem):
+        return ToolResult(call_id=call.id, tool=call.name, content=content)
+    error = content.body.model_dump(mode="json", exclude_none=True)
+    translated = content.message_in(language) if language != "en" else None
+    return ToolResult(call_id=call.id, tool=call.name, content={"error": error}, translated=translated)
 
 
-def append(tx: Tx, task: Task, step: int, messages: Mapping[int, Message]) -> None:
+def append(tx: Tx, task: TaskRef, step: int, messages: Mapping[int, Message]) -> None:
     for position, message in messages.items():
         tx.defer(
             """INSERT INTO ai.message (conversation_id, turn, step, position, content)
@@ -76,6 +79,11 @@ def load(tx: Tx, task: Task, earlier_turns: int = 0) -> dict[int, TurnLog]:
         first=task.turn - earlier_turns,
         last=task.turn,
     )
+    return turn_logs(rows)
+
+
+def turn_logs(rows: list[Row]) -> dict[int, TurnLog]:
+    """Group stored messages, which must be in order, by turn."""
     return {turn: _turn_log(list(own)) for turn, own in itertools.groupby(rows, lambda row: row["turn"])}
 
 

@@ -10,7 +10,7 @@ from psycopg.errors import DeadlockDetected
 from pydantic import Field, TypeAdapter, ValidationError
 
 from countersign import conversations
-from countersign.api.failures import as_problem
+from countersign.api.failures import error_body
 from countersign.conversations import chat, decisions, events, sockets
 from countersign.conversations.chat import CancelRequest, ChatRequest, Client, Command, Handled
 from countersign.conversations.decisions import ResumeRequest
@@ -19,6 +19,7 @@ from countersign.db import deadlines, transaction
 from countersign.errors import Forbidden, Invalid, Malformed, Unauthenticated, explain
 from countersign.identity import tokens
 from countersign.identity.callers import Session, open_session
+from countersign.messages import _, listed
 from countersign.settings import settings
 from countersign.text import load_json
 
@@ -58,8 +59,8 @@ def authorize(event: dict[str, Any]) -> dict[str, Any]:
     try:
         session = open_session(tokens.verify((event.get("queryStringParameters") or {}).get("token", "")))
         with transaction(session.tenant_id) as tx:
-            tx.commit_with_next_query()
-            session.caller(tx)
+            caller = session.caller_later(tx)
+        caller.get()
     except Unauthenticated:
         raise Exception("Unauthorized") from None  # the exact text that API Gateway turns into a 401
     except Forbidden:
@@ -91,7 +92,7 @@ def _receive(session: Session, connection_id: str, text: str) -> None:
         body = load_json(text)
         _act_despite_deadlocks(session, connection_id, _parse(body))
     except Exception as error:
-        frame = Error(error=as_problem(error).body)
+        frame = Error(error=error_body(error, session))
         for key in ("conversation_id", "request_id") if isinstance(body, dict) else ():
             with suppress(ValidationError):  # say which request failed, as far as it named itself properly
                 frame = Error.model_validate({**dict(frame), key: body.get(key)})
@@ -101,16 +102,17 @@ def _receive(session: Session, connection_id: str, text: str) -> None:
 def _parse(body: Any) -> ClientFrame:
     if not isinstance(body, dict) or body.get("action") not in ACTIONS:
         raise Malformed(
-            "unknown_action", f"A frame is an object whose action is one of: {', '.join(ACTIONS)}."
+            "unknown_action",
+            _("A frame is an object whose action is one of: {actions}.", actions=listed(ACTIONS)),
         )
     try:
         return _CLIENT_FRAME.validate_python(body)
     except ValidationError as error:
-        raise Invalid("invalid_request", f"{explain(error)}.") from None
+        raise Invalid("invalid_request", _("{faults}.", faults=explain(error))) from None
 
 
 def _act_despite_deadlocks(session: Session, connection_id: str, frame: ClientFrame) -> None:
-    for _ in range(deadlines.DEADLOCK_ATTEMPTS - 1):
+    for _attempt in range(deadlines.DEADLOCK_ATTEMPTS - 1):
         try:
             return _act(session, connection_id, frame)
         except DeadlockDetected:

@@ -1,21 +1,51 @@
-"""Run a batch of an agent's writes in order, so that later ones can use what earlier ones create."""
+"""Run a batch of writes in order, so that later ones can use what earlier ones create."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
-from uuid import uuid5
+from uuid import UUID, uuid5
 
-from countersign.agent import roster
 from countersign.approvals import calls
+from countersign.approvals.baseline import Baseline
 from countersign.approvals.calls import Written
 from countersign.approvals.cards import BoundCall
+from countersign.approvals.tools import Tier, Tool, pick
 from countersign.db import Tx
 from countersign.errors import Problem
-from countersign.identity.callers import Caller
+from countersign.governance.ledger import Execution, Origin
 from countersign.tasks import Task
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import contention
 from countersign.workspace.history import previews
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The step of a task that some calls belong to, and the tools that they may name."""
+
+    task: Task
+    step: int
+    tools: Mapping[str, Tool]
+
+    def executions(
+        self, origin: Origin, named: Mapping[int, str], card_id: UUID | None = None
+    ) -> dict[int, Execution]:
+        """The ledger's entry for each call, from its tool's name by position."""
+        return {
+            position: Execution(
+                self.step,
+                origin.skill_hash,
+                origin.model,
+                tool_hash=self.tools[name].version.content_hash,
+                card_id=card_id,
+                idempotency_key=None
+                if self.tools[name].tier is Tier.READ
+                else f"{self.task.id}:{self.step}:{position}",
+                spend=origin.spend,
+            )
+            for position, name in named.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -43,35 +73,40 @@ class Outcome:
 Outcomes = dict[int, Outcome | Problem]
 
 
-def perform(tx: Tx, caller: Caller, task: Task, step: int, proposals: list[Proposal]) -> Outcomes:
+def perform(tx: Tx, baseline: Baseline, batch: Batch, proposals: list[Proposal]) -> Outcomes:
     """By position. A call that fails leaves nothing behind, and the rest still run. Long work raises `Busy`."""
-    return contention.run(tx, caller, lambda opened: _perform(opened, task, step, proposals))
+    return contention.run(
+        tx, baseline.caller, lambda opened: _perform(opened, batch, proposals), baseline.entities
+    )
 
 
-def _perform(opened: Workspace, task: Task, step: int, proposals: list[Proposal]) -> Outcomes:
+def _perform(opened: Workspace, batch: Batch, proposals: list[Proposal]) -> Outcomes:
+    task = batch.task
     outcomes: Outcomes = {}
-    for one in proposals:
-        workspace = Workspace(opened.tx, opened.caller, one.as_of, opened.structure)
-        change_id = uuid5(task.id, f"{step}:{one.position}")
+    for proposal in proposals:
         try:
             written = calls.write(
-                workspace,
-                roster.find_tool(task, one.tool),
-                one.args,
-                change_id,
-                one.pins,
-                task.input.target_object_id,
+                Workspace(opened.tx, opened.caller, proposal.as_of, opened.structure),
+                pick(proposal.tool, batch.tools),
+                proposal.args,
+                change_id=uuid5(task.id, f"{batch.step}:{proposal.position}"),
+                pins=proposal.pins,
+                task=task,
             )
-            written.draft.close(one.tool, "ai", task.id)  # now, because a later undo in the batch reads it
-            outcomes[one.position] = Outcome(written, _bind(one, written))
+            outcomes[proposal.position] = Outcome(written, _bind(proposal, written))
         except Problem as problem:
-            outcomes[one.position] = problem
+            outcomes[proposal.position] = problem
     return outcomes
 
 
-def rehearse(tx: Tx, caller: Caller, task: Task, step: int, proposals: list[Proposal]) -> Outcomes:
+def rehearse(tx: Tx, baseline: Baseline, batch: Batch, proposals: list[Proposal]) -> Outcomes:
+    """Perform the batch, and roll it back."""
     with tx.savepoint(keep=False):
-        return perform(tx, caller, task, step, proposals)
+        return perform(tx, baseline, batch, proposals)
+
+
+def tool_names(calls: Iterable[BoundCall]) -> dict[int, str]:
+    return {call.position: call.intent.tool for call in calls}
 
 
 def unchanged(call: BoundCall, outcome: Outcome | Problem) -> bool:

@@ -6,11 +6,13 @@ from uuid import UUID
 
 from psycopg.errors import UniqueViolation
 
-from countersign.agent.tooling import Tier, Tool
 from countersign.approvals import confinement, guard
 from countersign.approvals.intents import WriteIntent
+from countersign.approvals.tools import Tier, Tool
 from countersign.errors import Conflict
 from countersign.governance import rollbacks
+from countersign.messages import _
+from countersign.tasks import Task
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import long_work, progress
 from countersign.workspace.drafts import Draft
@@ -50,11 +52,15 @@ def write(
     workspace: Workspace,
     tool: Tool,
     given: dict[str, Any],
+    *,
     change_id: UUID,
     pins: dict[str, Any],
-    target_id: UUID | None = None,
+    task: Task | None = None,
 ) -> Written:
-    """If it raises, nothing of it remains. Otherwise the caller closes the draft or rolls back."""
+    """Make the change and enter it in the history, as the task's or else the caller's own.
+
+    If it raises, nothing of it remains.
+    """
     args = tool.parse(given)
     guard.authorize(workspace, tool, args)
     draft = Draft(workspace, change_id, pins)
@@ -69,14 +75,15 @@ def write(
         with workspace.tx.savepoint(), progress.sizing(announce_if_long):
             result = tool.run(draft, args)
             previews.finish(draft, tool.shows)
-            if target_id:
-                confinement.check(draft, target_id)
+            if task and task.input.target_object_id:
+                confinement.check(draft, task.input.target_object_id)
             if draft.undoes and draft.change:
                 lock_structure(workspace.tx, exclusive=True)  # an incident may be being opened about it
                 rollbacks.record(draft)
+            draft.close(tool.name, "ai" if task else "user", task.id if task else None)
     except Exception as error:
         workspace.structure.by_id = entities
         if isinstance(error, UniqueViolation):
-            raise Conflict("duplicate_value", "Someone else has just taken this name or value.") from None
+            raise Conflict("duplicate_value", _("Someone else has just taken this name or value.")) from None
         raise
     return Written(tool, given, draft, result.model_dump(mode="json"))

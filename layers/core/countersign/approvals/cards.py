@@ -1,9 +1,9 @@
 """Cards. The row is the only proof of approval: it is decided once, and names exactly what may run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from pydantic import BaseModel
 
@@ -11,14 +11,13 @@ from countersign import tasks
 from countersign.approvals import exposure
 from countersign.approvals.exposure import Exposure
 from countersign.approvals.intents import ShownWrite, WriteIntent
-from countersign.db import Tx, as_json
+from countersign.db import Pending, Tx, as_json
 from countersign.errors import NotFound
-from countersign.identity.callers import load_caller
+from countersign.messages import _
 from countersign.settings import settings
 from countersign.tasks import Task
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Preview
-from countersign.workspace.structure import Structure
 
 Status = Literal["pending", "approved", "declined", "superseded", "expired", "stale", "canceled"]
 Edits = dict[str, dict[str, Any]]  # replacement arguments, by call id
@@ -105,7 +104,7 @@ class Card(BaseModel):
 
     @property
     def confirmation(self) -> Confirmation:
-        """Whole. A client gets it only through `runs.reader`."""
+        """Whole. A client gets it only through a `Reader`."""
         return Confirmation(
             confirmation_id=self.id,
             conversation_id=self.conversation_id,
@@ -126,41 +125,69 @@ class Card(BaseModel):
         return write.model_copy(update={"blocked": call.blocked})
 
 
-def raise_card(tx: Tx, task: Task, step: int, calls: list[BoundCall]) -> Card:
-    row = tx.one(
+def raise_card(workspace: Workspace, task: Task, step: int, calls: list[BoundCall]) -> Pending[Card]:
+    tx, card_id = workspace.tx, uuid4()
+    rows = tx.later(
         f"""INSERT INTO approvals.approval_request AS card
-            (conversation_id, agent_task_id, step, approver_id, proposed, expires_at)
-        VALUES (%(conversation)s, %(task)s, %(step)s, %(approver)s, %(calls)s, now() + %(days)s * interval '1 day')
+            (id, conversation_id, agent_task_id, step, approver_id, proposed, expires_at)
+        VALUES (%(id)s, %(conversation)s, %(task)s, %(step)s, %(approver)s, %(calls)s,
+            now() + %(days)s * interval '1 day')
         RETURNING {COLUMNS}""",
+        id=card_id,
         conversation=task.conversation_id,
         task=task.id,
         step=step,
         approver=task.principal_actor_id,
-        calls=as_json(_noted(tx, task.principal_actor_id, calls)),
+        calls=as_json(_with_exposure(workspace, calls)),
         days=settings().card_expiry_days,
     )
-    tasks.log_pause(tx, task.id, step, row["id"])
-    return Card(**row)
+    tasks.log_pause(tx, task.id, step, card_id)
+    return rows.then(lambda found: Card(**found[0]))
 
 
 def find(tx: Tx, card_id: UUID, approver: UUID) -> Card:
-    for card in _select(tx, "id = %(id)s AND approver_id = %(approver)s", id=card_id, approver=approver):
+    for card in _select(
+        tx, "id = %(id)s AND approver_id = %(approver)s", id=card_id, approver=approver
+    ).get():
         return card
     raise unknown()
 
 
 def unknown() -> NotFound:
-    return NotFound("confirmation_not_found", "There is no such confirmation.")
+    return NotFound("confirmation_not_found", _("There is no such confirmation."))
 
 
-def of_task(tx: Tx, task_id: UUID) -> dict[int, Card]:
+def of_task(tx: Tx, task_id: UUID) -> Pending[dict[int, Card]]:
     """By step, in order."""
-    return {card.step: card for card in _select(tx, "agent_task_id = %(id)s ORDER BY step", id=task_id)}
+    return _select(tx, "agent_task_id = %(id)s ORDER BY step", id=task_id).then(by_step)
+
+
+def hold(tx: Tx, card_id: UUID, approver: UUID) -> Pending[tuple[Task, dict[int, Card], Card]]:
+    """Lock the conversation of this person's card. Gives its task, that task's cards by step, and the card."""
+    params = {"card": card_id, "approver": approver}
+    its = "FROM approvals.approval_request WHERE id = %(card)s AND approver_id = %(approver)s"
+    tx.defer(
+        f"SELECT FROM ai.conversation WHERE id = (SELECT conversation_id {its}) FOR NO KEY UPDATE", **params
+    )
+    task = tasks.select_later(tx, f"id = (SELECT agent_task_id {its})", **params)
+    siblings = _select(tx, f"agent_task_id = (SELECT agent_task_id {its}) ORDER BY step", **params)
+
+    def held() -> tuple[Task, dict[int, Card], Card]:
+        for card in siblings.get():
+            if card.id == card_id:
+                return task.get()[0], by_step(siblings.get()), card
+        raise unknown()
+
+    return Pending(held)
+
+
+def by_step(cards: Iterable[Card]) -> dict[int, Card]:
+    return {card.step: card for card in cards}
 
 
 def with_ids(tx: Tx, ids: list[UUID]) -> list[Card]:
     """Oldest first."""
-    return _select(tx, "id = ANY (%(ids)s) ORDER BY created_at, id", ids=ids)
+    return _select(tx, "id = ANY (%(ids)s) ORDER BY created_at, id", ids=ids).get()
 
 
 def waiting_for(
@@ -192,34 +219,28 @@ def last_without_effect(tx: Tx, task_ids: list[UUID]) -> dict[UUID, UUID]:
     return {row["agent_task_id"]: row["id"] for row in rows if row["status"] not in _DECIDED}
 
 
-def revise(tx: Tx, card: Card, edits: Edits, calls: list[BoundCall]) -> Card:
-    row = tx.one(
+def revise(workspace: Workspace, card: Card, edits: Edits, calls: list[BoundCall]) -> Card:
+    row = workspace.tx.one(
         f"""UPDATE approvals.approval_request card
         SET revision = revision + 1, edits = %(edits)s, revised = %(calls)s
         WHERE id = %(id)s AND status = 'pending' RETURNING {COLUMNS}""",
         id=card.id,
         edits=as_json(edits),
-        calls=as_json(_noted(tx, card.approver_id, calls, card.calls)),
+        calls=as_json(_with_exposure(workspace, calls, card.calls)),
     )
     return Card(**row)
 
 
-def decide(tx: Tx, card: Card, decision: Decision, approved: list[BoundCall], decided_by: UUID) -> Card:
-    row = tx.one(
-        f"""UPDATE approvals.approval_request card
-        SET status = %(status)s, decision = %(decision)s, approved = %(approved)s,
-            decided_by_actor_id = %(actor)s, decided_at = now()
-        WHERE id = %(id)s AND status = 'pending' RETURNING {COLUMNS}""",
+def decide(tx: Tx, card: Card, decision: Decision, approved: list[BoundCall], decided_by: UUID) -> None:
+    """The transaction fails unless the card is still waiting."""
+    tx.defer(
+        "SELECT approvals.decide_card(%(id)s, %(status)s, %(decision)s, %(approved)s, %(actor)s)",
         id=card.id,
         status="approved" if decision.approved else "declined",
         decision=as_json(decision),
         approved=as_json(approved),
         actor=decided_by,
     )
-    tasks.log_event(
-        tx, card.agent_task_id, "approval_resolved", confirmation_id=card.id, status=row["status"]
-    )
-    return Card(**row)
 
 
 def bind(tx: Tx, card: Card, approved: list[BoundCall]) -> Card:
@@ -233,8 +254,9 @@ def bind(tx: Tx, card: Card, approved: list[BoundCall]) -> Card:
     return Card(**row)
 
 
-def mark_stale(tx: Tx, card: Card, current: list[BoundCall]) -> Card:
+def mark_stale(workspace: Workspace, card: Card, current: list[BoundCall]) -> Card:
     """`current` replaces the previews, so that the person sees the values as they now are."""
+    tx = workspace.tx
     calls = [
         shown if now == proposed else now
         for now, proposed, shown in zip(current, card.proposed, card.calls, strict=True)
@@ -244,7 +266,7 @@ def mark_stale(tx: Tx, card: Card, current: list[BoundCall]) -> Card:
         SET status = 'stale', proposed = %(calls)s, approved = '[]', revised = '[]', edits = '{{}}'
         WHERE id = %(id)s RETURNING {COLUMNS}""",
         id=card.id,
-        calls=as_json(_noted(tx, card.approver_id, calls, card.calls)),
+        calls=as_json(_with_exposure(workspace, calls, card.calls)),
     )
     tasks.log_event(tx, card.agent_task_id, "approval_resolved", confirmation_id=card.id, status="stale")
     return Card(**row)
@@ -263,10 +285,10 @@ def withdraw(tx: Tx, task_id: UUID, status: Literal["superseded", "expired", "ca
     return Card(**row) if row else None
 
 
-def propose(tx: Tx, task_id: UUID, step: int, call: BoundCall) -> None:
+def note_draft(workspace: Workspace, task_id: UUID, step: int, call: BoundCall) -> None:
     """Note a write that the task may only draft. It is no card, and can never run."""
-    [call] = _noted(tx, tasks.load(tx, task_id).principal_actor_id, [call])
-    tx.defer(
+    [call] = _with_exposure(workspace, [call])
+    workspace.tx.defer(
         """INSERT INTO approvals.proposal (agent_task_id, step, position, intent, exposure)
         VALUES (%(task)s, %(step)s, %(position)s, %(intent)s, %(exposure)s)""",
         task=task_id,
@@ -277,7 +299,7 @@ def propose(tx: Tx, task_id: UUID, step: int, call: BoundCall) -> None:
     )
 
 
-def proposals_of(tx: Tx, task_id: UUID) -> list[tuple[WriteIntent, Exposure | None]]:
+def drafts_of(tx: Tx, task_id: UUID) -> list[tuple[WriteIntent, Exposure | None]]:
     rows = tx.rows(
         "SELECT intent, exposure FROM approvals.proposal WHERE agent_task_id = %(id)s ORDER BY step, position",
         id=task_id,
@@ -285,12 +307,10 @@ def proposals_of(tx: Tx, task_id: UUID) -> list[tuple[WriteIntent, Exposure | No
     return [(WriteIntent(**row["intent"]), row["exposure"] and Exposure(**row["exposure"])) for row in rows]
 
 
-def _noted(
-    tx: Tx, actor_id: UUID, calls: list[BoundCall], earlier: Sequence[BoundCall] = ()
+def _with_exposure(
+    workspace: Workspace, calls: list[BoundCall], earlier: Sequence[BoundCall] = ()
 ) -> list[BoundCall]:
-    """With what each reveals. A call that is carried over was rehearsed with other rights, and stays as it is."""
-    tx.prefetch(lambda: load_caller(tx, actor_id), lambda: Structure(tx))
-    workspace = Workspace(tx, load_caller(tx, actor_id), datetime.now(UTC))
+    """Note what each call reveals. A call that is carried over was rehearsed with other rights, and stays as it is."""
     return [
         call
         if call.blocked or call in earlier
@@ -299,6 +319,6 @@ def _noted(
     ]
 
 
-def _select(tx: Tx, condition: str, **params: Any) -> list[Card]:
-    rows = tx.rows(f"SELECT {COLUMNS} FROM approvals.approval_request card WHERE {condition}", **params)
-    return [Card(**row) for row in rows]
+def _select(tx: Tx, condition: str, **params: Any) -> Pending[list[Card]]:
+    rows = tx.later(f"SELECT {COLUMNS} FROM approvals.approval_request card WHERE {condition}", **params)
+    return rows.then(lambda found: [Card(**row) for row in found])

@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from countersign.errors import Forbidden
+from countersign.messages import _
 from countersign.workspace.drafts import Draft
 from countersign.workspace.structure import Field, Object, Relation, View
 
@@ -21,7 +22,12 @@ def check(draft: Draft, target_id: UUID) -> None:
     )
     if not all(_belongs(draft, row["kind"], row["id"], target_id) for row in written):
         names = [obj.name for obj in draft.objects(inactive=True) if obj.id == target_id]
-        raise Forbidden("outside_target", f"This task may change only {''.join(names) or 'its own object'}.")
+        raise Forbidden(
+            "outside_target",
+            _("This task may change only {object}.", object=names[0])
+            if names
+            else _("This task may change only its own object."),
+        )
 
 
 def _belongs(draft: Draft, kind: str, entity_id: UUID, target_id: UUID) -> bool:

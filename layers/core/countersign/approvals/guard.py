@@ -4,10 +4,11 @@ from typing import Literal, cast, get_args
 
 from pydantic import BaseModel
 
-from countersign.agent.tooling import Tier, Tool
 from countersign.approvals.cards import BoundCall, Card
+from countersign.approvals.tools import Tier, Tool
 from countersign.errors import Forbidden
 from countersign.identity.roles import Permission, Verb
+from countersign.messages import _
 from countersign.tasks import Autonomy
 from countersign.workspace.access import Workspace
 
@@ -17,8 +18,8 @@ def needs_confirmation(tool: Tool) -> bool:
     return tool.tier is not Tier.READ
 
 
-def course(call: BoundCall, authority: Autonomy) -> Literal["draft", "card", "alone"]:
-    """What becomes of a write. The gate asks when it is proposed, and the executor again when it runs."""
+def route(call: BoundCall, authority: Autonomy) -> Literal["draft", "card", "alone"]:
+    """Say what becomes of a write. It is asked when the write is proposed, and again when it is applied."""
     if authority == "draft_only":
         return "draft"
     needs_a_person = call.intent.tier == "DANGER" or call.automates
@@ -27,7 +28,7 @@ def course(call: BoundCall, authority: Autonomy) -> Literal["draft", "card", "al
 
 def authority_lowered() -> Forbidden:
     return Forbidden(
-        "authority_lowered", "The agent's authority for this has just been lowered, so it did not run."
+        "authority_lowered", _("The agent's authority for this has just been lowered, so it did not run.")
     )
 
 
@@ -38,7 +39,7 @@ def authorize(workspace: Workspace, tool: Tool, args: BaseModel) -> None:
     elif tool.needs in get_args(Verb) and isinstance(target, str):
         workspace.require(cast(Verb, tool.needs), workspace.object(target, inactive=True))
     elif tool.needs != "member":
-        raise Forbidden("forbidden", f"{tool.name} has no valid policy, so it cannot run.")
+        raise Forbidden("forbidden", _("{tool} has no valid policy, so it cannot run.", tool=tool.name))
 
 
 def approved_call(card: Card | None, position: int) -> BoundCall:
@@ -49,5 +50,7 @@ def approved_call(card: Card | None, position: int) -> BoundCall:
                 return call
     if card and card.decision and any(call.position == position for call in card.proposed):
         reason = f" Their reason: {card.decision.reason}" if card.decision.reason else ""
-        raise Forbidden("declined", f"The user declined this change. Do not propose it again.{reason}")
-    raise Forbidden("not_approved", "This change was not approved, so it did not run.")
+        raise Forbidden("declined", _("The user declined this change.")).advising(
+            f"Do not propose it again.{reason}"
+        )
+    raise Forbidden("not_approved", _("This change was not approved, so it did not run."))

@@ -1,40 +1,38 @@
 """Show cards and drafts to their owner: within the rights that they have now, and within a byte budget."""
 
-from datetime import UTC, datetime
 from functools import cached_property
 from uuid import UUID
 
 from countersign.approvals import budgets, cards, exposure
+from countersign.approvals.baseline import Baseline
 from countersign.approvals.cards import BoundCall, Card, Confirmation
 from countersign.approvals.exposure import Exposure, Pins
 from countersign.approvals.intents import ShownWrite, WriteIntent
-from countersign.db import Tx
+from countersign.db import Pending, Tx
 from countersign.errors import Forbidden
-from countersign.identity.callers import Caller, load_caller
+from countersign.identity.callers import Caller, caller_later
+from countersign.messages import _, translate
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Preview
 
-WITHHELD = ("A change that your role may no longer see", "تغيير لم يعد دورك يسمح برؤيته")
-ABRIDGED = ("This change is too large to show whole here.", "هذا التغيير أكبر من أن يُعرض هنا كاملًا.")
-BLOCKED = (
-    "This cannot run as the card now is. Edit it, or leave it out.",
-    "يتعذّر تنفيذ هذا والبطاقة على حالها. عدّله أو استبعده.",
-)
-UNCHECKED = (
-    "This edit is long work, so it is checked after you approve it.",
-    "هذا التعديل عمل طويل، ولذلك يُفحص بعد موافقتك.",
-)
+WITHHELD = _("A change that your role may no longer see")
+ABRIDGED = _("This change is too large to show whole here.")
+BLOCKED = _("This cannot run as the card now is. Edit it, or leave it out.")
+UNCHECKED = _("This edit is long work, so it is checked after you approve it.")
 
 
 class Reader:
-    """It asks the database nothing until there is something to judge."""
-
-    def __init__(self, tx: Tx, actor_id: UUID, caller: Caller | None = None) -> None:
-        self._tx, self._actor_id, self._given = tx, actor_id, caller
+    def __init__(self, tx: Tx, baseline: Pending[Baseline]) -> None:
+        self._tx, self._baseline = tx, baseline
 
     @classmethod
-    def of(cls, tx: Tx, caller: Caller) -> "Reader":
-        return cls(tx, caller.id, caller)
+    def of(cls, tx: Tx, caller: Caller, entities: str | None = None) -> "Reader":
+        return cls(tx, Pending(lambda: Baseline(caller, entities)))
+
+    @classmethod
+    def of_member(cls, tx: Tx, actor_id: UUID) -> "Reader":
+        """Their rights are read with the transaction's next query."""
+        return cls(tx, caller_later(tx, actor_id).then(Baseline))
 
     def card(self, card: Card, call_id: str | None = None) -> Confirmation:
         """With a call id, only that write, which then has a whole page to itself."""
@@ -53,7 +51,7 @@ class Reader:
     def drafts(self, task_id: UUID) -> list[ShownWrite]:
         writes = [
             ShownWrite(**dict(intent)) if self._allows(intent, {}, noted) else self._withheld(intent)
-            for intent, noted in cards.proposals_of(self._tx, task_id)
+            for intent, noted in cards.drafts_of(self._tx, task_id)
         ]
         return budgets.abridged(writes, budgets.CARD_BYTES, self._say(ABRIDGED)) if writes else []
 
@@ -69,13 +67,13 @@ class Reader:
     def _caller(self) -> Caller | None:
         """None for a suspended member, whose tasks must still be able to end."""
         try:
-            return self._given or load_caller(self._tx, self._actor_id)
+            return self._baseline.get().caller
         except Forbidden:
             return None
 
     @cached_property
     def _workspace(self) -> Workspace | None:
-        return Workspace(self._tx, self._caller, datetime.now(UTC)) if self._caller else None
+        return self._baseline.get().workspace(self._tx) if self._caller else None
 
     def _allows(self, intent: WriteIntent, pins: Pins, noted: Exposure | None) -> bool:
         if not (workspace := self._workspace):
@@ -103,6 +101,5 @@ class Reader:
             withheld=True,
         )
 
-    def _say(self, words: tuple[str, str]) -> str:
-        english, arabic = words
-        return arabic if self._caller and self._caller.language == "ar" else english
+    def _say(self, message: str) -> str:
+        return translate(message, self._caller.language if self._caller else "en")

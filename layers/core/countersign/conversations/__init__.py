@@ -14,8 +14,9 @@ from countersign.approvals.cards import Confirmation
 from countersign.approvals.reader import Reader
 from countersign.conversations import turns
 from countersign.conversations.turns import Receipt, Turn, TurnStatus
-from countersign.db import Tx
+from countersign.db import Pending, Tx
 from countersign.errors import ErrorBody, NotFound
+from countersign.messages import _
 from countersign.tasks import Task
 from countersign.text import shorten
 
@@ -66,30 +67,35 @@ def create(
     return conversation_id
 
 
-def next_turn(tx: Tx, conversation_id: UUID, owner_id: UUID, message: str) -> int:
-    """Takes the conversation's lock."""
-    turn: int | None = tx.value(
-        """UPDATE ai.conversation SET last_turn = last_turn + 1, preview = %(preview)s
-        WHERE id = %(id)s AND owner_id = %(owner)s RETURNING last_turn""",
+def begin_turn(tx: Tx, conversation_id: UUID, turn: int, message: str) -> int:
+    """Make this the latest turn of a conversation that is new or locked, and return it."""
+    tx.defer(
+        "UPDATE ai.conversation SET last_turn = %(turn)s, preview = %(preview)s WHERE id = %(id)s",
         id=conversation_id,
-        owner=owner_id,
+        turn=turn,
         preview=shorten(" ".join(message.split()), 160),
     )
-    if turn is None:
-        raise _unknown()
     return turn
 
 
 def find(tx: Tx, conversation_id: UUID, owner_id: UUID, *, lock: bool = False) -> Conversation:
-    row = tx.row(
+    return find_later(tx, conversation_id, owner_id, lock=lock).get()
+
+
+def find_later(tx: Tx, conversation_id: UUID, owner_id: UUID, *, lock: bool = False) -> Pending[Conversation]:
+    rows = tx.later(
         f"""SELECT id AS conversation_id, * FROM ai.conversation WHERE id = %(id)s AND owner_id = %(owner)s
         {"FOR NO KEY UPDATE" if lock else ""}""",
         id=conversation_id,
         owner=owner_id,
     )
-    if row is None:
-        raise _unknown()
-    return Conversation(**row)
+
+    def found() -> Conversation:
+        if not rows.get():
+            raise NotFound("conversation_not_found", _("There is no such conversation."))
+        return Conversation(**rows.get()[0])
+
+    return Pending(found)
 
 
 def lock(tx: Tx, conversation_id: UUID) -> None:
@@ -167,7 +173,7 @@ def _exchanges(
     if not page:
         return
     logs = transcript.load(tx, page[-1], earlier_turns=len(page) - 1)
-    receipts = turns.receipts(tx, reader, [task.id for task in page])
+    receipts = turns.receipts(tx, reader, [task.id for task in page]).get()
     card_ids = cards.last_without_effect(tx, [task.id for task in page if task.turn != without_card])
     for task in reversed(page):
         shown = cards.with_ids(tx, [card_ids[task.id]]) if task.id in card_ids else []
@@ -186,7 +192,3 @@ def _exchanges(
                 confirmation=reader.card(shown[0]) if shown else None,
             ),
         ]
-
-
-def _unknown() -> NotFound:
-    return NotFound("conversation_not_found", "There is no such conversation.")

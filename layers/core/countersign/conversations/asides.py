@@ -6,7 +6,7 @@ goes to a chat of its own, which starts from what the task has done so far and l
 
 from uuid import UUID
 
-from countersign import conversations, tasks
+from countersign import conversations
 from countersign.agent import transcript
 from countersign.db import Tx
 from countersign.tasks import Task
@@ -16,13 +16,9 @@ NOT_RUN = (
 )
 
 
-def conversation_for(tx: Tx, conversation_id: UUID, owner_id: UUID) -> UUID:
-    """Where a message that is sent to this conversation belongs."""
-    condition = "conversation_id = %(id)s AND principal_actor_id = %(owner)s AND completed_at IS NULL"
-    for task in tasks.select(tx, f"{condition} AND kind = 'background'", id=conversation_id, owner=owner_id):
-        conversations.lock(tx, conversation_id)
-        return find(tx, conversation_id) or _create(tx, task)
-    return conversation_id
+def beside(tx: Tx, task: Task) -> UUID:
+    """The chat beside a background task whose conversation is locked. The first message creates it."""
+    return find(tx, task.conversation_id) or _create(tx, task)
 
 
 def find(tx: Tx, conversation_id: UUID) -> UUID | None:

@@ -11,9 +11,10 @@ from countersign.db import Tx
 from countersign.errors import Forbidden
 from countersign.governance import credits, facts, shadow_drafts
 from countersign.identity.callers import Caller
+from countersign.messages import _
 from countersign.models.messages import UserMessage
 from countersign.settings import settings
-from countersign.tasks import Autonomy, Task, TaskInput
+from countersign.tasks import Autonomy, TaskInput, TaskRef
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,13 @@ class Order:
     request_id: str | None = None
 
 
-def request(tx: Tx, caller: Caller, order: Order) -> Task:
+def request(tx: Tx, caller: Caller, order: Order) -> TaskRef:
     """A member's own order, as opposed to an automation's."""
     role = caller.role
     levels = [role.levels, *role.object_levels.values()]
     if not role.permissions and all({one.create, one.update, one.delete} == {"none"} for one in levels):
-        raise Forbidden("forbidden", "Your role can only read, so it cannot start a background task.")
-    for first in chat.earlier_delivery(tx, caller.id, order.request_id):
+        raise Forbidden("forbidden", _("Your role can only read, so it cannot start a background task."))
+    for first in chat.earlier_delivery(tx, caller.id, order.request_id).get():
         asked = (first.kind, first.goal_description, first.agent, first.input.cites)
         same_mode = first.autonomy_mode in (order.autonomy, "draft_only")  # a shadow run only drafts
         if asked != ("background", order.goal, order.agent, order.given.cites) or not same_mode:
@@ -46,7 +47,7 @@ def request(tx: Tx, caller: Caller, order: Order) -> Task:
     return create(tx, caller, order)
 
 
-def create(tx: Tx, caller: Caller, order: Order) -> Task:
+def create(tx: Tx, caller: Caller, order: Order) -> TaskRef:
     """It waits for the scheduler's claim, and never has more rights than the caller."""
     cited = facts.find(tx, order.given.cites)
     shadow_run = shadow_drafts.active_run(tx, order.agent)
@@ -54,7 +55,7 @@ def create(tx: Tx, caller: Caller, order: Order) -> Task:
     task = tasks.create(
         tx,
         conversation_id=conversation_id,
-        turn=conversations.next_turn(tx, conversation_id, caller.id, order.goal),
+        turn=conversations.begin_turn(tx, conversation_id, 1, order.goal),
         principal=caller.id,
         agent=order.agent,
         goal=order.goal,

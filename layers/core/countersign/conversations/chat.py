@@ -1,5 +1,6 @@
 """Accept a message as a task, or stop one. REST and WebSocket share these."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 from uuid import UUID
@@ -11,13 +12,14 @@ from countersign.agent import roster, transcript
 from countersign.conversations import asides, endings, events, turns
 from countersign.conversations.frames import Accepted
 from countersign.conversations.turns import Turn
-from countersign.db import Tx, transaction
+from countersign.db import Pending, Tx, transaction
 from countersign.errors import Conflict, Invalid, Problem, Throttled, TooLarge, Unavailable
 from countersign.governance import credits, kill_switch
 from countersign.identity.callers import Session
+from countersign.messages import _
 from countersign.models.messages import UserMessage
 from countersign.settings import settings
-from countersign.tasks import Task, TaskInput
+from countersign.tasks import Task, TaskInput, TaskRef, invocations
 from countersign.text import language_of_request
 
 MAX_WAITING_MESSAGES = 20
@@ -57,42 +59,61 @@ class Client:
 
 @dataclass(frozen=True)
 class Handled:
-    task: Task
+    task: TaskRef
     repeated: bool = False  # it changed nothing, so no frame went out
+
+
+@dataclass(frozen=True)
+class _Place:
+    """The conversation that a message goes to, under its lock."""
+
+    conversation_id: UUID
+    last_turn: int = 0
+    unfinished: Sequence[Task] = ()
 
 
 def require_enabled() -> None:
     if not settings().ai_v2_enabled:
-        raise Unavailable("chat_disabled", "Chat is turned off here: AI_V2_ENABLED is false.")
+        raise Unavailable("chat_disabled", _("Chat is turned off here: AI_V2_ENABLED is false."))
 
 
 def check_message(message: str) -> None:
     if not message.strip():
-        raise Invalid("empty_message", "The message is empty.")
+        raise Invalid("empty_message", _("The message is empty."))
     if len(message) > (limit := settings().max_message_characters):
-        raise TooLarge("message_too_large", f"A message may have {limit:,} characters at most.")
+        raise TooLarge(
+            "message_too_large", _("A message may have {most:,} characters at most.", most=limit), most=limit
+        )
 
 
 def send(client: Client, request: ChatRequest) -> Handled:
     require_enabled()
     check_message(request.message)
     with transaction(client.session.tenant_id) as tx:
-        caller = client.session.caller(tx)
-        client.session.language = language_of_request(request.message, caller.language)  # for a refusal
-        for first in earlier_delivery(tx, caller.id, request.request_id):
+        # All that the decision needs is read in one round trip. Scopes are locked before conversations.
+        signed_in = client.session.caller_later(tx)
+        earlier = earlier_delivery(tx, client.session.actor_id, request.request_id)
+        kill_switch.hold_scopes(tx, roster.code_of(request.agent or roster.UNITS.code))
+        named = request.conversation_id and _hold(tx, request.conversation_id, client.session.actor_id)
+
+        caller = signed_in.get()
+        client.session.language = language_of_request(request.message, caller.language)  # for a refusal too
+        for first in earlier.get():
             if not _repeats(tx, request, first):
                 raise request_id_reused()
             client.follow(tx, first.conversation_id)
             return Handled(first, repeated=True)
         agent = roster.resolve(tx, request.agent or roster.UNITS.code)
         kill_switch.admit_message(tx, agent)
-        if request.conversation_id:
-            conversation_id = asides.conversation_for(tx, request.conversation_id, caller.id)
-        else:
-            conversation_id = conversations.create(tx, caller.id, request.message)
-        turn = conversations.next_turn(tx, conversation_id, caller.id, request.message)
+        place = (
+            _place_for(tx, named.get())
+            if named
+            else _Place(conversations.create(tx, caller.id, request.message))
+        )
+        conversation_id = place.conversation_id
+        turn = conversations.begin_turn(tx, conversation_id, place.last_turn + 1, request.message)
         client.follow(tx, conversation_id)
-        busy = turn > 1 and _make_way(tx, conversation_id)
+        busy = _make_way(tx, place.unfinished)
         task = tasks.create(
             tx,
             conversation_id=conversation_id,
@@ -102,7 +123,7 @@ def send(client: Client, request: ChatRequest) -> Handled:
             goal=request.message,
             request_id=request.request_id or None,
             given=TaskInput(
-                language=language_of_request(request.message, caller.language),
+                language=client.session.language,
                 object_slug=request.object_slug,
                 record=request.record,
                 agent_pinned=bool(request.agent) or not roster.has_choice(caller),
@@ -112,7 +133,7 @@ def send(client: Client, request: ChatRequest) -> Handled:
         credits.reserve(tx, task.id)
         events.emit(tx, task, Accepted(request_id=request.request_id))
         if not busy:
-            endings.start(tx, task)
+            invocations.start(tx, task.id)
     return Handled(task)
 
 
@@ -127,7 +148,7 @@ def cancel(client: Client, request: CancelRequest) -> Handled:
             named = [tasks.load(tx, request.task_id, conversation_id=request.conversation_id)]
         else:
             last = conversation.last_turn
-            named = tasks.unfinished(tx, request.conversation_id)
+            named = tasks.unfinished(tx, request.conversation_id).get()
             named = named or conversations.turns_between(tx, request.conversation_id, last, last)
         live = [task for task in named if task.completed_at is None]
         for task in reversed(live):
@@ -135,27 +156,25 @@ def cancel(client: Client, request: CancelRequest) -> Handled:
     return Handled(named[0], repeated=not live)
 
 
-def current_turn(task: Task) -> Turn:
+def current_turn(task: TaskRef) -> Turn:
     with transaction(task.tenant_id) as tx:
         conversations.lock(tx, task.conversation_id)  # so that status, card and receipt are of one moment
         return turns.load(tx, tasks.load(tx, task.id))
 
 
-def earlier_delivery(tx: Tx, actor_id: UUID, request_id: str | None) -> list[Task]:
+def earlier_delivery(tx: Tx, actor_id: UUID, request_id: str | None) -> Pending[list[Task]]:
     if not request_id:
-        return []
+        return Pending(list)
     tx.defer(
         "SELECT pg_advisory_xact_lock(hashtextextended(%(name)s, 0))", name=f"request:{actor_id}:{request_id}"
     )
-    return tasks.select(
+    return tasks.select_later(
         tx, "principal_actor_id = %(actor)s AND request_id = %(id)s", actor=actor_id, id=request_id
     )
 
 
 def request_id_reused() -> Problem:
-    return Conflict("idempotency_key_reused", "This request_id was used for a different request.").in_arabic(
-        "استُخدم معرّف الطلب هذا لطلب آخر."
-    )
+    return Conflict("idempotency_key_reused", _("This request_id was used for a different request."))
 
 
 def _repeats(tx: Tx, request: ChatRequest, first: Task) -> bool:
@@ -167,12 +186,26 @@ def _repeats(tx: Tx, request: ChatRequest, first: Task) -> bool:
     return named is None or first.conversation_id in (named, asides.find(tx, named))
 
 
-def _make_way(tx: Tx, conversation_id: UUID) -> bool:
+def _hold(tx: Tx, conversation_id: UUID, owner_id: UUID) -> Pending[_Place]:
+    conversation = conversations.find_later(tx, conversation_id, owner_id, lock=True)
+    unfinished = tasks.unfinished(tx, conversation_id)
+    return Pending(lambda: _Place(conversation_id, conversation.get().last_turn, unfinished.get()))
+
+
+def _place_for(tx: Tx, named: _Place) -> _Place:
+    """A message to an unfinished background task goes to a chat beside it."""
+    for task in named.unfinished:
+        if task.kind == "background":
+            return _hold(tx, asides.beside(tx, task), task.principal_actor_id).get()
+    return named
+
+
+def _make_way(tx: Tx, ahead: Sequence[Task]) -> bool:
     """Supersede a waiting card. Returns whether a run is still ahead of the new message."""
-    ahead = tasks.unfinished(tx, conversation_id)
     if len(ahead) > MAX_WAITING_MESSAGES:
         raise Throttled(
-            "conversation_busy", f"{MAX_WAITING_MESSAGES} messages already wait in this conversation."
+            "conversation_busy",
+            _("{most} messages already wait in this conversation.", most=MAX_WAITING_MESSAGES),
         )
     for task in ahead:
         if task.status == "awaiting_human":

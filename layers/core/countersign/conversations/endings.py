@@ -4,20 +4,20 @@ from typing import Literal
 
 from countersign import tasks
 from countersign.agent import transcript
-from countersign.agent.gate import Review
 from countersign.agent.run import Run
+from countersign.agent.transcript import TurnLog
 from countersign.approvals import cards
+from countersign.approvals.cards import Card
 from countersign.approvals.reader import Reader
 from countersign.conversations import events, turns
-from countersign.conversations.frames import Done, Error
+from countersign.conversations.frames import CardShown, Done, Error
 from countersign.conversations.turns import Turn
-from countersign.db import Tx
+from countersign.db import Pending, Tx
 from countersign.errors import Conflict, Gone, Problem
 from countersign.governance import credits
-from countersign.identity.callers import load_caller
 from countersign.logs import count
-from countersign.tasks import Ending, Job, Task, invocations, leases
-from countersign.worker import jobs
+from countersign.messages import _
+from countersign.tasks import Ending, Job, Task, invocations, transitions
 
 Withdrawal = Literal["superseded", "expired", "canceled"]
 
@@ -26,54 +26,57 @@ def withdrawn(status: Withdrawal) -> Problem:
     match status:
         case "superseded":
             return Conflict(
-                "confirmation_superseded", "A newer message superseded this card. Nothing on it ran."
+                "confirmation_superseded", _("A newer message superseded this card. Nothing on it ran.")
             )
         case "expired":
-            return Gone("confirmation_expired", "The card expired before anyone decided. Nothing on it ran.")
+            return Gone(
+                "confirmation_expired", _("The card expired before anyone decided. Nothing on it ran.")
+            )
         case "canceled":
-            return Conflict("confirmation_canceled", "The run was canceled before this change was made.")
+            return Conflict("confirmation_canceled", _("The run was canceled before this change was made."))
 
 
 def too_old() -> Problem:
-    return Gone("task_expired", "The task waited longer than its max_age to start. Nothing in it ran.")
+    return Gone("task_expired", _("The task waited too long to start. Nothing in it ran.")).advising(
+        "Give it a larger max_age."
+    )
 
 
-def pause(tx: Tx, run: Run, review: Review) -> None:
-    task = run.task.model_copy(update={"status": "awaiting_human"})
+def pause(tx: Tx, run: Run) -> None:
+    """Raise the card of the run's latest review, and leave the task until a person decides it."""
+    task, review = run.task.model_copy(update={"status": "awaiting_human"}), run.review
     transcript.append(tx, task, review.step, review.answered)
     for result in review.answered.values():
         run.audience.tool_finished(tx, result)
-    leases.release(tx, task, "awaiting_human")
-    card = cards.raise_card(tx, task, review.step, review.card)
-    _prefetch_ending(tx, task)
-    said_more = len(tasks.unfinished(tx, task.conversation_id)) > 1
-    if said_more and task.kind == "chat":
+    transitions.pause(tx, task)
+    reader = Reader.of(tx, run.baseline.caller, run.baseline.entities)
+    card = cards.raise_card(run.baseline.workspace(tx), task, review.step, list(review.card))
+    changes, unfinished = turns.receipt(tx, reader, task.id), tasks.unfinished(tx, task.conversation_id)
+    if len(unfinished.get()) > 1 and task.kind == "chat":  # the person has said more meanwhile
         finish(tx, task, "canceled", card_status="superseded")
         return
-    by_step = {**run.cards, card.step: card}
-    turn = turns.describe(tx, task, by_step, run.log.text(by_step))
+    by_step = {**run.cards, review.step: card.get()}
+    turn = turns.describe(task, by_step, run.log.text(by_step), changes.get(), reader)
     assert turn.confirmation
-    events.show_card(tx, task, turn.confirmation)
+    events.emit(tx, task, CardShown(confirmation=turn.confirmation))
     events.emit(tx, task, Done(turn=turn))
+
+
+def complete(tx: Tx, run: Run, problem: Problem | None = None) -> None:
+    """End a run that has given its last answer. `problem` says what it could not do."""
+    _report(tx, run.task, _end(tx, run.task, run.log, run.cards, "completed", problem))
 
 
 def finish(
     tx: Tx, task: Task, status: Ending, problem: Problem | None = None, card_status: Withdrawal = "canceled"
-) -> Turn:
-    turn = _close(tx, task, status, problem, card_status)
-    following = tasks.unfinished(tx, task.conversation_id)[:1]
-    if problem and status == "failed":
-        events.emit(tx, task, Error(error=problem.body))
-    events.emit(tx, task, Done(turn=turn))
-    for waiting in following:
-        if waiting.status == "pending":
-            start(tx, waiting)
-    return turn
+) -> None:
+    """End a task before its last answer."""
+    _report(tx, task, _cut_short(tx, task, status, problem, card_status))
 
 
 def fail(tx: Tx, task: Task | Job, problem: Problem) -> None:
     if isinstance(task, Job):
-        jobs.end(tx, task, "failed", problem=problem)
+        transitions.end(tx, task.id, "failed", error=problem.body_in(task.language))
     else:
         finish(tx, task, "failed", problem)
     tx.after_commit(lambda: count("TasksFailed"))
@@ -81,40 +84,50 @@ def fail(tx: Tx, task: Task | Job, problem: Problem) -> None:
 
 def supersede(tx: Tx, task: Task) -> None:
     """Its run already ended with `done` at the pause, so only the card's fate is announced."""
-    turn = _close(tx, task, "canceled", None, "superseded")
+    turn = _cut_short(tx, task, "canceled", None, "superseded").get()
     if turn.confirmation:
-        events.show_card(tx, task, turn.confirmation)
+        events.emit(tx, task, CardShown(confirmation=turn.confirmation))
 
 
 def expire(tx: Tx, task: Task) -> None:
     finish(tx, task, "canceled", withdrawn("expired"), "expired")
 
 
-def start(tx: Tx, task: Task) -> None:
-    tx.after_commit(lambda: invocations.dispatch(task.tenant_id, task.id))
-
-
-def _close(tx: Tx, task: Task, status: Ending, problem: Problem | None, card_status: Withdrawal) -> Turn:
-    if status != "completed":
-        cards.withdraw(tx, task.id, card_status)
-    tx.prefetch(lambda: transcript.load(tx, task), lambda: cards.of_task(tx, task.id))
-    log, by_step = transcript.load(tx, task)[task.turn], cards.of_task(tx, task.id)
-    why = problem or withdrawn(card_status)
-    for step in log.steps:  # providers refuse a history in which a call has no result
+def _cut_short(
+    tx: Tx, task: Task, status: Ending, problem: Problem | None, card_status: Withdrawal
+) -> Pending[Turn]:
+    """Withdraw the task's waiting card and answer its open calls, since providers refuse a call with no result."""
+    cards.withdraw(tx, task.id, card_status)
+    by_step = cards.of_task(tx, task.id)
+    log, why = transcript.load(tx, task)[task.turn], problem or withdrawn(card_status)
+    for step in log.steps:
         results = {position: transcript.result(call, why) for position, call in step.unanswered.items()}
         transcript.append(tx, task, step.number, results)
+    return _end(tx, task, log, by_step.get(), status, problem)
+
+
+def _end(
+    tx: Tx, task: Task, log: TurnLog, by_step: dict[int, Card], status: Ending, problem: Problem | None
+) -> Pending[Turn]:
     credits.settle(tx, task.id, model_answered=bool(log.steps))
     for table in ("checkpoints", "checkpoint_blobs", "checkpoint_writes"):
         tx.defer(f"DELETE FROM langgraph.{table} WHERE thread_id = %(thread)s", thread=str(task.id))
-    reply = log.text(by_step)
-    task = tasks.end(tx, task, status, reply, problem.body if problem else None)
-    _prefetch_ending(tx, task)
-    return turns.describe(tx, task, by_step, reply)
-
-
-def _prefetch_ending(tx: Tx, task: Task) -> None:
-    tx.prefetch(
-        lambda: tasks.unfinished(tx, task.conversation_id),
-        lambda: turns.receipts(tx, Reader(tx, task.principal_actor_id), [task.id]),
-        lambda: load_caller(tx, task.principal_actor_id),
+    reply, error = log.text(by_step), problem.body_in(task.language) if problem else None
+    transitions.end(tx, task.id, status, reply=reply, error=error)
+    ended = task.model_copy(update={"status": status, "error": error})
+    reader = Reader.of_member(tx, task.principal_actor_id)
+    return turns.receipt(tx, reader, task.id).then(
+        lambda changes: turns.describe(ended, by_step, reply, changes, reader)
     )
+
+
+def _report(tx: Tx, task: Task, ended: Pending[Turn]) -> None:
+    """Tell the listeners, and start the message that waits its turn behind this one."""
+    unfinished = tasks.unfinished(tx, task.conversation_id)
+    turn = ended.get()
+    if turn.error and turn.status == "failed":
+        events.emit(tx, task, Error(error=turn.error))
+    events.emit(tx, task, Done(turn=turn))
+    for waiting in unfinished.get()[:1]:
+        if waiting.status == "pending":
+            invocations.start(tx, waiting.id)

@@ -7,31 +7,25 @@ from uuid import UUID
 from pydantic import TypeAdapter
 
 from countersign.approvals import budgets, cards
-from countersign.approvals.cards import Confirmation
+from countersign.approvals.cards import Card, Confirmation
 from countersign.approvals.reader import Reader
 from countersign.conversations import sockets, turns
 from countersign.conversations.frames import CardShown, Done, Frame, ServerFrame, StoredFrame
 from countersign.db import Tx, as_json, transaction
-from countersign.tasks import Task
+from countersign.tasks import Task, TaskRef
 
 REPLAYED_AT_ONCE = 100
 
 _FRAME: TypeAdapter[ServerFrame] = TypeAdapter(ServerFrame)
 
 
-def emit(tx: Tx, task: Task, frame: StoredFrame) -> None:
+def show_card(tx: Tx, task: Task, card: Card) -> None:
+    """Emit a card as its owner may see it now."""
+    emit(tx, task, CardShown(confirmation=Reader.of_member(tx, task.principal_actor_id).card(card)))
+
+
+def emit(tx: Tx, task: TaskRef, frame: StoredFrame) -> None:
     """Number and store a frame with the change that it reports. It is sent only once that has committed."""
-    if isinstance(frame, CardShown):
-        frame = CardShown(confirmation=_judged(tx, Reader(tx, task.principal_actor_id), frame.confirmation))
-    _store(tx, task, frame)
-
-
-def show_card(tx: Tx, task: Task, confirmation: Confirmation) -> None:
-    """As `emit`, for a card that a `Reader` has just given."""
-    _store(tx, task, CardShown(confirmation=confirmation))
-
-
-def _store(tx: Tx, task: Task, frame: StoredFrame) -> None:
     frame = frame.model_copy(update={"conversation_id": task.conversation_id, "task_id": task.id})
     stored = tx.later(
         "SELECT * FROM ai.store_frame(%(conversation)s, %(content)s)",
@@ -40,7 +34,7 @@ def _store(tx: Tx, task: Task, frame: StoredFrame) -> None:
     )
 
     def send() -> None:
-        [row] = stored
+        [row] = stored.get()
         frame.seq = row["seq"]
         broadcast(task.tenant_id, row["listeners"], frame)
 
@@ -98,7 +92,7 @@ def stored(tenant_id: UUID, conversation_id: UUID, after: int, through: int) -> 
 
 
 def _page(tx: Tx, conversation_id: UUID, after: int, last: int) -> list[Frame]:
-    reader = Reader(
+    reader = Reader.of_member(
         tx, tx.value("SELECT owner_id FROM ai.conversation WHERE id = %(id)s", id=conversation_id)
     )
     rows = tx.rows(
@@ -110,7 +104,7 @@ def _page(tx: Tx, conversation_id: UUID, after: int, last: int) -> list[Frame]:
     )
     frames: list[Frame] = [_FRAME.validate_python({**row["content"], "seq": row["seq"]}) for row in rows]
     ended = [frame.turn for frame in frames if isinstance(frame, Done)]
-    receipts = turns.receipts(tx, reader, [turn.task_id for turn in ended])
+    receipts = turns.receipts(tx, reader, [turn.task_id for turn in ended]).get()
     labels = {one.change: one.label for own in receipts.values() for one in own}
     for turn in ended:
         turn.confirmation = _judged(tx, reader, turn.confirmation) if turn.confirmation else None

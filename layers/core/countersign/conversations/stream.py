@@ -4,7 +4,7 @@ import time
 
 from countersign.approvals.cards import Card
 from countersign.conversations import events
-from countersign.conversations.frames import CardShown, Progressed, Reset, Thinking, Token, ToolUsed
+from countersign.conversations.frames import Progressed, Reset, Thinking, Token, ToolUsed
 from countersign.db import Tx, transaction
 from countersign.models.messages import ToolResult
 from countersign.tasks import Task, leases
@@ -72,7 +72,7 @@ class Stream:
         )
 
     def card_went_stale(self, tx: Tx, card: Card) -> None:
-        events.emit(tx, self._task, CardShown(confirmation=card.confirmation))
+        events.show_card(tx, self._task, card)
 
     def _send(self, frame: Token | Reset) -> None:
         self._recheck()

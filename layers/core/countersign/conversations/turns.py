@@ -9,7 +9,7 @@ from countersign.agent import transcript
 from countersign.approvals import cards
 from countersign.approvals.cards import Card, Confirmation
 from countersign.approvals.reader import Reader
-from countersign.db import Tx
+from countersign.db import Pending, Row, Tx
 from countersign.errors import ErrorBody
 from countersign.tasks import Status, Task
 
@@ -42,34 +42,41 @@ class Turn(BaseModel):
 
 
 def load(tx: Tx, task: Task, reader: Reader | None = None) -> Turn:
-    by_step = cards.of_task(tx, task.id)
-    reply = transcript.load(tx, task)[task.turn].text(by_step) if task.reply is None else task.reply
-    return describe(tx, task, by_step, reply, reader)
+    reader = reader or Reader.of_member(tx, task.principal_actor_id)
+    by_step, changes = cards.of_task(tx, task.id), receipt(tx, reader, task.id)
+    reply = transcript.load(tx, task)[task.turn].text(by_step.get()) if task.reply is None else task.reply
+    return describe(task, by_step.get(), reply, changes.get(), reader)
 
 
-def describe(tx: Tx, task: Task, cards: dict[int, Card], reply: str, reader: Reader | None = None) -> Turn:
+def describe(task: Task, cards: dict[int, Card], reply: str, changes: list[Receipt], reader: Reader) -> Turn:
     """The last card is shown while it waits, and when it was closed without a decision taking effect."""
     last = cards[max(cards)] if cards else None
-    reader = reader or Reader(tx, task.principal_actor_id)
     return Turn(
         conversation_id=task.conversation_id,
         task_id=task.id,
         status=STATUS[task.status],
         reply=reply,
-        changes=receipts(tx, reader, [task.id]).get(task.id, []),
+        changes=changes,
         confirmation=reader.card(last) if last and last.without_effect else None,
         error=task.error,
     )
 
 
-def receipts(tx: Tx, reader: Reader, task_ids: list[UUID]) -> dict[UUID, list[Receipt]]:
-    found: dict[UUID, list[Receipt]] = {}
-    for row in tx.rows(
+def receipt(tx: Tx, reader: Reader, task_id: UUID) -> Pending[list[Receipt]]:
+    return receipts(tx, reader, [task_id]).then(lambda by_task: by_task.get(task_id, []))
+
+
+def receipts(tx: Tx, reader: Reader, task_ids: list[UUID]) -> Pending[dict[UUID, list[Receipt]]]:
+    def by_task(rows: list[Row]) -> dict[UUID, list[Receipt]]:
+        found: dict[UUID, list[Receipt]] = {}
+        for row in rows:
+            row["label"] = reader.label(row["label"], row["object_id"])
+            found.setdefault(row["agent_task_id"], []).append(Receipt(**row))
+        return found
+
+    return tx.later(
         """SELECT agent_task_id, id::text AS change, label, object_id,
             EXISTS (SELECT FROM workspace.change undo WHERE undo.undoes = change.id) AS undone
         FROM workspace.change WHERE agent_task_id = ANY (%(tasks)s) ORDER BY position""",
         tasks=task_ids,
-    ):
-        row["label"] = reader.label(row["label"], row["object_id"])
-        found.setdefault(row["agent_task_id"], []).append(Receipt(**row))
-    return found
+    ).then(by_task)

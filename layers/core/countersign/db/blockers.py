@@ -34,9 +34,8 @@ def watching(backend: int | None) -> Iterator[list[str]]:
 
 def _blocking(backend: int) -> list[str]:
     with transaction(None) as tx:
-        tx.commit_with_next_query()
-        rows = tx.rows(
+        rows = tx.later(
             "SELECT application_name FROM unnest(pg_blocking_pids(%(backend)s)) pid JOIN pg_stat_activity USING (pid)",
             backend=backend,
         )
-    return [row["application_name"] for row in rows]
+    return [row["application_name"] for row in rows.get()]

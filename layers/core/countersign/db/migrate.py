@@ -13,6 +13,7 @@ from psycopg.rows import DictRow, dict_row
 
 from countersign.db.connections import CONNECT_SECONDS
 from countersign.errors import Conflict
+from countersign.messages import _, listed
 
 Owner = psycopg.Connection[DictRow]
 
@@ -54,7 +55,7 @@ def apply_migrations(owner: Owner) -> list[str]:
     scripts = migration_files()
     checksums = {name: hashlib.sha256(script.encode()).hexdigest() for name, script in scripts.items()}
     if edited := [name for name in applied if checksums.get(name, applied[name]) != applied[name]]:
-        raise Conflict("migration_changed", f"Changed after it was applied: {', '.join(edited)}.")
+        raise Conflict("migration_changed", _("Changed after it was applied: {files}.", files=listed(edited)))
     new = [name for name in scripts if name not in applied]
     for name in new:
         with owner.transaction():
@@ -68,7 +69,7 @@ def create_application_login(owner: Owner, application_url: str) -> None:
     login = conninfo_to_dict(application_url)
     name = str(login["user"])
     if name == owner.info.user:
-        raise Conflict("owner_as_application", "The functions must not connect as the schema's owner.")
+        raise Conflict("owner_as_application", _("The functions must not connect as the schema's owner."))
     if not owner.execute("SELECT FROM pg_roles WHERE rolname = %s", [name]).rowcount:
         verifier = owner.pgconn.encrypt_password(str(login["password"]).encode(), name.encode()).decode()
         create = sql.SQL("CREATE ROLE {} LOGIN PASSWORD {} IN ROLE authenticated")
@@ -76,7 +77,9 @@ def create_application_login(owner: Owner, application_url: str) -> None:
     try:
         psycopg.connect(application_url, connect_timeout=CONNECT_SECONDS).close()
     except psycopg.OperationalError as error:
-        raise Conflict("application_login_failed", f"The functions could not log in: {error}") from None
+        raise Conflict(
+            "application_login_failed", _("The functions could not log in: {cause}", cause=str(error))
+        ) from None
 
 
 def _set_up_checkpointer(owner: Owner) -> None:

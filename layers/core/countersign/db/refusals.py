@@ -19,6 +19,9 @@ SENTENCES: dict[str, list[Message]] = {
     "deployment_paused": [_("This agent is paused. Try again once it is resumed.")],
     "deployment_terminated": [_("This agent's deployment was terminated.")],
     "duty_not_granted": [_("This agent has no active grant for the duty that this call needs.")],
+    "insufficient_credits": [
+        _("This workspace has no credits left for a new turn. Direct edits and waiting cards still work.")
+    ],
     "forbidden": [
         _("A directive comes from an operator or from a member of the workspace."),
         _("An agent cannot change grants or raise a ceiling."),

@@ -5,6 +5,7 @@ from tempfile import NamedTemporaryFile
 from urllib.request import urlopen  # noqa: TID251 (httpx2 would add 75 ms to every cold start)
 
 from countersign.errors import Unavailable
+from countersign.messages import _
 
 FETCH_SECONDS = 5
 
@@ -16,7 +17,11 @@ def fetch(url: str) -> str:
         with urlopen(url, timeout=FETCH_SECONDS) as response:
             bundle = response.read()
     except OSError as error:
-        message = f"The database's root certificates could not be fetched from {url}: {error}"
+        message = _(
+            "The database's root certificates could not be fetched from {url}: {cause}",
+            url=url,
+            cause=str(error),
+        )
         raise Unavailable("database_unavailable", message) from None
     with NamedTemporaryFile(suffix=".pem", delete=False) as file:
         file.write(bundle)

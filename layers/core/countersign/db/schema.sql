@@ -1582,9 +1582,19 @@ BEGIN
         WHERE id = ANY (due) RETURNING tenant_id, id;
 END $$;
 
+-- Lease a task that a worker was sent for, if it may start.
+CREATE FUNCTION agents.claim_task(task uuid, lease interval, worker text)
+RETURNS SETOF agents.agent_task LANGUAGE plpgsql AS $$
+BEGIN
+    IF agents.may_claim(task) THEN
+        PERFORM agents.lease_task(task, lease, worker);
+        RETURN QUERY SELECT * FROM agents.agent_task WHERE id = task;
+    END IF;
+END $$;
+
 -- Claims a batch: classes by priority, lapsed leases first, then one task for each tenant in turn.
 CREATE FUNCTION agents.claim_tasks(most integer, lease interval, worker text DEFAULT NULL::text)
-RETURNS TABLE(tenant uuid, task uuid, outcome text) LANGUAGE plpgsql SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' SET enable_seqscan TO 'off' SET enable_bitmapscan TO 'off' SET jit TO 'off' SET plan_cache_mode TO 'force_generic_plan' AS $$
+RETURNS TABLE(tenant uuid, task uuid, outcome text, reason text) LANGUAGE plpgsql SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' SET enable_seqscan TO 'off' SET enable_bitmapscan TO 'off' SET jit TO 'off' SET plan_cache_mode TO 'force_generic_plan' AS $$
 DECLARE
     class agents.workload_class;
     room integer;
@@ -1606,7 +1616,7 @@ BEGIN
                 AND cancellation_requested_at IS NULL AND NOT agents.is_stopped(tenant_id, agent_identity_id, kind)
             ORDER BY lease_expires_at LIMIT most FOR NO KEY UPDATE SKIP LOCKED
         LOOP
-            outcome := agents.lease_task(task, lease, worker);
+            SELECT * INTO outcome, reason FROM agents.try_lease(task, lease, worker);
             most := most - (outcome <> 'refused')::int;
             RETURN NEXT;
         END LOOP;
@@ -1623,7 +1633,7 @@ BEGIN
                 passed := passed || tenant;
                 CONTINUE;
             END IF;
-            outcome := agents.lease_task(task, lease, worker);
+            SELECT * INTO outcome, reason FROM agents.try_lease(task, lease, worker);
             RETURN NEXT;
             CONTINUE WHEN outcome = 'refused';
             most := most - 1;
@@ -1738,17 +1748,22 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- The first ending stands. Its new token fences out a worker that is still running the job.
-CREATE FUNCTION agents.end_job(job uuid, ending text, its_result json, its_error json)
+-- Release 1's functions call this, and they go on serving while a deployment migrates.
+CREATE FUNCTION agents.end_job(job uuid, ending text, its_result json, its_error json) RETURNS void
+LANGUAGE sql RETURN agents.end_task(job, ending, NULL, its_result, its_error);
+
+-- To completed, failed or canceled. The first ending stands.
+CREATE FUNCTION agents.end_task(task uuid, ending text, its_reply text, its_result json, its_error json)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE agents.agent_task
-    SET status = ending, result = its_result, error = its_error, completed_at = clock_timestamp(),
+    SET status = ending, reply = its_reply, result = its_result, error = its_error, completed_at = clock_timestamp(),
         lease_owner = NULL, lease_expires_at = NULL, fencing_token = fencing_token + 1
-    WHERE id = job AND completed_at IS NULL;
+    WHERE id = task AND completed_at IS NULL;
     IF FOUND THEN
-        INSERT INTO agents.agent_event_log (agent_task_id, event_type, payload, created_at)
-        VALUES (job, ending, jsonb_strip_nulls(jsonb_build_object('code', its_error ->> 'code')), clock_timestamp());
+        -- Postgres reads no key of a document that holds a NUL, and an error's message may quote one.
+        PERFORM agents.log_task_event(task, ending, jsonb_strip_nulls(
+            jsonb_build_object('code', replace(its_error::text, '\u0000', '\ufffd')::json ->> 'code')));
     END IF;
 END $$;
 
@@ -1895,16 +1910,14 @@ RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_
         WHERE completed_at IS NULL AND id IN (SELECT id FROM agents.stopped_tasks(model) WHERE directive = 'kill')
         FOR NO KEY UPDATE SKIP LOCKED);
 
-    WITH requeued AS (
-        UPDATE agents.agent_task
-        SET status = 'pending', lease_owner = NULL, lease_expires_at = NULL, fencing_token = fencing_token + 1
-        WHERE id IN (
-            SELECT id FROM agents.agent_task
-            WHERE status = 'in_progress' AND id IN (SELECT id FROM agents.stopped_tasks(model) WHERE directive = 'suspend')
-            FOR NO KEY UPDATE SKIP LOCKED)
-        RETURNING tenant_id, id)
-    INSERT INTO agents.agent_event_log (tenant_id, agent_task_id, event_type, payload, created_at)
-    SELECT tenant_id, id, 'paused', '{"code": "agent_suspended"}', clock_timestamp() FROM requeued;
+    WITH suspended AS MATERIALIZED (
+        SELECT id FROM agents.agent_task
+        WHERE status = 'in_progress' AND id IN (SELECT id FROM agents.stopped_tasks(model) WHERE directive = 'suspend')
+        FOR NO KEY UPDATE SKIP LOCKED
+    ), requeued AS MATERIALIZED (
+        SELECT agents.release_task(id, 'pending'), agents.log_task_event(id, 'paused', '{"code": "agent_suspended"}')
+        FROM suspended)
+    SELECT count(*) FROM requeued;
 $$;
 
 -- The scope_ref for a name or an id. For a skill or a tool, it is the newest version that fits.
@@ -2110,8 +2123,8 @@ RETURNS TABLE(tenant_id uuid, conversation_id uuid, id uuid) LANGUAGE sql STABLE
     ORDER BY turn DESC LIMIT most
 $$;
 
--- A lease with no worker is an offer: it holds a place under the caps until a worker takes it or it runs out.
--- Only a worker's lapse counts against the task. One that a guard refuses is put off, so that the rest go on.
+-- To in_progress. A lease with no worker is an offer: it holds a place under the caps until a worker takes it or
+-- it runs out. Only a worker's lapse counts against the task.
 CREATE FUNCTION agents.lease_task(task uuid, lease interval, worker text)
 RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
@@ -2125,9 +2138,6 @@ BEGIN
         started_at = coalesce(started_at, CASE WHEN worker IS NOT NULL THEN now() END)
     WHERE id = task;
     RETURN CASE WHEN lapsed THEN 'reclaimed' ELSE 'leased' END;
-EXCEPTION WHEN OTHERS THEN
-    UPDATE agents.agent_task SET run_after = now() + lease WHERE id = task AND status = 'pending';
-    RETURN 'refused';
 END $$;
 
 CREATE PROCEDURE agents.list_entry(IN given jsonb)
@@ -2162,6 +2172,13 @@ END $$;
 -- Whoever counts running tasks against a cap holds this until the commit, which makes the caps exact.
 CREATE FUNCTION agents.lock_queue() RETURNS void LANGUAGE sql
 RETURN pg_advisory_xact_lock(hashtextextended('queue', 0));
+
+CREATE FUNCTION agents.log_task_event(task uuid, its_type text, its_payload jsonb)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO agents.agent_event_log (tenant_id, agent_task_id, event_type, payload, created_at)
+    SELECT tenant_id, id, its_type, its_payload, clock_timestamp() FROM agents.agent_task WHERE id = task;
+END $$;
 
 -- Whether a worker may take this task of the current tenant. The locks keep the answer true until the commit.
 -- The planner settings here and below keep to the queue's indexes, since a backlog outruns the statistics.
@@ -2532,6 +2549,17 @@ BEGIN
     RETURN NEW;
 END $$;
 
+-- To pending or awaiting_human. With no delay the task keeps its place in the queue.
+-- The new token fences out a worker that is still running it.
+CREATE FUNCTION agents.release_task(task uuid, its_status text, delay interval DEFAULT NULL::interval, reason json DEFAULT NULL::json)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE agents.agent_task
+    SET status = its_status, lease_owner = NULL, lease_expires_at = NULL, fencing_token = fencing_token + 1,
+        expired_leases = 0, error = reason, run_after = coalesce(now() + delay, run_after)
+    WHERE id = task AND completed_at IS NULL;
+END $$;
+
 -- Make these the tool versions that agents call. The ones that they replace are deprecated, not retired,
 -- because functions of the last release may still be running.
 CREATE PROCEDURE agents.release_tools(IN hashes text[])
@@ -2619,6 +2647,34 @@ BEGIN
         current_fencing_generation = excluded.current_fencing_generation,
         killed_at = coalesce(excluded.killed_at, state.killed_at);
     RETURN NULL;
+END $$;
+
+-- All that a run starts from, in one consistent reading. It has no row unless this worker holds the task.
+CREATE FUNCTION agents.run_state(its_id uuid, worker text, earlier_turns integer, most_members integer)
+RETURNS TABLE(caller json, entities text, members json, messages json, cards json, focus text, listeners text[], checkpoint json) LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY SELECT
+        (SELECT to_json(person) FROM identity.caller(task.principal_actor_id) person),
+        workspace.entities(),
+        (SELECT json_agg(member) FROM (
+            SELECT name, status FROM identity.actor ORDER BY name, id LIMIT most_members) member),
+        (SELECT json_agg(message) FROM (
+            SELECT turn, step, position, content FROM ai.message
+            WHERE conversation_id = task.conversation_id AND turn BETWEEN task.turn - earlier_turns AND task.turn
+            ORDER BY turn, step, position) message),
+        (SELECT coalesce(json_agg(card ORDER BY step), '[]') FROM (
+            SELECT *, CASE task.kind WHEN 'background' THEN task.goal_description END AS goal
+            FROM approvals.approval_request WHERE agent_task_id = task.id) card),
+        (SELECT recipe ->> 'focus' FROM agents.decision_context_snapshot
+            WHERE agent_task_id = task.id ORDER BY step LIMIT 1),
+        ARRAY(SELECT connection_id FROM ai.listener WHERE conversation_id = task.conversation_id),
+        (SELECT json_build_object(
+            'id', last.checkpoint_id, 'checkpoint', last.checkpoint, 'metadata', last.metadata,
+            'writes', ARRAY(
+                SELECT ARRAY[task_id, channel, type, encode(blob, 'hex')] FROM langgraph.checkpoint_writes
+                WHERE thread_id = last.thread_id AND checkpoint_id = last.checkpoint_id ORDER BY task_id, idx))
+            FROM langgraph.checkpoints last WHERE thread_id = task.id::text ORDER BY checkpoint_id DESC LIMIT 1)
+    FROM agents.agent_task task WHERE task.id = its_id AND task.lease_owner = worker AND task.kind <> 'job';
 END $$;
 
 CREATE FUNCTION agents.scope_lock(scope uuid) RETURNS bigint LANGUAGE sql IMMUTABLE
@@ -2757,16 +2813,28 @@ $$;
 -- Leases the next task to this worker, and moves the transaction into its tenant, as which the caller reads it.
 -- Any that were refused on the way come first.
 CREATE FUNCTION agents.take_next(worker text, lease interval)
-RETURNS TABLE(task uuid, outcome text) LANGUAGE plpgsql AS $$
+RETURNS TABLE(task uuid, outcome text, reason text) LANGUAGE plpgsql AS $$
 DECLARE
     tenant uuid;
 BEGIN
-    FOR tenant, task, outcome IN SELECT * FROM agents.claim_tasks(1, lease, worker) LOOP
+    FOR tenant, task, outcome, reason IN SELECT * FROM agents.claim_tasks(1, lease, worker) LOOP
         IF outcome <> 'refused' THEN
             PERFORM set_config('app.current_tenant_id', tenant::text, true), set_config('app.taken_task_id', task::text, true);
         END IF;
         RETURN NEXT;
     END LOOP;
+END $$;
+
+-- What the application reads of a task besides its row.
+CREATE FUNCTION agents.task_details(task agents.agent_task, OUT agent text, OUT skill json, OUT timeout_ms integer, OUT too_old boolean)
+RETURNS record LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    too_old := (coalesce(task.started_at, now()) AT TIME ZONE 'UTC' > agents.start_by(task.created_at, task.max_age)) IS TRUE;
+    IF task.kind <> 'job' THEN
+        SELECT code, agents.skill_content(skill_version_id) INTO agent, skill
+        FROM identity.agent_identity WHERE id = task.agent_identity_id;
+        SELECT class.timeout_ms INTO timeout_ms FROM agents.workload_class class WHERE id = task.workload_class_id;
+    END IF;
 END $$;
 
 -- These give ids alone: each tenant's work is done under that tenant. An evaluation's workspace gets no turn.
@@ -2788,6 +2856,19 @@ BEGIN
         PERFORM platform.refuse(503, 'catalog_outdated', 'This tool is not in the catalog yet. Run migrate.');
     END IF;
     RETURN found_id;
+END $$;
+
+-- A task that cannot be leased is put off, so that the rest of the queue goes on. The reason is the error's
+-- SQLSTATE and the name of its guard or constraint. Its message is left out, since that could quote a record.
+CREATE FUNCTION agents.try_lease(task uuid, lease interval, worker text, OUT outcome text, OUT reason text)
+RETURNS record LANGUAGE plpgsql AS $$
+BEGIN
+    outcome := agents.lease_task(task, lease, worker);
+EXCEPTION WHEN OTHERS THEN
+    GET STACKED DIAGNOSTICS reason = CONSTRAINT_NAME;
+    reason := trim(SQLSTATE || ' ' || reason);
+    outcome := 'refused';
+    UPDATE agents.agent_task SET run_after = now() + lease WHERE id = task AND status = 'pending';
 END $$;
 
 -- Guard 5: an action and its decision belong to the same execution.
@@ -3251,18 +3332,20 @@ BEGIN
     listeners := ARRAY(SELECT connection_id FROM ai.listener WHERE conversation_id = its_conversation);
 END $$;
 
--- A guard's refusal is returned instead of raised, so that a step's calls are judged in one round trip.
--- A stop of the agent is still raised: it concerns the whole run.
-CREATE FUNCTION ai.try_execution(agent uuid, task uuid, given json, OUT status integer, OUT code text, OUT message text)
+-- Record an execution, or give the refusal of the guard that stops it.
+CREATE FUNCTION ai.try_execution(agent uuid, task uuid, given json, OUT status integer, OUT code text, OUT message text, OUT details json)
 RETURNS record LANGUAGE plpgsql AS $$
+DECLARE
+    detail text;
 BEGIN
     PERFORM ai.record_execution(agent, task, given);
 EXCEPTION WHEN OTHERS THEN
-    GET STACKED DIAGNOSTICS code = CONSTRAINT_NAME, message = MESSAGE_TEXT;
+    GET STACKED DIAGNOSTICS code = CONSTRAINT_NAME, message = MESSAGE_TEXT, detail = PG_EXCEPTION_DETAIL;
     IF SQLSTATE !~ '^CS4' OR code = 'agent_inactive' THEN
         RAISE;
     END IF;
     status := right(SQLSTATE, 3);
+    details := nullif(detail, '');
 END $$;
 
 CREATE FUNCTION ai.validate_agent_memory_source_polymorphic_ref()
@@ -3356,6 +3439,18 @@ CREATE POLICY proposal_tenant_isolation ON approvals.proposal TO authenticated U
 CREATE TRIGGER trg_proposal_append_only BEFORE DELETE OR UPDATE ON approvals.proposal FOR EACH ROW EXECUTE FUNCTION platform.reject_append_only_mutation();
 CREATE TRIGGER trg_proposal_no_truncate BEFORE TRUNCATE ON approvals.proposal FOR EACH STATEMENT EXECUTE FUNCTION platform.reject_append_only_mutation();
 GRANT INSERT, SELECT ON approvals.proposal TO authenticated;
+
+-- The conditional update that decides a card once. It fails if the card is not waiting.
+CREATE FUNCTION approvals.decide_card(card uuid, its_status text, its_decision json, calls json, actor uuid)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    task uuid;
+BEGIN
+    UPDATE approvals.approval_request
+    SET status = its_status, decision = its_decision, approved = calls, decided_by_actor_id = actor, decided_at = now()
+    WHERE id = card AND status = 'pending' RETURNING agent_task_id INTO STRICT task;
+    PERFORM agents.log_task_event(task, 'approval_resolved', jsonb_build_object('confirmation_id', card, 'status', its_status));
+END $$;
 
 -- Trims up to `most` cards of ended tasks, in workspaces that are not on legal hold. Which calls were edited stays.
 CREATE FUNCTION approvals.trim_cards(kept interval, most integer, notices json)
@@ -3998,11 +4093,35 @@ BEGIN
     END IF;
 END $$;
 
+CREATE FUNCTION platform.reserve_credits(task uuid, weight bigint)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE platform.ai_credit_account SET balance = balance - weight WHERE balance >= weight;
+    IF NOT FOUND THEN
+        PERFORM platform.refuse(402, 'insufficient_credits',
+            'This workspace has no credits left for a new turn. Direct edits and waiting cards still work.');
+    END IF;
+    INSERT INTO platform.ai_credit_transaction (agent_task_id, reserved) VALUES (task, weight);
+END $$;
+
 CREATE FUNCTION platform.set_updated_at()
 RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     NEW.updated_at := now();
     RETURN NEW;
+END $$;
+
+CREATE FUNCTION platform.settle_credits(task uuid, model_answered boolean)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    refund bigint;
+BEGIN
+    UPDATE platform.ai_credit_transaction
+    SET charged = CASE WHEN model_answered THEN reserved ELSE 0 END, settled_at = now()
+    WHERE agent_task_id = task AND settled_at IS NULL RETURNING reserved - charged INTO refund;
+    IF refund > 0 THEN
+        UPDATE platform.ai_credit_account SET balance = balance + refund;
+    END IF;
 END $$;
 
 CREATE PROCEDURE platform.share_global_rows(IN target regclass)

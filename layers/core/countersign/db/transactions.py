@@ -17,6 +17,7 @@ from pydantic_core import from_json, to_json
 
 from countersign.db import deadlines, refusals
 from countersign.db.connections import borrow, pool
+from countersign.db.pending import Pending
 from countersign.settings import settings
 
 Row = dict[str, Any]
@@ -33,8 +34,8 @@ BEGIN = """BEGIN;
     SET LOCAL lock_timeout = %(lock_ms)s;
     SET LOCAL idle_in_transaction_session_timeout = %(idle_ms)s"""
 
-_CANNOT_FAIL = ("SAVEPOINT ", "RELEASE ", "ROLLBACK TO ", "SET LOCAL lock_timeout ")
-_MARKER = "the_next_result_is_awaited"
+_CANNOT_FAIL = ("BEGIN", "SAVEPOINT ", "RELEASE ", "ROLLBACK TO ", "SET LOCAL ")
+_MARKER = "the_next_result_is_awaited"  # a deferred string may hold several statements, so results cannot be counted
 _last_commit: WeakKeyDictionary[Connection[DictRow], float] = WeakKeyDictionary()
 
 
@@ -55,28 +56,21 @@ def as_json(value: Any) -> str:
     return to_json(value).decode()
 
 
-class _Gathered(BaseException):
-    """Stops a reader at its first query, once `Tx.prefetch` has that query's text."""
-
-
 class Tx:
-    """Statements take %(name)s parameters. `defer` queues one to travel with the next query or the commit."""
+    """Statements take %(name)s parameters. `defer` and `later` queue one for the next query or the commit."""
 
     def __init__(self, tenant_id: UUID | None) -> None:
         self.tenant_id = tenant_id
         self.connection: Connection[DictRow] = borrow()
+        # Notes of what the transaction holds. The rollback of a savepoint takes them back too.
+        self.marks: set[Hashable] = set()
+        self.rehearsing = False  # whether what it now writes is sure to be rolled back
         self._binder = ClientCursor(self.connection)
-        self._borrowed = True
-        self._begun = self._ending = self._committed = self._gathering = False
+        self._borrowed, self._begun = True, False
         self._savepoints = itertools.count()
         self._queue: list[str] = []
-        self._awaited: list[list[Row]] = []
-        self._prefetched: dict[str, list[Row]] = {}
+        self._awaited: list[list[list[Row]]] = []  # for each `later` in the queue, where its rows are to go
         self._after_commit: list[Callable[[], object]] = []
-        self.marks: set[Hashable] = (
-            set()
-        )  # notes of what it holds, which a savepoint's rollback takes back too
-        self.rehearsing = False  # whether what it now writes is sure to be rolled back
         self.defer(
             BEGIN,
             tenant=str(tenant_id or ""),
@@ -85,21 +79,26 @@ class Tx:
         )
 
     def defer(self, sql: str, /, *positional: Any, **params: Any) -> None:
-        self._add(self._bind(sql, positional or params))
+        self._queue.append(self._bind(sql, positional or params))
         if sum(map(len, self._queue)) > MAX_QUEUED_CHARACTERS:
             self.flush()
 
-    def later(self, sql: str, /, **params: Any) -> list[Row]:
-        """As `defer`. The list is filled when the statement has been sent, at the latest by the commit."""
-        return self._await(self._bind(sql, params))
+    def later(self, sql: str, /, **params: Any) -> Pending[list[Row]]:
+        """Queue a query. Its rows can be read in the transaction, or after it."""
+        arrived: list[list[Row]] = []
+        self._queue.append(f"SELECT 1 AS {_MARKER}; {self._bind(sql, params)}")
+        self._awaited.append(arrived)
+
+        def read() -> list[Row]:
+            if not arrived:
+                self.flush()
+            [rows] = arrived
+            return rows
+
+        return Pending(read)
 
     def rows(self, sql: str, /, *positional: Any, **params: Any) -> list[Row]:
-        statement = self._bind(sql, positional or params)
-        if self._gathering:
-            raise _Gathered(statement)
-        if statement in self._prefetched:
-            return self._prefetched.pop(statement)
-        self._add(statement)
+        self._queue.append(self._bind(sql, positional or params))
         return self._send()
 
     def row(self, sql: str, /, **params: Any) -> Row | None:
@@ -113,19 +112,6 @@ class Tx:
         """The first column of the first row, or None when there is no row."""
         row = self.row(sql, **params)
         return next(iter(row.values())) if row else None
-
-    def prefetch(self, *readers: Callable[[], object]) -> None:
-        """Fetch each reader's first query in one round trip, for when the reader is really called.
-
-        Any other statement discards what is left, so a hint that has gone out of date costs only time.
-        """
-        statements = [self._first_query(reader) for reader in readers]
-        self._prefetched = {statement: self._await(statement) for statement in statements}
-        self.flush()
-
-    def commit_with_next_query(self) -> None:
-        """Saves the commit's own round trip. After that query, nothing can be sent or rolled back."""
-        self._ending = True
 
     def flush(self) -> None:
         if self._queue:
@@ -143,7 +129,7 @@ class Tx:
         """Undo the block's writes if it raises, or in any case when `keep` is false."""
         name = f"block_{next(self._savepoints)}"
         opening = f"SAVEPOINT {name}"
-        self._add(opening)
+        self._queue.append(opening)
         self._surface_errors()  # so that an earlier statement's error cannot pass for the block's
         actions, marks, rehearsing = len(self._after_commit), set(self.marks), self.rehearsing
         self.rehearsing = rehearsing or not keep
@@ -160,8 +146,8 @@ class Tx:
                 del self._after_commit[actions:]
                 self._awaited = []
                 self._queue = self._queue[: self._queue.index(opening) + 1] if opening in self._queue else []
-                self._add(f"ROLLBACK TO {name}")
-            self._add(f"RELEASE {name}")
+                self._queue.append(f"ROLLBACK TO {name}")
+            self._queue.append(f"RELEASE {name}")
 
     def _surface_errors(self) -> None:
         if not all(statement.startswith(_CANNOT_FAIL) for statement in self._queue):
@@ -172,46 +158,22 @@ class Tx:
             raise RuntimeError("The transaction has ended.")
         return self._binder.mogrify(sql, params)
 
-    def _add(self, statement: str) -> None:
-        if self._committed or self._gathering:
-            raise RuntimeError("No statement can be added now.")
-        self._prefetched = {}
-        self._queue.append(statement)
-
-    def _await(self, statement: str) -> list[Row]:
-        self._add(f"SELECT 1 AS {_MARKER}; {statement}")
-        self._awaited.append([])
-        return self._awaited[-1]
-
-    def _first_query(self, reader: Callable[[], object]) -> str:
-        self._gathering = True
-        try:
-            reader()
-        except _Gathered as gathered:
-            return str(gathered.args[0])
-        finally:
-            self._gathering = False
-        raise RuntimeError("The reader made no query.")
-
-    def _send(self) -> list[Row]:
-        """Returns the rows of the last statement in the queue."""
+    def _send(self, ending: str | None = None) -> list[Row]:
+        """Send the queue, and with it the COMMIT or ROLLBACK if one is given. Returns the last statement's rows."""
         statements, awaited = self._queue, self._awaited
         self._queue, self._awaited = [], []
-        # A send that may have to be repeated never carries the commit.
-        self._committed = self._ending and (self._begun or _seems_alive(self.connection))
-        ending = ["COMMIT"] * self._committed
         if deadlines.binds():
-            statements, ending = _within_deadline(statements, ending)
-        cursor = self._execute(";\n".join(statements + ending).encode())
+            statements = _within_deadline(statements, commits=ending == "COMMIT")
+        cursor = self._execute(";\n".join([*statements, ending] if ending else statements).encode(), ending)
         results = cursor.results()
-        for rows in awaited:
-            next(one for one in results if _first_column(one) == _MARKER.encode())
-            rows += next(results).fetchall()
-        last = cursor.set_result(-1 - len(ending) if statements else -1)
+        for arrived in awaited:
+            next(result for result in results if _first_column(result) == _MARKER.encode())
+            arrived.append(next(results).fetchall())
+        last = cursor.set_result(-1)
         return last.fetchall() if last.rownumber is not None else []
 
-    def _execute(self, script: bytes) -> psycopg.Cursor[DictRow]:
-        repeatable, self._begun = not (self._begun or self._committed), True
+    def _execute(self, script: bytes, ending: str | None) -> psycopg.Cursor[DictRow]:
+        repeatable, self._begun = not self._begun and ending != "COMMIT", True
         try:
             try:
                 return self.connection.execute(script)
@@ -228,9 +190,9 @@ class Tx:
             raise _translate(error) from None
 
     def _commit(self) -> None:
-        self._ending = True
-        while not self._committed:
-            self._send()
+        if not (self._begun or _seems_alive(self.connection)):
+            self.flush()  # a send that may have to be repeated must not carry the commit
+        self._send("COMMIT")
         _last_commit[self.connection] = time.time()
 
     def _close(self) -> None:
@@ -243,11 +205,18 @@ class Tx:
 
 
 @contextmanager
-def transaction(tenant_id: UUID | None) -> Iterator[Tx]:
-    """Commit when the block ends, and roll back if it raises. With no tenant, only global rows are seen."""
+def transaction(tenant_id: UUID | None, *, keep: bool = True) -> Iterator[Tx]:
+    """Commit when the block ends. Roll back if it raises, or in any case when `keep` is false.
+
+    With no tenant, only global rows are seen.
+    """
     tx = Tx(tenant_id)
+    tx.rehearsing = not keep
     try:
         yield tx
+        if not keep:
+            tx._send("ROLLBACK")
+            return
         tx._commit()
     finally:
         tx._close()
@@ -256,7 +225,7 @@ def transaction(tenant_id: UUID | None) -> Iterator[Tx]:
         action()
 
 
-def _within_deadline(statements: list[str], ending: list[str]) -> tuple[list[str], list[str]]:
+def _within_deadline(statements: list[str], *, commits: bool) -> list[str]:
     """No statement may outlast the request's deadline, and the commit may not start after it."""
     left_ms = int(deadlines.seconds_left() * 1000)
     if left_ms <= 0:
@@ -264,7 +233,7 @@ def _within_deadline(statements: list[str], ending: list[str]) -> tuple[list[str
     # A transaction that has not begun, or has failed, takes no setting until its first statement has run.
     at = int(bool(statements) and statements[0].startswith(("BEGIN", "ROLLBACK TO ")))
     limited = [*statements[:at], f"SET LOCAL statement_timeout = {left_ms}", *statements[at:]]
-    return limited, ending and [f"SELECT platform.require_time({left_ms})", *ending]
+    return [*limited, f"SELECT platform.require_time({left_ms})"] if commits else limited
 
 
 def _seems_alive(connection: Connection[DictRow]) -> bool:

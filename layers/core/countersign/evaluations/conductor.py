@@ -4,7 +4,6 @@ It keeps nothing in memory that matters. The run's row says which case is in han
 a message or a decision that is sent twice counts once, so any worker can go on where another stopped.
 """
 
-from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
@@ -20,10 +19,9 @@ from countersign.evaluations.suites.format import Case, Suite
 from countersign.identity.callers import Session, load_caller
 from countersign.identity.members import actor_id
 from countersign.messages import _
-from countersign.tasks import Job, Task, invocations, leases
-from countersign.worker import jobs
-
-RunTask = Callable[[UUID, UUID], object]
+from countersign.tasks import Job, Task, TaskRef, invocations, leases, transitions
+from countersign.worker import runner
+from countersign.worker.runner import Attempt
 
 SECONDS_FOR_A_CASE = 180  # to begin one; a turn that takes longer stops between two model calls
 WAIT = timedelta(seconds=5)
@@ -44,22 +42,22 @@ class _NotNow(Exception):
     """The invocation is near its deadline, the agent is suspended, or another worker has the turn."""
 
 
-def conduct(job: Job, run_task: RunTask) -> None:
+def conduct(job: Job, attempt: Attempt) -> None:
     with transaction(job.tenant_id) as tx:
         suite = suites.load(tx, results.load(tx, job.id).suite_version_id)
     try:
-        while _run_next_case(job, suite, run_task):
+        while _run_next_case(job, suite):
             pass
     except _NotNow:
         _requeue(job)
     except Problem as problem:
         with leases.holding(job) as tx:
-            if not (problem.code in OUTAGES and leases.retry_later(tx, job)):
+            if not (problem.code in OUTAGES and transitions.retry(tx, job)):
                 raise
             workspaces.close(tx, job.id)  # the case starts afresh
 
 
-def _run_next_case(job: Job, suite: Suite, run_task: RunTask) -> bool:
+def _run_next_case(job: Job, suite: Suite) -> bool:
     """Run and judge the next case. Returns False once the run is complete."""
     if _out_of_time():
         raise _NotNow
@@ -78,8 +76,8 @@ def _run_next_case(job: Job, suite: Suite, run_task: RunTask) -> bool:
         workspace = workspace or workspaces.open_for(tx, run, suite, case)
         leases.fence(tx, job)
 
-    with invocations.in_house():
-        turns = _converse(workspace, run.agent, case, run_task)
+    with invocations.without_dispatch():
+        turns = _converse(workspace, run.agent, case)
 
     with leases.holding(job) as tx:
         with workspaces.inside(tx, workspace):
@@ -91,7 +89,7 @@ def _run_next_case(job: Job, suite: Suite, run_task: RunTask) -> bool:
         if run.judged + 1 < run.total:
             return True
         results.complete(tx, run.id, suite.pass_mark)
-        jobs.end(tx, job, "completed")
+        transitions.end(tx, job.id, "completed")
     return False
 
 
@@ -114,7 +112,7 @@ def _require_not_stopped(tx: Tx, run: EvalRun) -> None:
         raise _NotNow
 
 
-def _converse(workspace: UUID, agent: str, case: Case, run_task: RunTask) -> list[Task]:
+def _converse(workspace: UUID, agent: str, case: Case) -> list[Task]:
     user = Client(Session(workspace, actor_id(workspace, case.user), datetime.max.replace(tzinfo=UTC)))
     turns: list[Task] = []
     try:
@@ -123,7 +121,7 @@ def _converse(workspace: UUID, agent: str, case: Case, run_task: RunTask) -> lis
             request = ChatRequest(
                 message=message, agent=agent, conversation_id=conversation, request_id=str(number)
             )
-            turns.append(_run_turn(user, chat.send(user, request).task, case, run_task))
+            turns.append(_run_turn(user, chat.send(user, request).task, case))
     except Problem as problem:
         if problem.code == "agent_stopped":  # the next attempt learns whether for good
             raise _NotNow from None
@@ -131,12 +129,12 @@ def _converse(workspace: UUID, agent: str, case: Case, run_task: RunTask) -> lis
     return turns
 
 
-def _run_turn(user: Client, task: Task, case: Case, run_task: RunTask) -> Task:
+def _run_turn(user: Client, sent: TaskRef, case: Case) -> Task:
     """Run the task to its end, deciding each card as the case says."""
     while True:
-        run_task(task.tenant_id, task.id)
-        with transaction(task.tenant_id) as tx:
-            task = tasks.load(tx, task.id)
+        runner.run_task(sent.tenant_id, sent.id)
+        with transaction(sent.tenant_id) as tx:
+            task = tasks.load(tx, sent.id)
             card = tx.value(
                 "SELECT id FROM approvals.approval_request WHERE agent_task_id = %(id)s AND status = 'pending'",
                 id=task.id,
@@ -177,8 +175,8 @@ def _out_of_time() -> bool:
 
 def _requeue(job: Job) -> None:
     with leases.holding(job) as tx:
-        leases.release(tx, job, "pending")
         if _out_of_time():
-            tx.after_commit(lambda: invocations.dispatch(job.tenant_id, job.id))
+            transitions.requeue(tx, job)
+            invocations.start(tx, job.id)
         else:
-            tx.defer("UPDATE agents.agent_task SET run_after = now() + %s WHERE id = %s", WAIT, job.id)
+            transitions.requeue(tx, job, WAIT)

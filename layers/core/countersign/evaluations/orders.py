@@ -22,8 +22,7 @@ from countersign.marketplace import assignments
 from countersign.marketplace.versions import Reference, Skill
 from countersign.messages import _
 from countersign.settings import settings
-from countersign.tasks import Job, Progress, invocations
-from countersign.worker import jobs
+from countersign.tasks import Job, Progress, invocations, transitions
 
 
 class RunRequest(Command):
@@ -93,15 +92,20 @@ def start(tx: Tx, caller: Caller, request: RunRequest) -> EvalRun:
     )
     credits.reserve(tx, run_id, turns)
     tasks.log_event(tx, run_id, "task_created")
-    tx.after_commit(lambda: invocations.dispatch(caller.tenant.id, run_id))
+    invocations.start(tx, run_id)
     return results.load(tx, run_id)
 
 
 def cancel(tx: Tx, run_id: UUID) -> EvalRun:
-    """Cancel the run.  A run that has ended stays as it is."""
+    """Cancel the run. A run that has ended stays as it is."""
     job = tasks.lock(tx, results.load(tx, run_id).id)
     assert isinstance(job, Job)
-    jobs.end(tx, job, "canceled", problem=Conflict("evaluation_canceled", _("The run was canceled.")))
+    transitions.end(
+        tx,
+        job.id,
+        "canceled",
+        error=Conflict("evaluation_canceled", _("The run was canceled.")).body_in(job.language),
+    )
     return results.load(tx, run_id)
 
 

@@ -10,7 +10,6 @@ from countersign.db import Tx, as_json
 from countersign.errors import ErrorBody, NotFound
 from countersign.evaluations.suites.format import ExpectedCall
 from countersign.messages import _
-from countersign.tasks import Job
 from countersign.workspace.names import quoted
 
 EvalType = Literal["pre_deploy", "periodic", "regression"]
@@ -96,10 +95,6 @@ class CaseReport(Verdict):
     reply: str
     trajectory: list[TrajectoryStep]
     expected_trajectory: list[ExpectedCall]
-
-
-def is_a_run(job: Job) -> bool:
-    return job.input == JOB_INPUT
 
 
 def load(tx: Tx, run_id: UUID) -> EvalRun:

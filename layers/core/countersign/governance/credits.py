@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from countersign.db import Tx
 from countersign.errors import Conflict, Invalid
+from countersign.messages import _
 from countersign.settings import settings
 
 USUAL_DAYS = 30
@@ -58,7 +59,8 @@ def top_up(tx: Tx, reference: str, credits: int, operator_id: UUID) -> Account:
     )
     if first != credits:
         raise Conflict(
-            "idempotency_key_reused", f"This reference was used for a top-up of {first:,} credits."
+            "idempotency_key_reused",
+            _("This reference was used for a top-up of {credits:,} credits.", credits=first),
         )
     return account(tx)
 
@@ -68,7 +70,9 @@ def usage(tx: Tx, time_zone: str, since: date | None, until: date | None) -> lis
     until = until or datetime.now(ZoneInfo(time_zone)).date()
     days = (until - since).days + 1 if since else USUAL_DAYS
     if not 1 <= days <= MAX_DAYS:
-        raise Invalid("invalid_period", f"From since to until must be 1 to {MAX_DAYS} days.")
+        raise Invalid(
+            "invalid_period", _("The period must be 1 to {most} days long.", most=MAX_DAYS), most=MAX_DAYS
+        )
     rows = tx.rows(
         """SELECT (charge.created_at AT TIME ZONE %(zone)s)::date AS day, agent.code AS agent, count(*) AS tasks,
             coalesce(sum(charged), 0) AS credits,
@@ -90,16 +94,7 @@ def usage(tx: Tx, time_zone: str, since: date | None, until: date | None) -> lis
 def reserve(tx: Tx, task_id: UUID, turns: int = 1) -> None:
     """The transaction raises if the balance is too low, or if the member has used up their quota of requests."""
     tx.defer(
-        """WITH taken AS (
-            UPDATE platform.ai_credit_account SET balance = balance - %(weight)s
-            WHERE balance >= %(weight)s RETURNING tenant_id
-        ), reserved AS (
-            INSERT INTO platform.ai_credit_transaction (agent_task_id, reserved) SELECT %(task)s, %(weight)s FROM taken
-        )
-        SELECT platform.refuse(402, 'insufficient_credits',
-            'This workspace has no credits left for a new turn. Direct edits and waiting cards still work.')
-        WHERE NOT EXISTS (SELECT FROM taken);
-
+        """SELECT platform.reserve_credits(%(task)s, %(weight)s);
         SELECT platform.count_request(%(task)s, %(most)s, %(minutes)s)""",
         task=task_id,
         weight=settings().build_credit_weight * turns,
@@ -110,12 +105,4 @@ def reserve(tx: Tx, task_id: UUID, turns: int = 1) -> None:
 
 def settle(tx: Tx, task_id: UUID, *, model_answered: bool) -> None:
     """A turn in which the model never answered costs nothing."""
-    tx.defer(
-        """WITH settled AS (
-            UPDATE platform.ai_credit_transaction
-            SET charged = CASE WHEN %(model_answered)s THEN reserved ELSE 0 END, settled_at = now()
-            WHERE agent_task_id = %(task)s AND settled_at IS NULL RETURNING reserved - charged AS refund)
-        UPDATE platform.ai_credit_account SET balance = balance + refund FROM settled WHERE refund > 0""",
-        task=task_id,
-        model_answered=model_answered,
-    )
+    tx.defer("SELECT platform.settle_credits(%s, %s)", task_id, model_answered)

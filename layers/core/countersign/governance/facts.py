@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 from countersign.db import Tx
 from countersign.errors import NotFound
 from countersign.governance.grants import Count
+from countersign.messages import _
 
 MAX_CITED = 20
 
@@ -66,7 +67,7 @@ class NewCapacityPolicy(_Named):
     @model_validator(mode="after")
     def _limits_something(self) -> Self:
         if self.max_steps is None and self.max_cost_cents is None:
-            raise ValueError("give max_steps, max_cost_cents or both")
+            raise ValueError(_("give max_steps, max_cost_cents or both"))
         return self
 
 
@@ -114,7 +115,7 @@ def find(tx: Tx, ids: Sequence[UUID]) -> list[Fact]:
     """In the order given, each once."""
     found = {one.id: one for one in _select(tx, "id = ANY (%(ids)s)", ids=list(ids))} if ids else {}
     for missing in (one for one in ids if one not in found):
-        raise NotFound("fact_not_found", f"There is no fact {missing}.")
+        raise NotFound("fact_not_found", _("There is no fact {fact}.", fact=str(missing)))
     return [found[one] for one in dict.fromkeys(ids)]
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from countersign.db import Tx
 from countersign.errors import Conflict, Invalid, NotFound
+from countersign.messages import _, listed
 from countersign.tasks import Autonomy, Task
 from countersign.workspace.names import quoted
 
@@ -53,7 +54,7 @@ class ToolTerms(BaseModel):
     def _whole_rate_limit(self) -> Self:
         halves = {"rate_limit_per_period", "rate_limit_period_minutes"}
         if len({(half in self.model_fields_set, getattr(self, half) is None) for half in halves}) > 1:
-            raise ValueError("give rate_limit_per_period and rate_limit_period_minutes together")
+            raise ValueError(_("give rate_limit_per_period and rate_limit_period_minutes together"))
         return self
 
 
@@ -78,7 +79,8 @@ def find_agent(tx: Tx, code: str) -> UUID:
     ids = {agent.code: agent.id for agent in agents(tx)}
     if code not in ids:
         raise NotFound(
-            "unknown_agent", f"There is no agent {quoted(code)}. The agents are: {', '.join(ids)}."
+            "unknown_agent",
+            _("There is no agent {name}. The agents are: {agents}.", name=quoted(code), agents=listed(ids)),
         )
     return ids[code]
 
@@ -116,12 +118,12 @@ def change_duty(tx: Tx, agent_id: UUID, duty: str, changes: DutyTerms) -> DutyGr
     grant = known[duty].model_copy(update=changes.model_dump(exclude_unset=True))
     if duty == READING and "authority_level" in changes.model_fields_set:  # no promotion could restore it
         raise Invalid(
-            "invalid_request", "Reading needs no approval, so its authority is fixed. Suspend the duty."
+            "invalid_request", _("Reading needs no approval, so its authority is fixed. Suspend the duty.")
         )
     if rank(grant.authority_level) > rank(known[duty].authority_level):
         raise Conflict(
-            "promotion_required", "Authority is raised only by an approved promotion: POST /promotions."
-        )
+            "promotion_required", _("Authority is raised only by an approved promotion.")
+        ).advising("Ask for one with POST /promotions.")
     tx.defer(
         """UPDATE identity.agent_duty_grant
         SET authority_level = %(authority_level)s, status = %(status)s, spend_limit_cents = %(spend_limit_cents)s
@@ -164,5 +166,6 @@ def wait_for_calls(tx: Tx, agent_id: UUID) -> None:
 
 def _unknown(name: str, known: list[str]) -> NotFound:
     return NotFound(
-        "unknown_grant", f"The agent has no grant for {quoted(name)}. It has: {', '.join(known)}."
+        "unknown_grant",
+        _("The agent has no grant for {name}. It has: {grants}.", name=quoted(name), grants=listed(known)),
     )

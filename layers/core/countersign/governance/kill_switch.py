@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from countersign.db import Tx
 from countersign.errors import Forbidden, Invalid, NotFound
+from countersign.messages import _
 from countersign.settings import settings
 from countersign.tasks import Task
 from countersign.workspace.names import quoted
@@ -16,11 +17,11 @@ from countersign.workspace.names import quoted
 ScopeType = Literal["global", "tenant", "agent_identity", "skill", "tool", "model"]
 Directive = Literal["kill", "suspend", "resume"]
 
-# How long a suspended call waits before it is tried again, should the resume have missed it.
-RETRY_SECONDS = 300
 
 COLUMNS = "*, tenant_id IS NULL AS by_operator"
 CONFIGURED_MODEL = "(SELECT id FROM ai.model_version WHERE name = %(model)s)"
+AGENT_SCOPES = f"""identity.agent_identity, agents.scopes_of(tenant_id, id, model => {CONFIGURED_MODEL}) scopes
+    WHERE code = %(agent)s"""
 
 
 class Event(BaseModel):
@@ -38,20 +39,24 @@ class Event(BaseModel):
 def find_scope(tx: Tx, scope_type: ScopeType, ref: str | None) -> UUID | None:
     """The id that an event holds. With no tenant, the transaction is an operator's."""
     if tx.tenant_id and scope_type not in ("tenant", "agent_identity"):
-        raise Forbidden("forbidden", f"Only an operator of the platform may use the {scope_type} scope.")
+        raise Forbidden(
+            "forbidden", _("Only an operator of the platform may use the {scope} scope.", scope=scope_type)
+        )
     if scope_type == "global":
         if ref is not None:
-            raise Invalid("invalid_request", "scope_ref: the global scope takes none.")
+            raise Invalid("invalid_request", _("scope_ref: the global scope takes none."))
         return None
     if ref is None:
         if scope_type == "tenant" and tx.tenant_id:
             return tx.tenant_id
-        raise Invalid("invalid_request", f"scope_ref: say which {scope_type} is meant.")
+        raise Invalid("invalid_request", _("scope_ref: say which {scope} is meant.", scope=scope_type))
     if scope_type == "model" and ref == settings().model:  # it can be stopped before it has ever answered
         tx.defer("SELECT ai.model_version_id(%(model)s)", model=ref)
     found: UUID | None = tx.value("SELECT agents.find_scope(%(type)s, %(ref)s)", type=scope_type, ref=ref)
     if found is None:
-        raise NotFound("scope_not_found", f"There is no {scope_type} {quoted(ref)}.")
+        raise NotFound(
+            "scope_not_found", _("There is no {scope} {name}.", scope=scope_type, name=quoted(ref))
+        )
     return found
 
 
@@ -76,14 +81,15 @@ def recent_events(tx: Tx, limit: int) -> list[Event]:
     return _select(tx, "true ORDER BY fencing_generation DESC LIMIT %(limit)s", limit=limit)
 
 
+def hold_scopes(tx: Tx, agent: str) -> None:
+    """Keep directives on the agent's scopes out until the commit. Call it before a conversation is locked."""
+    tx.defer(f"SELECT agents.hold_scopes(scopes) FROM {AGENT_SCOPES}", agent=agent, model=settings().model)
+
+
 def admit_message(tx: Tx, agent: str) -> None:
-    """Call it before the conversation is locked: scopes come first."""
+    """The transaction raises if the agent is stopped. Its scopes must be held."""
     tx.defer(
-        f"""SELECT agents.hold_scopes(scopes), agents.require_running(scopes)
-        FROM identity.agent_identity, agents.scopes_of(tenant_id, id, model => {CONFIGURED_MODEL}) scopes
-        WHERE code = %(agent)s""",
-        agent=agent,
-        model=settings().model,
+        f"SELECT agents.require_running(scopes) FROM {AGENT_SCOPES}", agent=agent, model=settings().model
     )
 
 
@@ -97,16 +103,6 @@ def admit_approval(tx: Tx, task: Task, tools: Iterable[str]) -> None:
         agent=task.agent_identity_id,
         tools=list(tools),
         model=settings().model,
-    )
-
-
-def await_resume(tx: Tx, task: Task) -> None:
-    """Hold back a requeued task, whose next call is suspended."""
-    tx.defer(
-        """UPDATE agents.agent_task SET awaits_resume = true, run_after = now() + make_interval(secs => %(wait)s)
-        WHERE id = %(id)s""",
-        id=task.id,
-        wait=RETRY_SECONDS,
     )
 
 

@@ -6,8 +6,9 @@ The database's guards fire when an execution is recorded, so that comes before a
 from dataclasses import dataclass, field
 from uuid import UUID, uuid4
 
-from countersign.db import Tx, as_json
-from countersign.errors import Problem, with_status
+from countersign.db import Pending, Tx, as_json
+from countersign.db import refusals as db_refusals
+from countersign.errors import Problem
 from countersign.tasks import Task
 from countersign.workspace.drafts import Draft
 
@@ -26,16 +27,25 @@ class Execution:
     id: UUID = field(default_factory=uuid4)
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Who asked for a step's calls: the agent's skill and its model, and what that cost for each call."""
+
+    skill_hash: str
+    model: str
+    spend: int = 0
+
+
 def record(tx: Tx, task: Task, execution: Execution) -> None:
     """The transaction raises if a guard refuses it."""
     tx.defer("SELECT ai.record_execution(%s, %s, %s)", task.agent_identity_id, task.id, as_json(execution))
 
 
-def admit(tx: Tx, task: Task, executions: dict[int, Execution]) -> dict[int, Problem]:
-    """Record, in order, those that every guard lets through. Returns the refusals of the rest."""
+def admit(tx: Tx, task: Task, executions: dict[int, Execution]) -> Pending[dict[int, Problem]]:
+    """Record, in order, those that every guard lets through. Gives the refusals of the rest."""
     if not executions:
-        return {}
-    verdicts = tx.rows(
+        return Pending(dict)
+    verdicts = tx.later(
         """SELECT verdict.* FROM json_array_elements(%(executions)s) WITH ORDINALITY given,
             ai.try_execution(%(agent)s, %(task)s, given.value) verdict
         ORDER BY given.ordinality""",
@@ -43,17 +53,19 @@ def admit(tx: Tx, task: Task, executions: dict[int, Execution]) -> dict[int, Pro
         agent=task.agent_identity_id,
         task=task.id,
     )
-    return {
-        position: with_status(verdict["status"])(verdict["code"], verdict["message"])
-        for position, verdict in zip(executions, verdicts, strict=True)
-        if verdict["code"]
-    }
+    return verdicts.then(
+        lambda rows: {
+            position: db_refusals.problem(row["status"], row["code"], row["message"], row["details"] or {})
+            for position, row in zip(executions, rows, strict=True)
+            if row["code"]
+        }
+    )
 
 
 def refusals(tx: Tx, task: Task, executions: dict[int, Execution]) -> dict[int, Problem]:
     """Those that the guards would refuse if they ran now. It records nothing and keeps no lock."""
     with tx.savepoint(keep=False):
-        return admit(tx, task, executions)
+        return admit(tx, task, executions).get()
 
 
 def record_action(tx: Tx, execution: Execution, tool: str, draft: Draft) -> None:

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
-from countersign.db import Tx, transaction
+from countersign.db import Pending, Row, Tx, transaction
 from countersign.errors import Forbidden
 from countersign.identity import tokens
 from countersign.identity.members import actor_id
@@ -50,9 +50,14 @@ class Session:
     language: Language | None = None  # the member's own, once it has been read: errors are worded in it
 
     def caller(self, tx: Tx) -> Caller:
+        return self.caller_later(tx).get()
+
+    def caller_later(self, tx: Tx) -> Pending[Caller]:
         if self.expires_at <= datetime.now(UTC):
             raise tokens.expired()
-        caller = load_caller(tx, self.actor_id)
+        return caller_later(tx, self.actor_id).then(self._note_language)
+
+    def _note_language(self, caller: Caller) -> Caller:
         self.language = caller.language
         return caller
 
@@ -69,7 +74,16 @@ def open_session(claims: tokens.Claims) -> Session:
 
 
 def load_caller(tx: Tx, actor: UUID) -> Caller:
-    row = tx.row("SELECT * FROM identity.caller(%(actor)s)", actor=actor)
+    return caller_later(tx, actor).get()
+
+
+def caller_later(tx: Tx, actor: UUID) -> Pending[Caller]:
+    rows = tx.later("SELECT * FROM identity.caller(%(actor)s)", actor=actor)
+    return rows.then(lambda found: active_caller(found[0] if found else None))
+
+
+def active_caller(row: Row | None) -> Caller:
+    """Make a caller of a row of `identity.caller`, or refuse one who may do nothing."""
     if row is None:
         raise Forbidden("not_a_member", _("You are not a member of this workspace."))
     if row["tenant"]["status"] != "active":

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from countersign.messages import _
 from countersign.models.failures import misconfigured
 from countersign.models.messages import Model
 from countersign.settings import settings
@@ -17,7 +18,7 @@ def _load(choice: str) -> Model:
         from countersign.models.offline import OfflineModel
 
         return OfflineModel()
-    provider, _, name = choice.partition(":")
+    provider, _colon, name = choice.partition(":")
     if provider == "bedrock" and name:
         from countersign.models.bedrock import BedrockModel
 
@@ -26,4 +27,4 @@ def _load(choice: str) -> Model:
         from countersign.models.openai_compatible import OpenAICompatibleModel
 
         return OpenAICompatibleModel(name)
-    raise misconfigured("MODEL must be bedrock:<model id>, openai:<name> or offline.")
+    raise misconfigured(_("MODEL must be bedrock:<model id>, openai:<name> or offline."))

@@ -13,6 +13,7 @@ from botocore import exceptions
 from botocore.config import Config
 from botocore.eventstream import ParserError
 
+from countersign.messages import _
 from countersign.models import failures, families, history, options
 from countersign.models.families import Family
 from countersign.models.messages import Message, Reply, Request, ToolResult, Usage, UserMessage
@@ -216,9 +217,11 @@ def _as_model_errors() -> Iterator[None]:
     except (urllib3.exceptions.HTTPError, ParserError):
         raise failures.broken_off() from None
     except exceptions.ParamValidationError:
-        raise failures.misconfigured("The request does not fit Converse. Check MODEL_OPTIONS.") from None
+        raise failures.misconfigured(_("The request does not fit Converse. Check MODEL_OPTIONS.")) from None
     except exceptions.BotoCoreError as error:
-        raise failures.misconfigured(f"Bedrock cannot be called: {type(error).__name__}.") from None
+        raise failures.misconfigured(
+            _("Bedrock cannot be called: {cause}.", cause=type(error).__name__)
+        ) from None
 
 
 def _refused(error: exceptions.ClientError, status: int, response: Any) -> failures.Refused:

@@ -3,6 +3,7 @@
 import re
 
 from countersign.logs import logger
+from countersign.messages import _, joined
 from countersign.models.messages import ModelError
 
 # Providers give these causes no status or code of their own.
@@ -10,19 +11,29 @@ _TOO_LONG = r"context.(length|window|size)|(input|prompt) is too long|too many i
 _UNPARSED = r"failed to parse|error parsing tool call|invalid diff|expected .*format|invalid sequence"
 _ADVICE = {
     r"signature|thinking.{1,2}block|reasoning.details": (
-        "It would not take the model's earlier reasoning back. Start a new conversation."
+        _("It would not take the model's earlier reasoning back. Start a new conversation.")
     ),
-    r"reasoning_effort": "Set a reasoning_effort that this model takes in MODEL_OPTIONS, or null for none.",
-    r"cachePoint|prompt caching": "Set BEDROCK_PROMPT_CACHING to false.",
+    r"reasoning_effort": _(
+        "Set a reasoning_effort that this model takes in MODEL_OPTIONS, or null for none."
+    ),
+    r"cachePoint|prompt caching": _("Set BEDROCK_PROMPT_CACHING to false."),
     r"--jinja|tool-call-parser": (
-        "The server has tool calls turned off. Start llama.cpp with --jinja, or vLLM with a tool call parser."
+        _(
+            "The server has tool calls turned off. Start llama.cpp with --jinja, or vLLM with a tool call parser."
+        )
     ),
-    r"support tool|tools? (use |calling )?(is|are) not supported": "Set MODEL to a model that can call tools.",
-    r"on-demand throughput": "Set MODEL to this model's inference profile, whose id starts like us. or global.",
-    r"model identifier|valid model": "It does not know the model that MODEL names.",
-    r"max_?(completion_)?tokens|maximum tokens": "Set MODEL_MAX_TOKENS to a limit that this model allows.",
+    r"support tool|tools? (use |calling )?(is|are) not supported": _(
+        "Set MODEL to a model that can call tools."
+    ),
+    r"on-demand throughput": _(
+        "Set MODEL to this model's inference profile, whose id starts like us. or global."
+    ),
+    r"model identifier|valid model": _("It does not know the model that MODEL names."),
+    r"max_?(completion_)?tokens|maximum tokens": _("Set MODEL_MAX_TOKENS to a limit that this model allows."),
     r"unrecognized|unknown (name|param|field)|unsupported (param|value)|extra(neous)? (key|input)": (
-        "It does not take one of the request's fields. Correct it, or remove it with null, in MODEL_OPTIONS."
+        _(
+            "It does not take one of the request's fields. Correct it, or remove it with null, in MODEL_OPTIONS."
+        )
     ),
 }
 
@@ -52,27 +63,29 @@ class Refused(ModelError):
         if code == "content_filter":
             return filtered()
         if code == "insufficient_quota" or status == 402:  # the first is a 429 that waiting does not cure
-            return misconfigured("The account with the model's provider has no quota left.")
+            return misconfigured(_("The account with the model's provider has no quota left."))
         if status == 429 or code in ("rate_limit_exceeded", "ServiceQuotaExceededException"):
-            return ModelError("model_throttled", "The model is over its rate limit.", retryable=True)
+            return ModelError("model_throttled", _("The model is over its rate limit."), retryable=True)
         if status in (408, 504):
             return timed_out()
         if status in (401, 403):
-            return misconfigured("The model's provider rejected the credentials, or denies them this model.")
+            return misconfigured(
+                _("The model's provider rejected the credentials, or denies them this model.")
+            )
         if status == 404:
-            return misconfigured("The model's provider does not know the model that MODEL names.")
+            return misconfigured(_("The model's provider does not know the model that MODEL names."))
         if status == 413 or self.says(_TOO_LONG):
             return context_too_long()
         if (status == 424 or status >= 500) and not self.says("--jinja"):  # llama.cpp says that with a 500
             return broken_off(symptom="unparsed") if self.says(_UNPARSED) else unavailable()
         advice = next(
             (advice for pattern, advice in _ADVICE.items() if self.says(pattern)),
-            "Check MODEL and its settings with `countersign doctor`.",
+            _("Check MODEL and its settings with `countersign doctor`."),
         )
         named = f"HTTP {status}, {code}" if code else f"HTTP {status}"
         return ModelError(
             "model_rejected_request",
-            f"The model's provider refused the request ({named}). {advice}",
+            _("The model's provider refused the request ({status}). {advice}", status=named, advice=advice),
             retryable=False,
         )
 
@@ -92,28 +105,30 @@ def misconfigured(message: str) -> ModelError:
     return ModelError("model_misconfigured", message, retryable=False)
 
 
-def unavailable(message: str = "The model is unavailable. Try again shortly.") -> ModelError:
-    return ModelError("model_unavailable", message, retryable=True)
+def unavailable() -> ModelError:
+    return ModelError("model_unavailable", _("The model is unavailable. Try again shortly."), retryable=True)
 
 
 def broken_off(symptom: str | None = None) -> ModelError:
-    message = "The model's reply broke off or could not be read. Try again shortly."
+    message = _("The model's reply broke off or could not be read. Try again shortly.")
     return ModelError("model_unavailable", message, retryable=True, symptom=symptom)
 
 
 def reply_broken(how: str) -> ModelError:
-    return ModelError("model_reply_broken", f"{how} Put the request another way.", retryable=False)
+    return ModelError("model_reply_broken", joined([how, _("Put the request another way.")]), retryable=False)
 
 
 def timed_out() -> ModelError:
-    message = "The model did not answer in time (MODEL_TIMEOUT_SECONDS)."
+    message = _("The model did not answer in time (MODEL_TIMEOUT_SECONDS).")
     return ModelError("model_timeout", message, retryable=True, billed=True)
 
 
 def too_slow() -> ModelError:
     return ModelError(
         "model_too_slow",
-        "The model could not finish a reply in the time that a run has. Ask for less, or use a faster model.",
+        _(
+            "The model could not finish a reply in the time that a run has. Ask for less, or use a faster model."
+        ),
         retryable=False,
     )
 
@@ -121,19 +136,19 @@ def too_slow() -> ModelError:
 def context_too_long() -> ModelError:
     return ModelError(
         "model_context_too_long",
-        "The conversation is too long for the model. Ask for less, or start a new one.",
+        _("The conversation is too long for the model. Ask for less, or start a new one."),
         retryable=False,
     )
 
 
 def filtered() -> ModelError:
-    return ModelError("model_filtered", "The model's content filter stopped the reply.", retryable=False)
+    return ModelError("model_filtered", _("The model's content filter stopped the reply."), retryable=False)
 
 
 def truncated() -> ModelError:
     return ModelError(
         "model_reply_truncated",
-        "The reply was cut off at the model's output limit (MODEL_MAX_TOKENS). Ask for less at once.",
+        _("The reply was cut off at the model's output limit (MODEL_MAX_TOKENS). Ask for less at once."),
         retryable=False,
         billed=True,
     )

@@ -51,6 +51,8 @@ class ToolResult(BaseModel):
     call_id: str
     tool: str
     content: dict[str, Any]
+    # The message of its error in the task's language, where that is not English. No model is sent it.
+    translated: str | None = Field(default=None, exclude_if=operator.not_)
 
     @property
     def error_code(self) -> str | None:

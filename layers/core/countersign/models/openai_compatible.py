@@ -11,6 +11,7 @@ from openai.types.chat import ChatCompletionChunk
 from openai.types.chat.chat_completion_chunk import ChoiceDeltaToolCall
 
 from countersign.errors import Malformed
+from countersign.messages import _
 from countersign.models import failures, families, history, options
 from countersign.models.families import Family
 from countersign.models.messages import Message, Reply, Request, ToolCall, ToolResult, Usage, UserMessage
@@ -30,7 +31,7 @@ class OpenAICompatibleModel:
     def __init__(self, model: str) -> None:
         base_url, key = settings().openai_base_url, settings().openai_api_key
         if not base_url or not base_url.startswith(("http://", "https://")):
-            raise failures.misconfigured("Set OPENAI_BASE_URL to the server's http(s) address.")
+            raise failures.misconfigured(_("Set OPENAI_BASE_URL to the server's http(s) address."))
         self.name = f"openai:{model}"
         self._model = model
         # The SDK insists on a key, though a local server needs none.

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from countersign.messages import _
 from countersign.models import failures
 from countersign.settings import settings
 
@@ -11,9 +12,13 @@ def configured() -> dict[str, Any]:
     try:
         options = json.loads(settings().model_options or "{}")
     except ValueError as error:
-        raise failures.misconfigured(f"MODEL_OPTIONS is not valid JSON: {error}.") from None
+        raise failures.misconfigured(
+            _("MODEL_OPTIONS is not valid JSON: {cause}.", cause=str(error))
+        ) from None
     if not isinstance(options, dict):
-        raise failures.misconfigured('MODEL_OPTIONS must be a JSON object, such as {"temperature": 0}.')
+        raise failures.misconfigured(
+            _("MODEL_OPTIONS must be a JSON object, such as {example}.", example='{"temperature": 0}')
+        )
     return options
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from countersign.db import as_json
 from countersign.errors import Malformed
 from countersign.governance.costs import BYTES_PER_TOKEN
+from countersign.messages import _
 from countersign.models import failures, waiting
 from countersign.models.messages import ModelError, Reply, Request, ToolCall, Usage
 from countersign.models.thinking_tags import VisibleText
@@ -138,7 +139,7 @@ class PartialReply:
         if now - self._heard_at > silence_allowed(self._request):
             raise failures.timed_out()
         if now - self._began_at > LOOP_SECONDS and _ends_in_a_loop(self._output):
-            raise failures.reply_broken("The model kept repeating itself, so it was stopped.")
+            raise failures.reply_broken(_("The model kept repeating itself, so it was stopped."))
         waiting.report(now - self._shown_at)
 
     def _estimate(self) -> Usage:

@@ -1,27 +1,21 @@
-"""A task is a run of an agent, or a job: its row and its event log."""
+"""A task is a run of an agent, or a job: its row and its event log. `transitions` changes its status."""
 
 from datetime import datetime
 from typing import Any, Literal
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from pydantic import BaseModel
 
-from countersign.db import Tx, as_json
+from countersign.db import Pending, Tx, as_json
 from countersign.errors import ErrorBody, NotFound
-from countersign.messages import Language
+from countersign.messages import Language, _
 
 Status = Literal["pending", "in_progress", "awaiting_human", "completed", "failed", "canceled"]
 Ending = Literal["completed", "failed", "canceled"]
 Autonomy = Literal["draft_only", "needs_approval", "may_act_alone"]
 Kind = Literal["chat", "background", "job"]
 
-COLUMNS = """task.*,
-    (SELECT code FROM identity.agent_identity WHERE id = task.agent_identity_id) AS agent,
-    (SELECT agents.skill_content(skill_version_id) FROM identity.agent_identity WHERE id = task.agent_identity_id)
-        AS skill,
-    (SELECT timeout_ms FROM agents.workload_class WHERE id = task.workload_class_id) AS timeout_ms,
-    (coalesce(task.started_at, now()) AT TIME ZONE 'UTC' > agents.start_by(task.created_at, task.max_age))
-        IS TRUE AS too_old"""
+TABLE = "agents.agent_task task, agents.task_details(task)"
 
 
 class TaskInput(BaseModel, frozen=True):
@@ -34,6 +28,7 @@ class TaskInput(BaseModel, frozen=True):
     target_object_id: UUID | None = None  # an automation's task may write to no other
     chain: tuple[UUID, ...] = ()  # the automations whose writes led to this task, its own last
     cites: tuple[UUID, ...] = ()  # the facts that its snapshots link
+    fixed_calls: bool = False  # its calls came with it, so no model is asked
 
 
 class DeployedSkill(BaseModel, frozen=True):
@@ -62,9 +57,16 @@ class _Leased(BaseModel, frozen=True):
     completed_at: datetime | None
 
 
-class Task(_Leased, frozen=True):
+class TaskRef(BaseModel, frozen=True):
+    """Which turn of which conversation a task is."""
+
+    id: UUID
+    tenant_id: UUID
     conversation_id: UUID
     turn: int
+
+
+class Task(_Leased, TaskRef, frozen=True):
     agent_identity_id: UUID
     agent: str
     skill: DeployedSkill | None = None  # a built-in agent's is in the code
@@ -74,6 +76,14 @@ class Task(_Leased, frozen=True):
     timeout_ms: int
     reply: str | None
 
+    @property
+    def language(self) -> str:
+        return self.input.language
+
+    @property
+    def runner(self) -> str:
+        return self.kind
+
 
 class Job(_Leased, frozen=True):
     """A person's own long work, or the conduct of an evaluation. It has no conversation."""
@@ -81,6 +91,14 @@ class Job(_Leased, frozen=True):
     input: dict[str, Any]
     progress: Progress
     result: dict[str, Any] | None
+
+    @property
+    def language(self) -> str:
+        return str(self.input.get("language", "en"))
+
+    @property
+    def runner(self) -> str:
+        return "evaluation" if self.input.get("evaluation") else self.kind
 
 
 def create(
@@ -96,17 +114,19 @@ def create(
     kind: Kind = "chat",
     workload: str = "interactive_copilot",
     autonomy: Autonomy = "needs_approval",
-) -> Task:
-    row = tx.one(
-        f"""INSERT INTO agents.agent_task AS task
-            (kind, conversation_id, turn, principal_actor_id, created_by_actor_id, goal_description, input,
+) -> TaskRef:
+    assert tx.tenant_id
+    task = TaskRef(id=uuid4(), tenant_id=tx.tenant_id, conversation_id=conversation_id, turn=turn)
+    tx.defer(
+        """INSERT INTO agents.agent_task
+            (id, kind, conversation_id, turn, principal_actor_id, created_by_actor_id, goal_description, input,
              request_id, autonomy_mode, agent_identity_id, module_id, workload_class_id)
-        VALUES (%(kind)s, %(conversation)s, %(turn)s, %(principal)s, %(principal)s, %(goal)s, %(input)s,
+        VALUES (%(id)s, %(kind)s, %(conversation)s, %(turn)s, %(principal)s, %(principal)s, %(goal)s, %(input)s,
             %(request_id)s, %(autonomy)s,
             (SELECT id FROM identity.agent_identity WHERE code = %(agent)s),
             (SELECT id FROM platform.module_catalog WHERE code = 'workspace'),
-            (SELECT id FROM agents.workload_class WHERE code = %(workload)s))
-        RETURNING {COLUMNS}""",
+            (SELECT id FROM agents.workload_class WHERE code = %(workload)s))""",
+        id=task.id,
         kind=kind,
         conversation=conversation_id,
         turn=turn,
@@ -118,13 +138,17 @@ def create(
         agent=agent,
         workload=workload,
     )
-    log_event(tx, row["id"], "task_created")
-    return Task(**row)
+    log_event(tx, task.id, "task_created")
+    return task
 
 
 def select(tx: Tx, condition: str, **params: Any) -> list[Task]:
-    rows = tx.rows(f"SELECT {COLUMNS} FROM agents.agent_task task WHERE {condition}", **params)
-    return [Task(**row) for row in rows]
+    return select_later(tx, condition, **params).get()
+
+
+def select_later(tx: Tx, condition: str, **params: Any) -> Pending[list[Task]]:
+    rows = tx.later(f"SELECT * FROM {TABLE} WHERE {condition}", **params)
+    return rows.then(lambda found: [Task(**row) for row in found])
 
 
 def load(tx: Tx, task_id: UUID, principal: UUID | None = None, conversation_id: UUID | None = None) -> Task:
@@ -132,40 +156,24 @@ def load(tx: Tx, task_id: UUID, principal: UUID | None = None, conversation_id: 
     for task in select(tx, "id = %(id)s AND kind <> 'job'", id=task_id):
         if principal in (None, task.principal_actor_id) and conversation_id in (None, task.conversation_id):
             return task
-    raise NotFound("task_not_found", "There is no such task.")
+    raise NotFound("task_not_found", _("There is no such task."))
 
 
-def unfinished(tx: Tx, conversation_id: UUID) -> list[Task]:
+def unfinished(tx: Tx, conversation_id: UUID) -> Pending[list[Task]]:
     """The first is the one that runs or waits for a card; the rest wait their turn."""
-    return select(tx, "conversation_id = %(id)s AND completed_at IS NULL ORDER BY turn", id=conversation_id)
+    return select_later(
+        tx, "conversation_id = %(id)s AND completed_at IS NULL ORDER BY turn", id=conversation_id
+    )
 
 
 def lock(tx: Tx, task_id: UUID) -> Task | Job:
     return of_its_kind(
-        tx.one(
-            f"SELECT {COLUMNS} FROM agents.agent_task task WHERE id = %(id)s FOR NO KEY UPDATE", id=task_id
-        )
+        tx.one(f"SELECT * FROM {TABLE} WHERE id = %(id)s FOR NO KEY UPDATE OF task", id=task_id)
     )
 
 
 def of_its_kind(row: dict[str, Any]) -> Task | Job:
     return Job(**row) if row["kind"] == "job" else Task(**row)
-
-
-def end(tx: Tx, task: Task, status: Ending, reply: str | None, error: ErrorBody | None) -> Task:
-    """The new token fences out a worker that is still running it."""
-    row = tx.one(
-        f"""UPDATE agents.agent_task task
-        SET status = %(status)s, reply = %(reply)s, error = %(error)s, completed_at = now(),
-            lease_owner = NULL, lease_expires_at = NULL, fencing_token = fencing_token + 1
-        WHERE id = %(id)s RETURNING {COLUMNS}""",
-        id=task.id,
-        status=status,
-        reply=reply,
-        error=as_json(error) if error else None,
-    )
-    log_event(tx, task.id, status, **({"code": error.code} if error else {}))
-    return Task(**row)
 
 
 def log_pause(tx: Tx, task_id: UUID, step: int, card_id: UUID) -> None:
@@ -184,10 +192,4 @@ def log_pause(tx: Tx, task_id: UUID, step: int, card_id: UUID) -> None:
 
 
 def log_event(tx: Tx, task_id: UUID, event_type: str, **payload: Any) -> None:
-    tx.defer(
-        """INSERT INTO agents.agent_event_log (agent_task_id, event_type, payload, created_at)
-        VALUES (%(task)s, %(event_type)s, %(payload)s, clock_timestamp())""",
-        task=task_id,
-        event_type=event_type,
-        payload=as_json(payload),
-    )
+    tx.defer("SELECT agents.log_task_event(%s, %s, %s)", task_id, event_type, as_json(payload))

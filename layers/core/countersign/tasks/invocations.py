@@ -1,6 +1,6 @@
 """Hand a task to an asynchronous invocation of the running function. The row is the work; this is a nudge."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Protocol
@@ -10,8 +10,11 @@ from botocore.exceptions import BotoCoreError, ClientError
 from pydantic import BaseModel
 
 from countersign import aws
+from countersign.db import Tx
 from countersign.logs import log_failure
 from countersign.settings import settings
+
+SECONDS_FOR_A_STEP = 120  # with less of its invocation left, a run moves to a new one
 
 
 class Invocation(Protocol):
@@ -36,12 +39,15 @@ class Nudge(BaseModel):
 
 
 current: ContextVar[Invocation] = ContextVar("invocation")
-_in_house: ContextVar[bool] = ContextVar("in_house", default=False)
+_run_here: ContextVar[Callable[[RunEvent | Nudge], object]] = ContextVar("run_here")
+_dispatching: ContextVar[bool] = ContextVar("dispatching", default=True)
 
 
 @contextmanager
-def serving(invocation: Invocation) -> Iterator[None]:
+def serving(invocation: Invocation, run_here: Callable[[RunEvent | Nudge], object]) -> Iterator[None]:
+    """`run_here` does the work under `sam local invoke`, which has no second Lambda to hand it to."""
     token = current.set(invocation)
+    _run_here.set(run_here)
     try:
         yield
     finally:
@@ -53,17 +59,24 @@ def seconds_left() -> float:
 
 
 @contextmanager
-def in_house() -> Iterator[None]:
+def without_dispatch() -> Iterator[None]:
     """The caller will run the tasks that the block starts, so none is handed on."""
-    token = _in_house.set(True)
+    token = _dispatching.set(False)
     try:
         yield
     finally:
-        _in_house.reset(token)
+        _dispatching.reset(token)
+
+
+def start(tx: Tx, task_id: UUID) -> None:
+    """Hand the task to a worker once the transaction has committed."""
+    tenant_id = tx.tenant_id
+    assert tenant_id
+    tx.after_commit(lambda: dispatch(tenant_id, task_id))
 
 
 def dispatch(tenant_id: UUID, task_id: UUID) -> None:
-    if not _in_house.get():
+    if _dispatching.get():
         _invoke(RunEvent(run_task=task_id, tenant_id=tenant_id))
 
 
@@ -73,22 +86,10 @@ def start_worker() -> None:
 
 
 def _invoke(event: RunEvent | Nudge) -> None:
-    if settings().aws_sam_local:
-        _run_inline(event)
-    else:
+    if not settings().aws_sam_local:
         _send(event)
-
-
-def _run_inline(event: RunEvent | Nudge) -> None:
-    """`sam local invoke` has no second Lambda to hand the work to."""
-    from countersign.worker import runner, workers
-
-    if seconds_left() <= runner.SECONDS_FOR_A_STEP:
-        return  # the run would hand itself on again, without end; it waits for the scheduler
-    if isinstance(event, RunEvent):
-        workers.work(event)
-    else:
-        workers.drain()
+    elif seconds_left() > SECONDS_FOR_A_STEP:  # with less, the run would hand itself on without end
+        _run_here.get()(event)
 
 
 def _send(event: RunEvent | Nudge) -> None:

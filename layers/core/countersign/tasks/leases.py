@@ -1,67 +1,38 @@
 """A worker holds a task under a lease, proved by a fencing token."""
 
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, Literal
+from contextlib import contextmanager, suppress
 from uuid import UUID
 
+import psycopg
 from pydantic import ValidationError
 
 from countersign import tasks
-from countersign.db import Fenced, Tx, as_json, transaction
-from countersign.errors import ErrorBody, Problem
+from countersign.db import Fenced, Row, Tx, transaction
+from countersign.errors import Problem
 from countersign.logs import count, log_failure
+from countersign.messages import _
 from countersign.settings import settings
-from countersign.tasks import Job, Task
+from countersign.tasks import Job, Task, transitions
 
 MAX_EXPIRED_LEASES = 3
 
 _FENCED = "fenced"
 
 
-def claim(tenant_id: UUID, task_id: UUID, worker: str) -> Task | Job | None:
-    """Take a task that is on offer, or due with room to run, or whose last worker's lease has run out."""
-    with transaction(tenant_id) as tx:
-        tx.commit_with_next_query()
-        row = tx.row(
-            f"""UPDATE agents.agent_task task
-            SET status = 'in_progress', lease_owner = %(worker)s,
-                lease_expires_at = clock_timestamp() + make_interval(secs => %(lease)s),
-                fencing_token = fencing_token + 1, claim_attempts = claim_attempts + 1,
-                expired_leases = expired_leases + (status = 'in_progress' AND lease_owner IS NOT NULL)::int,
-                started_at = coalesce(started_at, now())
-            WHERE id = %(id)s AND (SELECT agents.may_claim(%(id)s)) RETURNING {tasks.COLUMNS}""",
-            id=task_id,
-            worker=worker,
-            lease=settings().task_lease_seconds,
-        )
-    return read_or_discard(row) if row else None
-
-
-def read_or_discard(row: dict[str, Any]) -> Task | Job | None:
-    """For the row of a task that has just been leased."""
+def read_or_discard(row: Row) -> Task | Job | None:
+    """Read a task that has just been leased. Fail one that cannot be read, so that it leaves the queue."""
     try:
         return tasks.of_its_kind(row)
     except ValidationError as error:
         log_failure("A task could not be read", error, task_id=row["id"])
-        with transaction(row["tenant_id"]) as tx:
-            _discard(tx, row["id"])
-        return None
-
-
-def _discard(tx: Tx, task_id: UUID) -> None:
-    """Or it would be offered for ever, and keep its place under the caps."""
-    problem = Problem("internal_error", "The task could not be read, so it was stopped.")
-    tx.defer(
-        """UPDATE agents.agent_task
-        SET status = 'failed', error = %(error)s, completed_at = now(), lease_owner = NULL, lease_expires_at = NULL
-        WHERE id = %(id)s AND completed_at IS NULL""",
-        id=task_id,
-        error=as_json(problem.body),
-    )
-    tasks.log_event(tx, task_id, "failed", code=problem.code)
-    tx.after_commit(lambda: count("TasksFailed"))
+    problem = Problem("internal_error", _("The task could not be read, so it was stopped."))
+    with transaction(row["tenant_id"]) as tx:
+        transitions.end(tx, row["id"], "failed", error=problem.body)
+    count("TasksFailed")
+    return None
 
 
 def renew(tx: Tx, task: Task | Job) -> bool:
@@ -120,42 +91,12 @@ def holding(task: Task | Job) -> Iterator[Tx]:
 
 
 def note_progress(tx: Tx, task: Task | Job) -> None:
+    """Start the counts of deaths and failed attempts again, now that the task has got further."""
     if task.expired_leases or task.failed_attempts or task.error:
         tx.defer(
             "UPDATE agents.agent_task SET expired_leases = 0, failed_attempts = 0, error = NULL WHERE id = %(id)s",
             id=task.id,
         )
-
-
-def retry_later(tx: Tx, task: Task | Job) -> bool:
-    """Requeue it after its class's backoff. False if it has had all its attempts."""
-    return bool(
-        tx.rows(
-            """UPDATE agents.agent_task task
-            SET status = 'pending', lease_owner = NULL, lease_expires_at = NULL, expired_leases = 0,
-                failed_attempts = failed_attempts + 1,
-                run_after = now() + interval '1 millisecond' * policy.base_delay_ms
-                    * CASE policy.backoff WHEN 'exponential' THEN 2 ^ least(failed_attempts, 10) ELSE 1 END
-            FROM agents.workload_class class,
-                jsonb_to_record(class.retry_policy) policy (max_attempts int, backoff text, base_delay_ms int)
-            WHERE task.id = %(id)s AND class.id = task.workload_class_id
-                AND failed_attempts + 1 < policy.max_attempts
-            RETURNING task.id""",
-            id=task.id,
-        )
-    )
-
-
-def postpone(tx: Tx, task: Task | Job, reason: ErrorBody, seconds: float) -> None:
-    """Requeue it behind long work. It shows the reason as its error until it gets further."""
-    release(tx, task, "pending")
-    tx.defer(
-        """UPDATE agents.agent_task SET error = %(reason)s, run_after = now() + make_interval(secs => %(wait)s)
-        WHERE id = %(id)s""",
-        id=task.id,
-        reason=as_json(reason),
-        wait=seconds,
-    )
 
 
 def end_postponements(tx: Tx) -> list[UUID]:
@@ -170,12 +111,29 @@ def end_postponements(tx: Tx) -> list[UUID]:
     return [row["id"] for row in rows]
 
 
-def release(tx: Tx, task: Task | Job, status: Literal["pending", "awaiting_human"]) -> None:
-    """Leave the task for a later claim: at once, or once a person has decided. It keeps its place in the queue."""
-    tx.defer(
-        """UPDATE agents.agent_task
-        SET status = %(status)s, lease_owner = NULL, lease_expires_at = NULL, expired_leases = 0, error = NULL
-        WHERE id = %(id)s AND completed_at IS NULL""",
+def count_failed_attempt(tx: Tx, task: Task) -> int:
+    """Returns how many have failed in a row. A stored reply starts the count again."""
+    failed: int = tx.value(
+        """UPDATE agents.agent_task SET failed_attempts = failed_attempts + 1
+        WHERE id = %(id)s RETURNING failed_attempts""",
         id=task.id,
-        status=status,
     )
+    return failed
+
+
+@contextmanager
+def kept_alive(task: Task | Job) -> Iterator[None]:
+    """Renew the lease from another thread for as long as the block runs."""
+    finished = threading.Event()
+
+    def heartbeat() -> None:
+        while not finished.wait(settings().task_lease_seconds / 3):
+            with suppress(psycopg.Error), transaction(task.tenant_id) as tx:
+                if not renew(tx, task):
+                    return
+
+    threading.Thread(target=heartbeat, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()

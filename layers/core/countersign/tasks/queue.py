@@ -1,4 +1,4 @@
-"""Claim due tasks across tenants, and hand them to workers. The order and the caps are in 0028_queue.sql."""
+"""Claim due tasks across tenants, and hand them to workers. `agents.claim_tasks` holds the order and the caps."""
 
 from datetime import timedelta
 
@@ -15,8 +15,8 @@ MAX_TASKS_PER_TICK = 200
 def claim(most: int) -> list[RunEvent]:
     """Each task is on offer for one lease, to the first worker that comes for it."""
     with transaction(None) as tx:
-        tx.commit_with_next_query()  # other claims wait for it
-        rows = tx.rows("SELECT * FROM agents.claim_tasks(%(most)s, %(lease)s)", most=most, lease=_lease())
+        claimed = tx.later("SELECT * FROM agents.claim_tasks(%(most)s, %(lease)s)", most=most, lease=_lease())
+    rows = claimed.get()  # it travelled with the commit, for which other claims wait
     _report(rows)
     return [
         RunEvent(run_task=row["task"], tenant_id=row["tenant"]) for row in rows if row["outcome"] != "refused"
@@ -36,13 +36,12 @@ def _take_row(worker: str) -> Row | None:
         outcomes = tx.later(
             "SELECT * FROM agents.take_next(%(worker)s, %(lease)s)", worker=worker, lease=_lease()
         )
-        tx.commit_with_next_query()
-        row = tx.row(
-            f"""SELECT {tasks.COLUMNS} FROM agents.agent_task task
+        taken = tx.later(
+            f"""SELECT * FROM {tasks.TABLE}
             WHERE id = nullif(current_setting('app.taken_task_id', true), '')::uuid"""
         )
-    _report(outcomes)
-    return row
+    _report(outcomes.get())
+    return next(iter(taken.get()), None)
 
 
 def _lease() -> timedelta:
@@ -54,7 +53,7 @@ def _report(outcomes: list[Row]) -> None:
         if row["outcome"] == "reclaimed":
             count("LeasesExpired")
         elif row["outcome"] == "refused":
-            logger.error("The database refused a task's claim", task_id=row["task"])
+            logger.error("The database refused a task's claim", task_id=row["task"], reason=row["reason"])
             count("StageFailures")
 
 

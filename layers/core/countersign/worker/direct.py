@@ -18,7 +18,6 @@ def call(tx: Tx, caller: Caller, tool: Tool, args: dict[str, Any]) -> dict[str, 
     if tool.tier is Tier.READ:
         return calls.read(Workspace(tx, caller, datetime.now(UTC)), tool, args)
     written = _write(tx, caller, tool, args)
-    written.draft.close(tool.name, "user", None)
     # With no card to read, this is how the caller learns which record a name meant.
     return {"label": written.draft.label, "warnings": written.draft.preview.warnings} | written.result
 
@@ -35,4 +34,6 @@ def preview(tx: Tx, caller: Caller, tool: Tool, args: dict[str, Any]) -> dict[st
 
 
 def _write(tx: Tx, caller: Caller, tool: Tool, args: dict[str, Any]) -> Written:
-    return contention.run(tx, caller, lambda workspace: calls.write(workspace, tool, args, uuid4(), {}))
+    return contention.run(
+        tx, caller, lambda workspace: calls.write(workspace, tool, args, change_id=uuid4(), pins={})
+    )

@@ -11,9 +11,9 @@ from countersign.db import Tx, as_json, transaction
 from countersign.errors import Gone
 from countersign.governance import credits
 from countersign.logs import count, isolated
+from countersign.messages import LANGUAGES, _
 from countersign.settings import settings
-from countersign.tasks import Job, Task
-from countersign.worker import jobs
+from countersign.tasks import Job, Task, transitions
 from countersign.workspace.transfer import bucket, file_quota
 from countersign.workspace.transfer.files import File
 
@@ -22,12 +22,9 @@ MAX_ROWS = 5000  # from each table
 MAX_LARGE_ROWS = 200  # files and cards
 
 FRAMES_EXPIRED = Gone(
-    "frames_expired", "The frames up to this one are no longer kept. Read the conversation's history."
+    "frames_expired", _("The frames up to this one are no longer kept. Read the conversation's history.")
 )
-CARD_TRIMMED = {
-    "en": "This card is old, so its details are no longer kept.",
-    "ar": "هذه البطاقة قديمة، فلم تعد تفاصيلها محفوظة.",
-}
+CARD_TRIMMED = _("This card is old, so its details are no longer kept.")
 
 
 def close_neglected_tasks() -> int:
@@ -72,7 +69,7 @@ def apply_retention() -> int:
             frames_kept=timedelta(days=settings().frame_days),
             cards_kept=timedelta(days=settings().closed_card_days),
             marker=as_json(Error(error=FRAMES_EXPIRED.body)),
-            notices=as_json(CARD_TRIMMED),
+            notices=as_json({language: CARD_TRIMMED.to(language) for language in LANGUAGES}),
         )
     return int(done or 0)
 
@@ -109,7 +106,7 @@ def _close(tx: Tx, task_id: UUID, reason: str) -> bool:
     task = _locked(tx, task_id)
     match task, reason:
         case Task(status="awaiting_human"), "card_overdue" if any(
-            card.overdue for card in cards.of_task(tx, task.id).values()
+            card.overdue for card in cards.of_task(tx, task.id).get().values()
         ):
             endings.expire(tx, task)
         case _, "too_old" if task.status == "pending" and task.too_old:
@@ -117,7 +114,7 @@ def _close(tx: Tx, task_id: UUID, reason: str) -> bool:
         case Task(completed_at=None), "abandoned":
             endings.finish(tx, task, "canceled")
         case Job(completed_at=None), "abandoned":
-            jobs.end(tx, task, "canceled")
+            transitions.end(tx, task.id, "canceled")
         case _:
             return False
     return True

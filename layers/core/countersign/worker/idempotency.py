@@ -3,6 +3,7 @@
 from countersign.db import Tx, as_json
 from countersign.errors import Conflict
 from countersign.identity.callers import Caller
+from countersign.messages import _
 from countersign.tasks import Job
 from countersign.text import digest
 from countersign.worker import jobs
@@ -22,7 +23,7 @@ def once(tx: Tx, caller: Caller, call: ToolCall, key: str) -> Result | Job:
         hash=request_hash,
     )
     if first["request_hash"] != request_hash:
-        raise Conflict("idempotency_key_reused", "This Idempotency-Key was used for a different request.")
+        raise Conflict("idempotency_key_reused", _("This Idempotency-Key was used for a different request."))
     outcome: Result | Job | None = (
         jobs.find(tx, first["job_id"], caller.id) if first["job_id"] else first["result"]
     )

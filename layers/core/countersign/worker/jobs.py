@@ -12,21 +12,20 @@ from pydantic import BaseModel, Field
 
 from countersign import tasks
 from countersign.agent import registry
-from countersign.db import Tx, as_json, deadlines, transaction
-from countersign.errors import Problem, worded_in
+from countersign.approvals import short_work
+from countersign.db import Tx, as_json, transaction
 from countersign.identity.callers import Caller, load_caller
 from countersign.messages import Language
-from countersign.tasks import Ending, Job, Progress, invocations, leases
+from countersign.tasks import Job, Progress, invocations, leases, transitions
 from countersign.worker import direct, waits
+from countersign.worker.runner import Attempt
 from countersign.workspace.concurrency import long_work, progress
-from countersign.workspace.concurrency.progress import Size
 from countersign.workspace.transfer import exports
 from countersign.workspace.transfer.exports import Export
 
 Result = dict[str, Any]
 
 MAX_IDLE = "5min"  # reading a large workbook sends the database nothing for a while
-SECONDS_TO_FINISH = 10  # work that is still going with less of its request left becomes a job
 
 
 class ToolCall(BaseModel):
@@ -53,40 +52,26 @@ class _Input(BaseModel):
     language: Language
 
 
-class _TooLong(Exception):
-    def __init__(self, total: int) -> None:
-        self.total = total
-
-
 def attempt(tx: Tx, caller: Caller, work: ToolCall | ExportCall) -> Result | Job:
-    def refuse_long_work(size: Size) -> None:
-        if size.needs_a_job or (size.is_long and deadlines.seconds_left() < SECONDS_TO_FINISH):
-            raise _TooLong(size.records)
-
     try:
-        with (
-            tx.savepoint(),
-            progress.sizing(refuse_long_work),
-            waits.noticing_long_work() as was_long,
-            worded_in(caller.language),
-        ):
+        with tx.savepoint(), short_work.only(), waits.noticing_long_work() as was_long:
             result = work.perform(tx, caller)
-    except _TooLong as long:
-        return _create(tx, caller, work, long.total)
+    except short_work.TooLong as long:
+        return _create(tx, caller, work, long.records)
     if was_long():
         tx.after_commit(lambda: waits.wake(caller.tenant.id))
     return result
 
 
-def run(job: Job) -> None:
-    """With the rights that the person has now."""
+def run(job: Job, attempt: Attempt) -> None:
+    """Do the job's work, with the rights that the person has now."""
     given = _Input(**job.input)
-    with transaction(job.tenant_id) as tx, progress.watching(_recorder(job)), worded_in(given.language):
+    with transaction(job.tenant_id) as tx, progress.watching(_recorder(job)):
         tx.defer("SET LOCAL idle_in_transaction_session_timeout = %(most)s", most=MAX_IDLE)
         result = given.work.perform(tx, load_caller(tx, job.principal_actor_id).speaking(given.language))
         long_work.check_history(tx)
         leases.fence(tx, job)
-        end(tx, job, "completed", result=result)
+        transitions.end(tx, job.id, "completed", result=result)
 
 
 def find(tx: Tx, task_id: UUID, principal: UUID) -> Job | None:
@@ -96,18 +81,6 @@ def find(tx: Tx, task_id: UUID, principal: UUID) -> Job | None:
         actor=principal,
     )
     return Job(**row) if row else None
-
-
-def end(
-    tx: Tx, job: Job, status: Ending, result: Result | None = None, problem: Problem | None = None
-) -> None:
-    tx.defer(
-        "SELECT agents.end_job(%(id)s, %(status)s, %(result)s, %(error)s)",
-        id=job.id,
-        status=status,
-        result=None if result is None else as_json(result),
-        error=as_json(problem.body) if problem else None,
-    )
 
 
 def _create(tx: Tx, caller: Caller, work: ToolCall | ExportCall, total: int) -> Job:
@@ -128,7 +101,7 @@ def _create(tx: Tx, caller: Caller, work: ToolCall | ExportCall, total: int) -> 
     )
     job = Job(**row)
     tasks.log_event(tx, job.id, "task_created")
-    tx.after_commit(lambda: invocations.dispatch(job.tenant_id, job.id))
+    invocations.start(tx, job.id)
     return job
 
 

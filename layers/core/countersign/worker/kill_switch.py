@@ -8,7 +8,8 @@ from countersign.db import Stopped, Tx, transaction
 from countersign.errors import Conflict
 from countersign.governance import kill_switch
 from countersign.logs import isolated
-from countersign.tasks import Task, leases
+from countersign.messages import _
+from countersign.tasks import Task, leases, transitions
 
 MAX_CLOSED_AT_ONCE = 200
 
@@ -34,11 +35,11 @@ def obey(task: Task, stop: Stopped) -> None:
         if stop.directive == "kill":
             _cancel(tx, task)
         else:
-            leases.release(tx, task, "pending")
-            kill_switch.await_resume(tx, task)
-            tasks.log_event(tx, task.id, "paused", code="agent_suspended")
+            transitions.suspend(tx, task)
 
 
 def _cancel(tx: Tx, task: Task) -> None:
-    why = Conflict("agent_killed", "The kill switch ended this run. The receipt lists all that it changed.")
+    why = Conflict(
+        "agent_killed", _("The kill switch ended this run. The receipt lists all that it changed.")
+    )
     endings.finish(tx, task, "canceled", why)

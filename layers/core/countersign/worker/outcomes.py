@@ -2,34 +2,34 @@
 
 from collections.abc import Iterator
 
-from countersign.agent import registry, transcript
+from countersign.agent import registry
+from countersign.agent.run import Run
 from countersign.agent.transcript import Step, TurnLog
 from countersign.approvals import guard
 from countersign.conversations import endings
 from countersign.db import Tx, as_json
 from countersign.errors import ErrorBody, Problem
-from countersign.messages import Language
+from countersign.messages import ngettext
 from countersign.models.messages import ToolCall, ToolResult
-from countersign.tasks import Task
 from countersign.workspace.automations.runs import Outcome
 
 DECLINED = ("declined", "already_declined")  # a person's choice, which is no failure
 
 
-def conclude(tx: Tx, task: Task) -> None:
-    """End a task that has given its last answer. A chat turn simply completes, because a person reads it."""
-    if task.kind != "background":
-        endings.finish(tx, task, "completed")
+def conclude(tx: Tx, run: Run) -> None:
+    """End a task that has given its last answer. A chat turn simply completes, since its reply says how it went."""
+    task, log = run.task, run.log
+    if task.kind == "chat" and not task.input.fixed_calls:
+        endings.complete(tx, run)
         return
-    log = transcript.load(tx, task)[task.turn]
     refusals = _standing_refusals(log)
-    outcome = _outcome([result for step in log.steps for _, result in _writes(step)], bool(refusals))
+    outcome = _outcome([result for step in log.steps for _call, result in _writes(step)], bool(refusals))
     tx.defer("UPDATE agents.agent_task SET outcome = %(it)s WHERE id = %(id)s", it=outcome, id=task.id)
-    reason = _reason(refusals, task.input.language) if refusals else None
+    reason = _reason(refusals) if refusals else None
     if reason and outcome == "refused":
         endings.fail(tx, task, reason)
     else:
-        endings.finish(tx, task, "completed", reason)
+        endings.complete(tx, run, reason)
 
 
 def _outcome(results: list[ToolResult], refused: bool) -> Outcome:
@@ -41,19 +41,17 @@ def _outcome(results: list[ToolResult], refused: bool) -> Outcome:
     return "changed" if changed else "drafted" if drafted else "nothing_changed"
 
 
-def _standing_refusals(log: TurnLog) -> list[ErrorBody]:
+def _standing_refusals(log: TurnLog) -> list[ToolResult]:
     """The refusals that were the last word on their subject. One that a later step put right does not count."""
-    standing: list[tuple[str, ErrorBody]] = []
+    standing: list[tuple[str, ToolResult]] = []
     for step in log.steps:
         writes = [(_subject(call), result) for call, result in _writes(step)]
-        tried_again = {subject for subject, _ in writes}
-        standing = [(subject, error) for subject, error in standing if subject not in tried_again]
+        tried_again = {subject for subject, _result in writes}
+        standing = [(subject, result) for subject, result in standing if subject not in tried_again]
         standing += [
-            (subject, ErrorBody(**result.content["error"]))
-            for subject, result in writes
-            if result.error_code not in (None, *DECLINED)
+            (subject, result) for subject, result in writes if result.error_code not in (None, *DECLINED)
         ]
-    return [error for _, error in standing]
+    return [result for _about, result in standing]
 
 
 def _writes(step: Step) -> Iterator[tuple[ToolCall, ToolResult]]:
@@ -71,12 +69,12 @@ def _subject(call: ToolCall) -> str:
     return as_json([call.name, *named, *first])
 
 
-def _reason(refusals: list[ErrorBody], language: Language) -> Problem:
-    first, count = refusals[0], len(refusals)
-    if language == "ar":  # the transcript has the refusal as the model was told it, in English
-        message = f"التغييرات المرفوضة: {count}. السبب: \u2068{first.message}\u2069"
-    elif count == 1:
-        message = f"A change was refused. {first.message}"
-    else:
-        message = f"{count} changes were refused. The first: {first.message}"
-    return Problem(first.code, message, refused=count)
+def _reason(refusals: list[ToolResult]) -> Problem:
+    first = ErrorBody(**refusals[0].content["error"])
+    message = ngettext(
+        "A change was refused. {reason}",
+        "{count} changes were refused. The first: {reason}",
+        len(refusals),
+        reason=refusals[0].translated or first.message,
+    )
+    return Problem(first.code, message, refused=len(refusals))

@@ -1,61 +1,70 @@
-"""The one task runner: claim a task, advance its graph, and leave it paused, requeued or ended."""
+"""The one task runner: claim a task, hand it to the runner of its kind, and see that it never stays held."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 import psycopg
 from psycopg.errors import IdleInTransactionSessionTimeout
 
 from countersign import tasks
-from countersign.agent.attempts import Overran
-from countersign.agent.run import OutOfTime, Run
-from countersign.conversations import endings, events
-from countersign.conversations.stream import Stream
-from countersign.db import Fenced, Stopped, Tx, transaction
-from countersign.errors import Problem, worded_in
-from countersign.evaluations import conductor, results
+from countersign.agent import run
+from countersign.conversations import endings
+from countersign.db import Fenced, Row, Stopped, Tx, transaction
+from countersign.errors import Problem
 from countersign.logs import log_failure
-from countersign.models import failures, waiting
+from countersign.messages import _
 from countersign.models.messages import ModelError
-from countersign.settings import settings
-from countersign.tasks import Job, Task, invocations, leases
+from countersign.tasks import Job, Task, invocations, leases, transitions
 from countersign.tasks.leases import MAX_EXPIRED_LEASES
-from countersign.worker import jobs, kill_switch, outcomes, waits
-from countersign.workspace.concurrency import progress
+from countersign.worker import kill_switch, waits
 from countersign.workspace.concurrency.long_work import Busy
 
 ATTEMPTS = 3
-SECONDS_FOR_A_STEP = 120
-SECONDS_TO_HAND_OVER = 15
+
+
+@dataclass(frozen=True)
+class Attempt:
+    restarted: bool  # an earlier attempt, or an earlier worker, did not finish
+    state: Row | None = None  # what a run starts from, where the claim has read it already
+
+
+# By the kind of task. `countersign.wiring` fills it in.
+RUNNERS: dict[str, Callable[[Any, Attempt], None]] = {}
 
 
 def run_task(tenant_id: UUID, task_id: UUID) -> Task | Job | None:
     """A duplicate invocation loses the claim and does nothing."""
-    if task := leases.claim(tenant_id, task_id, invocations.current.get().aws_request_id):
-        work_on(task)
+    worker = invocations.current.get().aws_request_id
+    with transaction(tenant_id) as tx:  # the claim commits alone, so that a worker's death is counted
+        claimed, state = transitions.claim(tx, task_id, worker), run.read(tx, task_id, worker)
+    task = leases.read_or_discard(claimed.get()[0]) if claimed.get() else None
+    if task:
+        work_on(task, next(iter(state.get()), None))
     return task
 
 
-def work_on(task: Task | Job) -> None:
+def work_on(task: Task | Job, state: Row | None = None) -> None:
     with waits.noticing_long_work() as was_long:
-        put_off = _work_on(task)
+        put_off = _work_on(task, state)
     if was_long() and not put_off:  # or two that wait for a third would wake each other without end
         waits.wake(task.tenant_id)
 
 
-def _work_on(task: Task | Job) -> bool:
+def _work_on(task: Task | Job, state: Row | None) -> bool:
     """Returns whether it was put off behind long work."""
-    with suppress(Fenced), _keeping_lease(task):
+    with suppress(Fenced), leases.kept_alive(task):
         try:
             if task.expired_leases >= MAX_EXPIRED_LEASES:
                 raise Problem(
-                    "worker_lost", f"The run died {MAX_EXPIRED_LEASES} times in a row, so it was stopped."
+                    "worker_lost",
+                    _("The run died {times} times in a row, so it was stopped.", times=MAX_EXPIRED_LEASES),
                 )
             if task.too_old:
                 raise endings.too_old()
-            _advance_with_retries(task)
+            _run_with_retries(task, state)
         except Stopped as stop:
             assert isinstance(task, Task)  # a job is in no scope
             kill_switch.obey(task, stop)
@@ -72,22 +81,18 @@ def _work_on(task: Task | Job) -> bool:
 def _requeued(tx: Tx, task: Task | Job, problem: Problem) -> bool:
     """A background task waits out a model's outage. In chat a person is waiting, and is told at once."""
     outage = isinstance(problem, ModelError) and problem.retryable
-    if not (outage and isinstance(task, Task) and task.kind == "background" and leases.retry_later(tx, task)):
+    if not (outage and isinstance(task, Task) and task.kind == "background" and transitions.retry(tx, task)):
         return False
     tasks.log_event(tx, task.id, "step_failed", code=problem.code)
     return True
 
 
-def _advance_with_retries(task: Task | Job) -> None:
+def _run_with_retries(task: Task | Job, state: Row | None) -> None:
     """No attempt repeats what an earlier one committed: a run starts from its transcript, and a job commits once."""
     for attempt in range(1, ATTEMPTS + 1):
         try:
-            if isinstance(task, Job) and results.is_a_run(task):
-                conductor.conduct(task, run_task)
-            elif isinstance(task, Job):
-                jobs.run(task)
-            else:
-                _advance(task, restarted=attempt > 1 or task.expired_leases + task.failed_attempts > 0)
+            restarted = attempt > 1 or task.expired_leases + task.failed_attempts > 0
+            RUNNERS[task.runner](task, Attempt(restarted, state if attempt == 1 else None))
             return
         except (Fenced, Problem):
             raise
@@ -97,65 +102,4 @@ def _advance_with_retries(task: Task | Job) -> None:
                 error, psycopg.OperationalError | IdleInTransactionSessionTimeout
             ):
                 raise  # the database is at fault, not the task: its lease runs out and it is swept up
-    raise Problem("internal_error", "The run failed unexpectedly. The receipt lists all that it changed.")
-
-
-def _advance(task: Task, *, restarted: bool) -> None:
-    from countersign.agent import graph
-
-    with leases.holding(task) as tx:
-        tx.prefetch(lambda: events.listeners(tx, task.conversation_id), *Run.readers(tx, task))
-        stream = Stream(task, events.listeners(tx, task.conversation_id), restarted=restarted)
-        run = Run.load(tx, task, stream, has_time=lambda: invocations.seconds_left() > SECONDS_FOR_A_STEP)
-
-    def while_waiting(quiet_seconds: float) -> None:
-        if invocations.seconds_left() < SECONDS_TO_HAND_OVER:
-            raise Overran
-        stream.waiting(quiet_seconds)
-
-    try:
-        with progress.watching(stream.progress), waiting.watching(while_waiting):
-            pause = graph.advance(run, rebuild=restarted)
-    except Busy:
-        with worded_in(task.input.language):
-            raise
-    except OutOfTime as late:
-        with leases.holding(task) as tx:
-            if isinstance(late, Overran) and _count_failed_attempt(tx, task) > 1:
-                raise failures.too_slow() from None  # a fresh invocation was not enough either
-            leases.release(tx, task, "pending")
-            endings.start(tx, task)
-        return
-    with leases.holding(task) as tx:
-        if pause:
-            pause.checkpoint.save(tx)
-            endings.pause(tx, run, pause.review)
-        else:
-            outcomes.conclude(tx, task)
-
-
-def _count_failed_attempt(tx: Tx, task: Task) -> int:
-    """Returns how many have failed in a row. A stored reply starts the count again."""
-    failed: int = tx.value(
-        """UPDATE agents.agent_task SET failed_attempts = failed_attempts + 1
-        WHERE id = %(id)s RETURNING failed_attempts""",
-        id=task.id,
-    )
-    return failed
-
-
-@contextmanager
-def _keeping_lease(task: Task | Job) -> Iterator[None]:
-    finished = threading.Event()
-
-    def renew() -> None:
-        while not finished.wait(settings().task_lease_seconds / 3):
-            with suppress(psycopg.Error), transaction(task.tenant_id) as tx:
-                if not leases.renew(tx, task):
-                    return
-
-    threading.Thread(target=renew, daemon=True).start()
-    try:
-        yield
-    finally:
-        finished.set()
+    raise Problem("internal_error", _("The run failed unexpectedly. The receipt lists all that it changed."))

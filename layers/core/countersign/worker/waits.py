@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from uuid import UUID
 
 from countersign import tasks
@@ -9,22 +10,23 @@ from countersign.conversations import events
 from countersign.conversations.frames import Waiting
 from countersign.db import transaction
 from countersign.logs import isolated
-from countersign.tasks import Job, Task, invocations, leases
+from countersign.tasks import Job, Task, invocations, leases, transitions
 from countersign.workspace.concurrency import progress
 from countersign.workspace.concurrency.long_work import Busy
 from countersign.workspace.concurrency.progress import Size
 
-RETRY_SECONDS = 5  # should the end of the long work miss it
+RETRY = timedelta(seconds=5)  # in case the end of the long work misses the task
 
 
 def put_off(task: Task | Job, busy: Busy) -> None:
     """Nothing of its step has happened, so an approved card keeps its approval."""
+    reason = busy.body_in(task.language)
     with leases.holding(task) as tx:
-        leases.postpone(tx, task, busy.body, RETRY_SECONDS)
-        if task.error != busy.body:
+        transitions.requeue(tx, task, RETRY, reason)
+        if task.error != reason:
             tasks.log_event(tx, task.id, "paused", code=busy.code)
             if isinstance(task, Task):
-                events.emit(tx, task, Waiting(error=busy.body))
+                events.emit(tx, task, Waiting(error=reason))
 
 
 def wake(tenant_id: UUID) -> None:

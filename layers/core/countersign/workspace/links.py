@@ -56,7 +56,7 @@ def add(draft: Draft, side: Side, pairs: Collection[Pair]) -> int:
         SELECT %(relation)s, * FROM ({PAIRS}) pair ON CONFLICT DO NOTHING""",
         linked=True,
     )
-    if deleted:
+    if deleted.get():
         raise NotFound("not_found", "A record to be linked has been deleted.").in_arabic(
             "حُذف أحد السجلات المطلوب ربطها."
         )

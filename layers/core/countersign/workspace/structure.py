@@ -10,7 +10,7 @@ from uuid import UUID
 from pydantic import BaseModel, TypeAdapter, ValidationInfo, field_validator
 from pydantic_core import from_json
 
-from countersign.db import Tx, as_json
+from countersign.db import Pending, Tx, as_json
 
 NESTING = ("some", "none")  # the operators whose value is a list of filters
 
@@ -239,9 +239,10 @@ def _parse(entities: str) -> dict[UUID, Entity]:
 class Structure:
     """Holds deleted entities too, for history and undo; `live` leaves them out."""
 
-    def __init__(self, tx: Tx) -> None:
+    def __init__(self, tx: Tx, entities: str | None = None) -> None:
+        """Read it from the database, unless `entities` gives what `entities_later` has already read."""
         self._tx = tx
-        self.by_id = dict(_parse(tx.value("SELECT workspace.entities()")))
+        self.by_id = dict(_parse(entities or entities_later(tx).get()))
 
     def get(self, kind: type[E], entity_id: UUID) -> E:
         entity = self.by_id[entity_id]
@@ -289,6 +290,10 @@ class Structure:
             ON CONFLICT (id) DO UPDATE SET ({columns}) = ({new_values})""",
             entity=as_json(entity),
         )
+
+
+def entities_later(tx: Tx) -> Pending[str]:
+    return tx.later("SELECT workspace.entities()").then(lambda rows: rows[0]["entities"])
 
 
 def lock_structure(tx: Tx, *, exclusive: bool) -> None:

@@ -16,7 +16,7 @@ from countersign.db import deadlines, transaction
 from countersign.routing import paging
 from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
 from countersign.settings import settings
-from countersign.tasks import Task
+from countersign.tasks import TaskRef
 
 router = new_router("chat")
 
@@ -95,7 +95,7 @@ def edit_card(session: SignedIn, confirmation_id: UUID, body: EditRequest) -> Co
     return decisions.edit(session, confirmation_id, body)
 
 
-def _wait(task: Task, response: Response) -> Turn:
+def _wait(task: TaskRef, response: Response) -> Turn:
     """Another invocation runs the turn, which can outlast the gateway's 30 seconds."""
     started, most = time.monotonic(), min(settings().rest_wait_seconds, deadlines.seconds_left())
     while (waited := time.monotonic() - started) < most:

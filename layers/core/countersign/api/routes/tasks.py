@@ -14,7 +14,7 @@ from countersign.governance import facts
 from countersign.routing import listing, paging, reports
 from countersign.routing.reports import TaskEvent, TaskReport, TaskSummary
 from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
-from countersign.tasks import Autonomy, Kind, Status, TaskInput, invocations
+from countersign.tasks import Autonomy, Kind, Status, TaskInput, invocations, transitions
 from countersign.text import language_of
 from countersign.worker import jobs
 
@@ -116,7 +116,7 @@ def cancel_task(session: SignedIn, task_id: UUID) -> TaskReport:
     """A canceled job leaves nothing behind. A task that has already ended stays as it is."""
     with acting(session) as (tx, caller):
         if job := jobs.find(tx, task_id, caller.id):
-            jobs.end(tx, job, "canceled")
+            transitions.end(tx, job.id, "canceled")
         else:
             conversations.lock(tx, tasks.load(tx, task_id, caller.id).conversation_id)
             if (task := tasks.load(tx, task_id)).completed_at is None:
@@ -128,6 +128,6 @@ def _report(tx: Tx, task_id: UUID, owner: UUID) -> TaskReport:
     # Read again under the lock, so that status, card and receipt are of one moment.
     conversations.lock(tx, tasks.load(tx, task_id, owner).conversation_id)
     [summary] = reports.summaries(tx, owner, "id = %(id)s", id=task_id)
-    reader = Reader(tx, owner)
+    reader = Reader.of_member(tx, owner)
     turn = turns.load(tx, tasks.load(tx, task_id), reader)
     return TaskReport(**dict(summary), turn=turn, proposals=reader.drafts(task_id))

@@ -46,7 +46,7 @@ def _answer(request: Request) -> Reply:
 def _step(command: rules.Command, scene: Scene, results: list[ToolResult]) -> Reply:
     say, rule, arguments = wording.Voice(command.language), command.rule, command.arguments
     if results and results[-1].error_code:
-        return Reply(text=wording.failure(say, results[-1].content))
+        return Reply(text=wording.failure(say, results[-1]))
     if len(results) > bool(rule.lookup):
         return Reply(text=rule.word(say, results[-1].content))
     if arguments.get("object") == "":
@@ -57,9 +57,7 @@ def _step(command: rules.Command, scene: Scene, results: list[ToolResult]) -> Re
         return _call(rule.lookup.tool, {key: value for key, value in arguments.items() if key == "object"})
     completed = rule.lookup.complete(arguments, results[0].content)
     return (
-        _call(rule.tool, completed | {"final": True})
-        if completed
-        else Reply(text=say(*rule.lookup.otherwise))
+        _call(rule.tool, completed | {"final": True}) if completed else Reply(text=say(rule.lookup.otherwise))
     )
 
 

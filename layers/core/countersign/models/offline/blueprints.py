@@ -2,10 +2,13 @@
 
 from typing import Any
 
-from countersign.models.offline.wording import Voice
 
+def real_estate(*, in_arabic: bool) -> dict[str, Any]:
+    """The names are the workspace's own data, in the language of the command that asked for it."""
 
-def real_estate(say: Voice) -> dict[str, Any]:
+    def say(english: str, arabic: str) -> str:
+        return arabic if in_arabic else english
+
     def field(english: str, arabic: str, kind: str, options: str | None = None) -> dict[str, Any]:
         return {
             "name": say(english, arabic),

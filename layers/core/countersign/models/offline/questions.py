@@ -1,5 +1,6 @@
 """The rules that only read."""
 
+from countersign.messages import _
 from countersign.models.offline import clauses, wording
 from countersign.models.offline.phrases import named, unquote
 from countersign.models.offline.vocabulary import SHOW, SHOW_AR, WHERE, Arguments, Lookup, Rule
@@ -58,10 +59,7 @@ RULES = [
         lookup=Lookup(
             "get_object_fields",
             _with_option,
-            (
-                "No single field has that option. Name the field: `where Stage is Won`.",
-                "لم أجد حقلًا واحدًا بهذا الخيار. حدد الحقل: `حيث الحالة هي متاحة`.",
-            ),
+            _("No single field has that option. Name the field: `where Stage is Won`."),
         ),
     ),
     Rule(

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from countersign.messages import Language
+from countersign.messages import Language, _
 from countersign.models.offline import automations, blueprints, clauses, questions, wording
 from countersign.models.offline.phrases import Scene, match_in, named, unquote
 from countersign.models.offline.vocabulary import ADD, ADD_AR, OF_TYPE, Arguments, Lookup, Rule
@@ -48,22 +48,20 @@ RULES = [
     Rule(
         "build_workspace",
         ["(?:build|set up|create|make)(?: me| us)?(?: an?)? real[- ]estate (?:system|crm|workspace)"],
-        lambda slots: blueprints.real_estate(wording.Voice("en")),
+        lambda slots: blueprints.real_estate(in_arabic=False),
         examples=("build me a real-estate system", "ابنِ لي نظامًا عقاريًا"),
     ),
     Rule(
         "build_workspace",
         ["(?:ابني?|أنشئ|جهز)(?: لي| لنا)? نظاما? (?:عقاريا?|عقارات|للعقارات|لإدارة العقارات)"],
-        lambda slots: blueprints.real_estate(wording.Voice("ar")),
+        lambda slots: blueprints.real_estate(in_arabic=True),
     ),
     *questions.RULES,
     Rule(
         "undo_change",
         ["undo(?: that| the last change)?", "تراجع(?: عن آخر تغيير)?"],
         examples=("undo the last change", "تراجع عن آخر تغيير"),
-        lookup=Lookup(
-            "get_change_history", _last_change, ("There is nothing to undo.", "لا تغيير للتراجع عنه.")
-        ),
+        lookup=Lookup("get_change_history", _last_change, _("There is nothing to undo.")),
     ),
     Rule(
         "create_view",
@@ -107,7 +105,7 @@ RULES = [
         lambda slots: {
             "name": unquote(slots["name"]),
             "fields": clauses.fields(
-                slots.get("fields") or wording.Voice(language_of(slots["name"], "en"))("Name", "الاسم")
+                slots.get("fields") or wording.Voice(language_of(slots["name"], "en"))(_("Name"))
             ),
         },
         examples=(

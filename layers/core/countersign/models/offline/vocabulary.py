@@ -23,7 +23,7 @@ class Lookup:
 
     tool: str
     complete: Callable[[Arguments, wording.Content], Arguments | None]
-    otherwise: tuple[str, str]  # the reply when `complete` finds nothing
+    otherwise: str  # the reply when `complete` finds nothing
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from countersign.messages import Language
+from countersign.messages import Language, _, ngettext, translate
+from countersign.models.messages import ToolResult
 from countersign.text import language_of, shorten
 
 Content = dict[str, Any]
@@ -13,68 +14,55 @@ Content = dict[str, Any]
 MAX_VALUES_SHOWN = 5
 
 _MARKUP = re.compile(r"[\\`*\[<~]|(?<![^\W_])_|_(?![^\W_])")
-_NEW_VALUE = re.compile(r'(?<=\. )(.+?) is now (".*?"|\S+)\.(?= |$)')
-_ARABIC_CAUSES = {
-    "not_found": "لم أجد ما طلبته.",
-    "forbidden": "ليست لديك صلاحية لذلك.",
-    "name_taken": "هذا الاسم مستخدم.",
-    "invalid_value": "القيمة لا تناسب الحقل.",
-    "required_value": "تنقص قيمة مطلوبة.",
-    "duplicate_value": "القيمة مكررة.",
-}
 
 
 @dataclass(frozen=True)
 class Voice:
     language: Language
 
-    def __call__(self, english: str, arabic: str) -> str:
-        return arabic if self.language == "ar" else english
+    def __call__(self, message: str) -> str:
+        return translate(message, self.language)
 
 
 def help_text(message: str, examples: list[tuple[str, str]]) -> str:
     say = Voice(language_of(message, "en"))
-    lead = say(
-        "I am not a language model: in offline mode I follow a few fixed commands, such as these.",
-        "لست نموذجًا لغويًا: في الوضع المحلي أنفّذ أوامر محددة فقط، مثل هذه.",
-    )
-    close = say(
-        "To write freely, start the server with MODEL set to a provider.",
-        "لتكتب بحرية، شغّل الخادم مع ضبط MODEL على أحد المزوّدين.",
-    )
-    return f"{_listed(lead, (f'`{say(*pair)}`' for pair in examples))}\n\n{close}"
+    lead = say(_("I am not a language model: in offline mode I follow a few fixed commands, such as these."))
+    close = say(_("To write freely, start the server with MODEL set to a provider."))
+    commands = (f"`{arabic if say.language == 'ar' else english}`" for english, arabic in examples)
+    return f"{_listed(lead, commands)}\n\n{close}"
 
 
 def which_object(say: Voice, names: list[str]) -> str:
-    lead = say("Which object? Say it again with the object's name.", "في أي وحدة؟ أعد الطلب مع اسم الوحدة.")
+    lead = say(_("Which object? Say it again with the object's name."))
     return _listed(lead, map(_text, names))
 
 
 def objects(say: Voice, result: Content) -> str:
     if not result["objects"]:
-        return say("There are no objects yet.", "لا توجد وحدات بعد.")
-    off = say(" (turned off)", " (معطّلة)")
+        return say(_("There are no objects yet."))
+    off = " " + say(_("(turned off)"))
     names = (_text(one["name"]) + off * (not one["active"]) for one in result["objects"])
-    return _listed(say("The objects:", "الوحدات:"), names) + _cut(say, result)
+    return _listed(say(_("The objects:")), names) + _cut(say, result)
 
 
 def fields(say: Voice, result: Content) -> str:
     def line(field: Content) -> str:
         detail = field.get("currency") or field.get("options")
         kind = field["type"] + (f" ({_text(detail)})" if detail else "")
-        rules = [say("required", "مطلوب")] * field["required"] + [say("unique", "فريد")] * field["unique"]
+        rules = [say(_("required"))] * field["required"] + [say(_("unique"))] * field["unique"]
         return f"{_text(field['name'])}: {', '.join([kind, *rules])}"
 
     name, system = _text(result["object"]), _text([one["name"] for one in result["system_fields"]])
-    own = _listed(say(f"The fields of {name}:", f"حقول {name}:"), map(line, result["fields"]))
-    return f"{own}\n\n{say('System fields', 'حقول النظام')}: {system}{_cut(say, result)}"
+    own = _listed(say(_("The fields of {object}:", object=name)), map(line, result["fields"]))
+    closing = say(_("System fields: {names}", names=system))
+    return f"{own}\n\n{closing}{_cut(say, result)}"
 
 
 def count(say: Voice, result: Content) -> str:
     total = result["total"]
     if result["total_capped"]:
-        return say(f"More than {total:,} records.", f"عدد السجلات: أكثر من {total:,}.")
-    return say(f"{total:,} record{'s' * (total != 1)}.", f"عدد السجلات: {total:,}.")
+        return say(_("More than {total:,} records.", total=total))
+    return say(ngettext("{count:,} record.", "{count:,} records.", total))
 
 
 def records(say: Voice, result: Content) -> str:
@@ -88,14 +76,14 @@ def records(say: Voice, result: Content) -> str:
 
     lead, shown = count(say, result), len(result["records"])
     if shown < result["total"]:
-        lead += say(f" The first {shown}:", f" أول {shown} منها:")
+        lead += " " + say(_("The first {shown}:", shown=shown))
     return _listed(lead, map(line, result["records"]))
 
 
 def hits(say: Voice, result: Content) -> str:
     if not result["records"]:
-        return say("Nothing matches.", "لا توجد نتائج.")
-    lead = say("The best matches:", "أقرب النتائج:") if result["more"] else say("Found:", "النتائج:")
+        return say(_("Nothing matches."))
+    lead = say(_("The best matches:")) if result["more"] else say(_("Found:"))
     return _listed(
         lead, (_text(f"{one['object']} · {one['record']} {one['title']}") for one in result["records"])
     )
@@ -105,42 +93,33 @@ def sums(say: Voice, result: Content) -> str:
     def line(name: object, value: object) -> str:
         return f"{_text(name)}: {value} {result.get('currency', '')}".strip()
 
-    empty = say("(empty)", "(فارغ)")
+    empty = say(_("(empty)"))
     groups = (line(one.get("group", empty), one.get("value", empty)) for one in result["groups"])
-    return _listed(line(say("Total", "المجموع"), result.get("value", empty)), groups) + _cut(say, result)
+    return _listed(line(say(_("Total")), result.get("value", empty)), groups) + _cut(say, result)
 
 
 def written(say: Voice, result: Content) -> str:
     if "proposed" in result:
-        return say("Noted as a proposal. Nothing changed.", "سُجّل كاقتراح. لم يتغير شيء.")
+        return say(_("Noted as a proposal. Nothing changed."))
     if "change" not in result:
-        return say("It is already so. Nothing changed.", "هو كذلك أصلًا. لم يتغير شيء.")
-    return (
-        say("Done, with your edit.", "تم، مع تعديلك.") if "edited_by_user" in result else say("Done.", "تم.")
-    )
+        return say(_("It is already so. Nothing changed."))
+    return say(_("Done, with your edit.")) if "edited_by_user" in result else say(_("Done."))
 
 
-def failure(say: Voice, result: Content) -> str:
-    error = result["error"]
+def failure(say: Voice, result: ToolResult) -> str:
+    error = result.content["error"]
     match error["code"]:
         case "declined" | "already_declined":
-            return say("Declined. Nothing changed.", "رُفض الطلب. لم يتغير شيء.")
+            return say(_("Declined. Nothing changed."))
         case "ambiguous":
-            lead = say(
-                "More than one matches. Say it again with one of these:", "هناك أكثر من نتيجة. حدد واحدة:"
-            )
+            lead = say(_("More than one matches. Say it again with one of these:"))
             return _listed(lead, map(_text, error["details"]["choices"]))
-        case "stale" if say.language == "ar":
-            moved = _NEW_VALUE.findall(error["message"])
-            lead = "لم يُنفَّذ شيء، لأن البيانات تغيّرت بعد عرض البطاقة."
-            return _listed(lead, (f"{_text(field)} الآن {_text(value)}" for field, value in moved))
-    detail = _escaped(error["message"])  # tools explain themselves in English only
-    return say(detail, f"{_ARABIC_CAUSES.get(error['code'], 'تعذّر تنفيذ الطلب.')}\n\n{detail}")
+    return _escaped(result.translated or error["message"])
 
 
 def _cut(say: Voice, result: Content) -> str:
     cut = "cut" in result or result.get("groups_capped")
-    return say("\n\nThe list was cut short.", "\n\nاختُصرت القائمة.") if cut else ""
+    return "\n\n" + say(_("The list was cut short.")) if cut else ""
 
 
 def _listed(lead: str, items: Iterable[str]) -> str:

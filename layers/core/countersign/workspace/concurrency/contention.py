@@ -18,6 +18,7 @@ from countersign.identity.callers import Caller
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import locks, long_work
 from countersign.workspace.concurrency.long_work import Busy
+from countersign.workspace.structure import Structure
 
 T = TypeVar("T")
 
@@ -28,8 +29,11 @@ LONGEST_WAIT_SECONDS = 0.8
 PATIENCE_SECONDS = 15  # from the first failed attempt
 
 
-def run(tx: Tx, caller: Caller, write: Callable[[Workspace], T]) -> T:
-    """`write` may run several times, and only its last run leaves anything. Raises `Busy` behind long work."""
+def run(tx: Tx, caller: Caller, write: Callable[[Workspace], T], entities: str | None = None) -> T:
+    """`write` may run several times, and only its last run leaves anything. Raises `Busy` behind long work.
+
+    The first run starts from `entities`, if the structure has just been read. Taking a lock checks that it still holds.
+    """
     wait, backend, give_up_at = FIRST_WAIT_SECONDS, None, None
     with locks.noting() as wanted:
         while True:
@@ -41,9 +45,10 @@ def run(tx: Tx, caller: Caller, write: Callable[[Workspace], T]) -> T:
             ):
                 tx.wait_for_locks(wait)
                 locks.take_in_order(tx, wanted)
-                result = write(Workspace(tx, caller, datetime.now(UTC)))
+                result = write(Workspace(tx, caller, datetime.now(UTC), Structure(tx, entities)))
                 tx.wait_for_locks(LOCK_WAIT_SECONDS)
                 return result
+            entities = None
             backend = tx.value("SELECT pg_backend_pid()")  # this also sends the rollback
             if work := long_work.among(blocking):
                 raise long_work.refusal(Workspace(tx, caller, datetime.now(UTC)), work)

@@ -15,7 +15,7 @@ class Extent:
     def __init__(self, undo: Reversal) -> None:
         self._undo = undo
         tx, change = undo.draft.tx, undo.change.id
-        self._links = tx.later(
+        links = tx.later(
             """SELECT (after ->> 'relation')::uuid AS relation_id, bool_or(after -> 'linked' = 'false') AS relinks,
                 count(*) AS items
             FROM workspace.change_item WHERE change_id = %(change)s AND kind = 'link' GROUP BY 1""",
@@ -31,6 +31,7 @@ class Extent:
             WHERE change_id = %(change)s AND kind = 'record' GROUP BY 1, 2""",
             change=change,
         )
+        self._links = links.get()
 
     def require_rights(self) -> None:
         """Refuse a caller who plainly may not undo it. Each step judges the rest as it goes.

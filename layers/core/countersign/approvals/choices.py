@@ -7,16 +7,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from countersign.agent import gate
-from countersign.agent.run import Run, principal
-from countersign.approvals import batches, cards
-from countersign.approvals.batches import Outcome, Outcomes, Proposal
+from countersign.approvals import batches, cards, deletes
+from countersign.approvals.baseline import Baseline, principal
+from countersign.approvals.batches import Batch, Outcome, Outcomes, Proposal
 from countersign.approvals.cards import BoundCall, Card, Edits
 from countersign.db import Tx
 from countersign.errors import Forbidden, Invalid, Problem
-from countersign.identity.callers import Caller
-from countersign.tasks import Task, leases
-from countersign.workspace.access import Workspace
+from countersign.messages import _
+from countersign.tasks import leases
 
 # A call with one of these as its basis matches nothing, so it cannot run.
 STALE = "stale"
@@ -27,12 +25,12 @@ class Choice:
     """The calls with these ids, each with its edit if it has one."""
 
     def __init__(
-        self, tx: Tx, caller: Caller, task: Task, card: Card, call_ids: list[str], edits: Edits
+        self, tx: Tx, baseline: Baseline, batch: Batch, card: Card, call_ids: list[str], edits: Edits
     ) -> None:
-        self._tx, self._caller, self._task, self._card = tx, caller, task, card
+        self._tx, self._baseline, self._batch = tx, baseline, batch
         self._runnable = [call for call in card.calls if not call.blocked]
         self.kept = [call for call in card.calls if call.intent.call_id in call_ids]
-        given = card.edits | _by_name(tx, caller, edits)
+        given = card.edits | _by_name(tx, baseline, edits)
         # Only the edits that have not been rehearsed yet.
         self.edits = {
             call.intent.call_id: args
@@ -99,7 +97,7 @@ class Choice:
         return same if edit is None else replace(same, args=edit, pins={}, as_of=datetime.now(UTC))
 
     def _rehearse(self, proposals: list[Proposal]) -> Outcomes:
-        return batches.rehearse(self._tx, self._caller, self._task, self._card.step, proposals)
+        return batches.rehearse(self._tx, self._baseline, self._batch, proposals)
 
     def _overtaken(self, calls: list[BoundCall]) -> list[BoundCall]:
         """Those that would differ from what was shown even on the card as it stands."""
@@ -111,9 +109,10 @@ class Choice:
 
     def _check_edit(self, call: BoundCall, outcome: Outcome | Problem) -> None:
         if isinstance(outcome, Problem) and call.intent.call_id in self.edits:
-            raise Invalid(
-                outcome.code, f"The edit cannot run. {outcome.message}", call_id=call.intent.call_id
-            ).in_arabic(f"يتعذّر تنفيذ التعديل. {outcome.arabic or outcome.message}")
+            message = _("The edit cannot run. {reason}", reason=outcome.message)
+            refusal = Invalid(outcome.code, message, call_id=call.intent.call_id)
+            refusal.advice = outcome.advice
+            raise refusal
 
     def _rebound(self, call: BoundCall, outcome: Outcome | Problem) -> BoundCall:
         """A call that was not edited must still write the same, and reach no further than its card said."""
@@ -131,46 +130,33 @@ class Choice:
         return now
 
 
-def check_deletes(cards: dict[int, Card], step: int, calls: list[BoundCall]) -> None:
-    """An edit can delete more than the agent proposed."""
-    deletes = sum(call.deletes for call in calls)
-    if deletes and gate.too_many_deletes([card for card in cards.values() if card.step != step], deletes):
-        raise gate.mass_delete()
-
-
-def settled(run: Run, step: int) -> Card | None:
+def bind_postponed(batch: Batch, by_step: dict[int, Card]) -> Card | None:
     """The step's card, once the worker has bound the edits that were too long for the person's request."""
-    card = run.cards.get(step)
+    card = by_step.get(batch.step)
     if not (card and card.decision and any(call.basis == UNBOUND for call in card.approved)):
         return card
-    with leases.fencing_last(run.task) as tx:
-        choice = Choice(
-            tx, principal(tx, run.task), run.task, card, card.decision.call_ids, card.decision.edits
-        )
+    with leases.fencing_last(batch.task) as tx:
+        baseline = Baseline(principal(tx, batch.task).get())
+        choice = Choice(tx, baseline, batch, card, card.decision.call_ids, card.decision.edits)
         try:
             calls = choice.bound()
-            check_deletes(run.cards, step, calls)
+            deletes.check_choice(by_step, batch.step, calls)
         except (Invalid, Forbidden):
             calls = card.approved  # unbound calls go stale when they are applied, and the model is told why
-        leases.fence(tx, run.task)
-        run.cards[step] = card = cards.bind(tx, card, calls)
-    return card
+        leases.fence(tx, batch.task)
+        return cards.bind(tx, card, calls)
 
 
 def _dependent(call: BoundCall) -> Problem:
-    label = call.intent.label
-    return Invalid(
-        "dependent_call",
-        f"{label}: this needs a call that was declined or edited.",
-        call_id=call.intent.call_id,
-    ).in_arabic(f"{label}: يعتمد هذا على تغيير رُفض أو عُدِّل.")
+    message = _("{label}: this needs a call that was declined or edited.", label=call.intent.label)
+    return Invalid("dependent_call", message, call_id=call.intent.call_id)
 
 
-def _by_name(tx: Tx, caller: Caller, edits: Edits) -> Edits:
+def _by_name(tx: Tx, baseline: Baseline, edits: Edits) -> Edits:
     """A client may give an object by its slug, which a later error would quote to the model."""
     if not edits:
         return {}
-    names = {obj.slug: obj.name for obj in Workspace(tx, caller, datetime.now(UTC)).objects(inactive=True)}
+    names = {obj.slug: obj.name for obj in baseline.workspace(tx).objects(inactive=True)}
 
     def named(key: str, value: Any) -> Any:
         return names.get(str(value), value) if key.endswith("object") else value

@@ -1,0 +1,32 @@
+"""Where the features plug into the worker: their stages of the tick, and their runners."""
+
+from countersign.automations import schedules, triggers
+from countersign.autonomy import shadow
+from countersign.evaluations import conductor
+from countersign.evidence import archive
+from countersign.tasks import queue
+from countersign.worker import housekeeping, jobs, kill_switch, runner, turns
+from countersign.worker.scheduler import Stage
+
+# Stages that create tasks come before "dispatched". Each wraps its items in `logs.isolated`.
+STAGES: list[Stage] = [
+    ("killed", kill_switch.finish_killed),
+    ("scheduled", schedules.fire),
+    ("triggered", triggers.fire),
+    ("dispatched", queue.dispatch),
+    ("closed", housekeeping.close_neglected_tasks),
+    ("compared", shadow.compare_due),
+    ("erased", shadow.erase_expired),
+    ("dropped", housekeeping.drop_leftovers),
+    ("measured", housekeeping.measure_uploads),
+    ("trimmed", housekeeping.apply_retention),
+    ("default_partition_rows", housekeeping.maintain_partitions),
+    ("queue_age_seconds", queue.report_age),
+    ("archived", archive.store_new),
+    ("expired", archive.delete_expired),
+    ("verified", archive.verify_due),
+]
+
+
+def register_runners() -> None:
+    runner.RUNNERS.update(chat=turns.run, background=turns.run, job=jobs.run, evaluation=conductor.conduct)
