@@ -42,7 +42,10 @@ def test_a_whole_system_is_one_readable_card_and_one_change_to_undo(team, model)
 def test_an_arabic_request_gets_an_arabic_card(team, model):
     paused = build(team.admin, model, blueprints.real_estate(in_arabic=True), "ابنِ لي نظامًا عقاريًا")
 
-    assert paused["confirmation"]["writes"][0]["label"] == "بناء العقارات، المشترون، المعاينات"
+    assert (
+        paused["confirmation"]["writes"][0]["label"]
+        == "بناء \u2068العقارات\u2069، \u2068المشترون\u2069، \u2068المعاينات\u2069"
+    )
 
 
 def test_a_fault_in_the_last_part_is_named_and_nothing_is_built(team, model):

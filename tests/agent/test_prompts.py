@@ -49,7 +49,7 @@ def test_an_arabic_request_finds_its_object_despite_marks_and_gets_an_arabic_lab
 
     [write] = paused["confirmation"]["writes"]
     assert (write["label"], write["object_slug"]) == (
-        "إضافة الحقل الميزانية إلى العميل",
+        "إضافة الحقل \u2068الميزانية\u2069 إلى \u2068العميل\u2069",
         slugs(crm)["العميل"],
     )
     assert crm.admin.approve(paused)["changes"][0]["label"] == write["label"]

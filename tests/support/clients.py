@@ -15,6 +15,12 @@ class Refused(Exception):
         error = response.json().get("error", {})
         self.status = response.status_code
         self.code, self.message, self.details = error.get("code"), error.get("message"), error.get("details")
+        self.advice = error.get("advice")
+
+    @property
+    def told(self):
+        """All that a model is told in words."""
+        return f"{self.message} {self.advice or ''}"
 
 
 def refusal(action, /, *args, **kwargs):

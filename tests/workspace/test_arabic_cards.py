@@ -18,17 +18,17 @@ def test_types_and_orders_are_named_in_arabic(crm):
     _, view = preview(
         crm, "create_view", object="العميل", name="ع", sort=[{"field": "الاسم", "direction": "desc"}]
     )
-    assert (view["النوع"], view["الترتيب"]) == ("جدول", "الاسم تنازليًا")
+    assert (view["النوع"], view["الترتيب"]) == ("جدول", "\u2068الاسم تنازليًا\u2069")
 
 
 def test_a_schedule_is_put_in_arabic_words_or_else_keeps_its_direction(crm):
     spec = {"name": "أسبوعي", "goal": "راجع", "action_target_object": "العميل"}
     for schedule, words in {
-        "0 9 * * 1": "كل أسبوع يوم الاثنين الساعة 09:00",
-        "30 8,17 * * THU,7": "كل أسبوع يوم الأحد والخميس الساعة 08:30 و17:30",
-        "5 0 * * *": "كل يوم الساعة 00:05",
-        "0 9 15,1 * *": "كل شهر يوم 1 و15 الساعة 09:00",
-        **{other: f"حسب الجدول \u2066{other}\u2069" for other in UNUSUAL_SCHEDULES},
+        "0 9 * * 1": "كل أسبوع يوم \u2068الاثنين\u2069 الساعة \u206809:00\u2069",
+        "30 8,17 * * THU,7": "كل أسبوع يوم \u2068الأحد والخميس\u2069 الساعة \u206808:30 و17:30\u2069",
+        "5 0 * * *": "كل يوم الساعة \u206800:05\u2069",
+        "0 9 15,1 * *": "كل شهر يوم \u20681 و15\u2069 الساعة \u206809:00\u2069",
+        **{other: f"حسب الجدول \u2068{other}\u2069" for other in UNUSUAL_SCHEDULES},
     }.items():
         card = preview(crm, "create_automation", **spec, schedule=schedule)[1]
-        assert card["متى"] == f"{words} (Asia/Riyadh)"
+        assert card["متى"] == f"{words} (\u2068Asia/Riyadh\u2069)"

@@ -24,6 +24,7 @@ SEE_EVERY_FIELD = {
     "workspace/storage/__init__.py": "keeps keys and uniqueness",
     "workspace/structure.py": "holds them",
     "workspace/transfer/imports/loading.py": "a new record needs every required value",
+    "workspace/undo/reversal.py": "an undo keeps the whole workspace consistent",
 }
 
 

@@ -129,7 +129,7 @@ def test_q2_a_list_may_come_as_json_text_or_as_its_only_item(shared, given):
 def test_q2_a_filter_that_does_not_fit_is_refused_with_the_reason(shared, given, code, said):
     refused = refusal(found, shared.admin, given)
     assert refused.code == code
-    assert said in refused.message
+    assert said in refused.told
 
 
 def test_q2_aggregates_and_bulk_changes_take_them(shared):
@@ -157,7 +157,12 @@ def test_q2_two_paths_through_a_to_many_relation_get_a_note(shared):
     ("language", "op", "words"),
     [
         ("en", "some", "Deals: at least one with (Stage not in Won, Lost and Amount > 100000)"),
-        ("ar", "none", "Deals: لا يوجد سجل فيه (Stage ليس ضمن Won, Lost و Amount > 100000)"),
+        (
+            "ar",
+            "none",
+            "\u2068Deals\u2069: لا يوجد سجل فيه "
+            "(\u2068Stage\u2069 ليس ضمن \u2068Won, Lost\u2069 و \u2068Amount\u2069 > \u2068100000\u2069)",
+        ),
     ],
 )
 def test_q2_a_card_says_them_in_words(shared, language, op, words):

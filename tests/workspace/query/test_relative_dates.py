@@ -60,7 +60,7 @@ def test_q3_between_takes_a_period_and_a_view_stays_relative(crm):
         ("between", ["2042-01-01"], "or one period"),
         ("lt", "9999 years ago", "outside the calendar"),
     ]:
-        assert said in refusal(crm.admin.values, "Deals", filters=where("Close date", op, value)).message
+        assert said in refusal(crm.admin.values, "Deals", filters=where("Close date", op, value)).told
 
 
 @pytest.mark.parametrize(

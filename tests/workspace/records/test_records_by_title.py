@@ -16,7 +16,7 @@ def test_deleting_ahmad_with_three_matches_says_what_tells_them_apart_and_raises
     assert "#3 أحمد علي, المدينة: الرياض; #4 احمد سالم, المدينة: جدة" in model.results[0]["error"]["message"]
     model.will(call("delete_record", object="العميل", record="#4"))
     [write] = crm.admin.chat("الذي في جدة", after=turn)["confirmation"]["writes"]
-    assert write["label"] == 'حذف "احمد سالم" من العميل'
+    assert write["label"] == 'حذف \u2068"احمد سالم"\u2069 من \u2068العميل\u2069'
 
 
 def test_an_exact_spelling_wins_over_any_number_of_folded_matches(crm):
@@ -45,7 +45,7 @@ def test_records_with_one_title_are_told_apart_by_owner_and_reference(crm):
 
 def test_the_owner_given_as_a_value_points_to_the_tool_that_sets_it(crm):
     refused = refusal(crm.admin.tool, "update_record", object="Deals", record="#1", values={"Owner": "sales"})
-    assert "bulk_assign_records" in refused.message
+    assert "bulk_assign_records" in refused.advice
 
 
 def test_a_record_is_found_as_an_error_names_it_if_its_number_and_title_agree(crm):

@@ -206,7 +206,10 @@ def test_a_conversion_shows_no_value_that_the_caller_may_not_read(crm):
 def test_two_digit_years_are_doubted_as_in_an_import(team):
     things(team, ["25-03-26", "soon"])
     refused = refusal(convert, team, "date", on_failure="clear")
-    assert (refused.code, refused.details) == ("ambiguous", {"choices": ["dmy", "ymd"]})
+    assert (refused.code, refused.details) == (
+        "ambiguous",
+        {"choices": ["dmy", "ymd"], "argument": "date_order"},
+    )
     convert(team, "date", date_order="dmy", on_failure="clear")
     assert column(team) == ["2026-03-25", None]
 

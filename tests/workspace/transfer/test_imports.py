@@ -68,16 +68,19 @@ def test_a_file_that_cannot_be_read_safely_names_the_cause_and_leaves_nothing(te
         ("A,B,C\n,$,(kg)\nx,1,2\n", "Row 2: it holds units"),
         ("x,12.5\ny,3\n", "header_row"),
         ("A,a\nx,y\n", '"a (2)" repeats'),
-        ("A,B\nx,1.234\n", 'Row 2: B: "1.234" can be read in more than one way. Pass decimal_mark'),
-        ("A;B\nx;1.5\ny;2,5\n", 'Row 3: B: "2,5" does not have the decimal_mark of "1.5" in row 2'),
+        (
+            "A,B\nx,1.234\n",
+            'Row 2: B: "1.234" can be read in more than one way: 1.234 or 1234. Pass decimal_mark',
+        ),
+        ("A;B\nx;1.5\ny;2,5\n", 'Row 3: B: "2,5" does not have the decimal mark of "1.5" in row 2'),
         ("A,B\nx,1447-09-01\n", "Hijri"),
         (workbook(S=[["A", None, "C"], ["x", "y", "z"]]), '"Column 2" has a value in row 2'),
         (workbook(S=[["A", "B"], ["x", "=1+1"]]), "formula in B2"),
-        (workbook(One=[["A"], ["x"]], Two=[["A"], ["y"]]), "Pass sheet as one of: One, Two"),
+        (workbook(One=[["A"], ["x"]], Two=[["A"], ["y"]]), "Choose one of: One, Two. Pass sheet"),
         (b"PK\x03\x04 and no more", "damaged"),
     ]:
         refused = refusal(load, team.admin, content)
-        assert (refused.status, words in refused.message) == (422, True), refused.message
+        assert (refused.status, words in refused.told) == (422, True), refused.told
     assert team.count("workspace.object") == 0
 
 
@@ -85,11 +88,14 @@ def test_w8_a_column_has_one_date_order_and_an_impossible_day_is_reported_with_i
     load(team.admin, "A,Day\nx,04-03-2026\ny,25-03-2026\n")
     asked = refusal(load, team.admin, "A,Day\nz,04-03-2026\n")
     assert asked.code == "ambiguous"
-    assert 'date_order: "dmy" for 2026-03-04 or "mdy" for 2026-04-03' in asked.message
+    assert 'date_order: "dmy" for 2026-03-04 or "mdy" for 2026-04-03' in asked.advice
     load(team.admin, "A,Day\nz,04-03-2026\n", date_order="mdy")
     for into in ("T", "New"):
         for last in ("31-02-2026", "03-25-2026", "2026-02-31"):
-            assert refusal(load, team.admin, f"A,Day\nx,25-03-2026\n\ny,{last}\n", into).details == {"row": 4}
+            assert refusal(load, team.admin, f"A,Day\nx,25-03-2026\n\ny,{last}\n", into).details == {
+                "row": 4,
+                "field": "Day",
+            }
     assert [one["Day"] for one in team.admin.values("T")] == ["2026-03-04", "2026-03-25", "2026-04-03"]
 
 
@@ -194,7 +200,8 @@ def test_a_column_links_to_readable_records_by_title_or_reference(crm):
 def test_a_fault_in_a_later_batch_leaves_nothing_of_the_earlier_ones(crm, monkeypatch):
     monkeypatch.setattr(tables, "BATCH_CELLS", 2)
     monkeypatch.setattr(pulse, "INTERVAL_SECONDS", 0)
-    assert refusal(load, crm.admin, "Name,Stage\na,Won\nb,Won\nc,Nope\n", "Deals").details == {"row": 4}
+    details = refusal(load, crm.admin, "Name,Stage\na,Won\nb,Won\nc,Nope\n", "Deals").details
+    assert (details["row"], details["field"], "Won" in details["choices"]) == (4, "Stage", True)
     assert len(crm.admin.values("Deals")) == 5
 
 

@@ -33,7 +33,7 @@ def test_q1_thirty_pasted_rows_are_one_call_one_card_and_one_undo(crm, model):
     paused = crm.sales.chat("أضف جهات الاتصال هذه")
 
     [write] = paused["confirmation"]["writes"]
-    assert write["label"] == "استيراد الصفوف الملصقة إلى Contacts"
+    assert write["label"] == "استيراد الصفوف الملصقة إلى \u2068Contacts\u2069"
     assert write["preview"]["affected_records"] == 30
     [receipt] = crm.sales.approve(paused)["changes"]
     assert len(crm.sales.values("Contacts", limit=50)) == 31

@@ -10,6 +10,7 @@ from countersign.errors import Conflict
 from countersign.identity import members
 from countersign.identity.callers import Caller
 from countersign.identity.members import Member
+from countersign.messages import _
 from countersign.text import fold
 from countersign.workspace import names
 from countersign.workspace.rights import Rights
@@ -47,10 +48,10 @@ class Workspace(Rights):
         """By name, or by the slug that a client holds."""
         readable = self.objects(inactive=True)
         found = next((obj for obj in readable if obj.slug == name), None) or names.find(
-            "object", name, readable, lambda obj: f"{obj.name} ({obj.description or 'no description'})"
+            "object", name, readable, _with_description
         )
         if not (found.active or inactive):
-            raise Conflict("inactive", f"The object {found.name} is turned off.")
+            raise Conflict("inactive", _("The object {name} is turned off.", name=found.name))
         return found
 
     def fields(self, obj: Object, *, inactive: bool = False) -> list[Field]:
@@ -72,7 +73,9 @@ class Workspace(Rights):
         by_slug = [] if names.matching(name, fields) else [field for field in fields if field.slug == name]
         found = by_slug[0] if by_slug else names.find("field", name, fields)
         if not (found.active or inactive):
-            raise Conflict("inactive", f"The field {found.name} of {obj.name} is turned off.")
+            raise Conflict(
+                "inactive", _("The field {name} of {object} is turned off.", name=found.name, object=obj.name)
+            )
         return found
 
     def sides(self, obj: Object, *, inactive: bool = False) -> list[Side]:
@@ -88,7 +91,10 @@ class Workspace(Rights):
         by_object = len(leading_there) == 1 and not names.matching(name, sides)
         found = leading_there[0] if by_object else names.find("relation", name, sides)
         if not (inactive or found in self.sides(obj)):
-            raise Conflict("inactive", f"The relation {found.name} of {obj.name} is turned off.")
+            raise Conflict(
+                "inactive",
+                _("The relation {name} of {object} is turned off.", name=found.name, object=obj.name),
+            )
         return found
 
     def far_object(self, side: Side) -> Object:
@@ -114,3 +120,8 @@ class Workspace(Rights):
         if len(by_email) == 1:
             return by_email[0]
         return names.find("member", name, everyone, lambda one: f"{one.name} ({one.email or one.role})")
+
+
+def _with_description(obj: Object) -> str:
+    description = obj.description or _("no description")
+    return _("{object} ({description})", object=obj.name, description=description)

@@ -14,6 +14,7 @@ from uuid import UUID, uuid5
 from pydantic import BaseModel, Field
 
 from countersign.db import as_json
+from countersign.messages import _
 from countersign.text import digest
 from countersign.workspace import names
 from countersign.workspace.access import Workspace
@@ -169,10 +170,9 @@ class Draft(Workspace):
             one for one in self.structure.automations() if one.active and one.is_broken_by(old, new)
         ]:
             seen = self.automations()
-            listed = names.listing([one.name if one in seen else "…" for one in broken])
+            automations = names.listing([one.name if one in seen else "…" for one in broken])
             self.warn(
-                f"These automations depend on it, and will pause: {listed}.",
-                f"عمليات الأتمتة هذه تعتمد عليه، وستتوقف: {listed}.",
+                _("These automations depend on it, and will pause: {automations}.", automations=automations)
             )
 
     def log(self, items: list[Item]) -> None:

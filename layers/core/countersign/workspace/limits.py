@@ -1,6 +1,7 @@
 """How much a workspace may hold. docs/reference/limits.md states the same figures."""
 
 from countersign.errors import TooLarge
+from countersign.messages import _
 
 MAX_OBJECTS = 500
 MAX_FIELDS = 300
@@ -27,5 +28,16 @@ MAX_ROWS = 250_000
 
 
 def check_limit(count: int, limit: int, what: str) -> None:
+    """Refuse a count that is over the limit. `what` is a message that names what is counted, in the plural."""
     if count > limit:
-        raise TooLarge("limit_exceeded", f"The limit is {limit:,} {what}; this would make {count:,}.")
+        raise TooLarge(
+            "limit_exceeded",
+            _(
+                "The limit is {limit:,} {things}; this would make {count:,}.",
+                limit=limit,
+                things=what,
+                count=count,
+            ),
+            limit=limit,
+            count=count,
+        )

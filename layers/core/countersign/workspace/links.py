@@ -10,6 +10,7 @@ from uuid import UUID, uuid5
 
 from countersign.db import Tx
 from countersign.errors import Conflict, NotFound
+from countersign.messages import _
 from countersign.workspace.concurrency.progress import Size
 from countersign.workspace.drafts import Draft, Item
 from countersign.workspace.structure import Object, Relation, Side
@@ -57,13 +58,14 @@ def add(draft: Draft, side: Side, pairs: Collection[Pair]) -> int:
         linked=True,
     )
     if deleted.get():
-        raise NotFound("not_found", "A record to be linked has been deleted.").in_arabic(
-            "حُذف أحد السجلات المطلوب ربطها."
-        )
+        raise NotFound("not_found", _("A record to be linked has been deleted."))
     for end in side.relation.sides:
         if added and not end.many and crowded(draft.tx, end, {pair[end != side] for pair in pairs}):
             obj = draft.structure.get(Object, end.near_id)
-            raise Conflict("cardinality", f"A record of {obj.name} can have only one {end.name}.")
+            raise Conflict(
+                "cardinality",
+                _("A record of {object} can have only one {relation}.", object=obj.name, relation=end.name),
+            )
     return added
 
 
@@ -96,7 +98,7 @@ def checksum(tx: Tx, relation: Relation) -> str:
 
 def crowded(tx: Tx, side: Side, among: Collection[UUID] | None = None) -> list[UUID]:
     """The near records that have more than one link."""
-    near, _ = side.link_columns
+    near = side.link_columns[0]
     rows = tx.rows(
         f"""SELECT {near} FROM workspace.link
         WHERE relation_id = %(relation)s {"" if among is None else f"AND {near} = ANY (%(ids)s::uuid[])"}
@@ -128,8 +130,8 @@ def _write(draft: Draft, side: Side, pairs: Collection[Pair], sql: str, *, linke
     rows = draft.tx.rows(
         f"{sql} RETURNING source_id, target_id",
         relation=side.relation.id,
-        near=[near for near, _ in pairs],
-        far=[far for _, far in pairs],
+        near=[near for near, _far in pairs],
+        far=[far for _near, far in pairs],
     )
     written = sorted((row["source_id"], row["target_id"]) for row in rows)
     draft.log([_item(side.relation, source, target, linked=linked) for source, target in written])

@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from countersign.errors import NotFound
+from countersign.messages import _
 from countersign.text import fold, plain, shorten
 from countersign.workspace import links, names, storage, values
 from countersign.workspace.access import Workspace
@@ -60,7 +61,7 @@ def hold(
     partial = [one for one in held.values() if _is_only_part(draft, obj, wanted[one.id], one)]
     for record in partial[:MAX_CANDIDATES]:
         part, meant = names.quoted(wanted[record.id]), linked_records.mention(draft, obj, record)
-        draft.warn(f"{part} is only part of a title: {meant}.", f"{part} جزء من عنوان السجل: {meant}.")
+        draft.warn(_("{part} is only part of a title: {record}.", part=part, record=meant))
     return list(held.values())
 
 
@@ -86,10 +87,10 @@ def lock_in_order(draft: Draft, record_ids: Collection[UUID]) -> None:
 
 
 def label(workspace: Workspace, obj: Object, record: Record) -> str:
-    """Its title in quotes, with its reference where the title alone would not tell which record it is."""
+    """Return the record's title in quotes, with its reference if the title alone would not tell which it is."""
     title = linked_records.title(workspace, obj, record)
     alike = _alike(workspace, obj, title)
-    plain_enough = title == record.reference or [one.id for one in alike] == [record.id]
+    plain_enough = title == record.reference or [other.id for other in alike] == [record.id]
     return names.quoted(title) if plain_enough else f"{names.quoted(title)} ({record.reference})"
 
 
@@ -125,8 +126,8 @@ def _containing(workspace: Workspace, obj: Object, words: str) -> list[Record]:
 
 
 def _missing(obj: Object, name: str) -> NotFound:
-    return NotFound("not_found", f"{obj.name} has no record {names.quoted(name)}.").in_arabic(
-        f"لا يوجد في {obj.name} سجل {names.quoted(name)}."
+    return NotFound(
+        "not_found", _("{object} has no record {name}.", object=obj.name, name=names.quoted(name))
     )
 
 
@@ -161,7 +162,7 @@ def _tell_apart(workspace: Workspace, obj: Object, found: list[Record]) -> list[
             (one.name, values.show(one, record.data.get(one.key), workspace.conventions)) for one in telling
         ]
         if owners_differ:
-            shown.append((workspace.say("Owner", "المالك"), workspace.members[record.owner_id].name))
+            shown.append((workspace.translate(_("Owner")), workspace.members[record.owner_id].name))
         facts = [f"{name}: {shorten(str(value), 40)}" for name, value in shown if value is not None]
         choices.append(", ".join([linked_records.mention(workspace, obj, record), *facts]))
-    return choices + ["and more"] * (len(found) > MAX_CANDIDATES)
+    return choices + [_("and more")] * (len(found) > MAX_CANDIDATES)

@@ -6,18 +6,24 @@ from typing import Annotated, Protocol, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
 
 from countersign.errors import Conflict, Invalid, NotFound
+from countersign.messages import _, joined, listed
 from countersign.text import caseless, fold, shorten
 from countersign.workspace.limits import MAX_DESCRIPTION, MAX_NAME
 
 MAX_SUGGESTED = 60
 
-_ARABIC_KINDS = {
-    "object": "وحدة",
-    "field": "حقل",
-    "relation": "علاقة",
-    "view": "عرض",
-    "member": "عضو",
-    "option": "خيار",
+_KINDS = {
+    "object": _("object"),
+    "field": _("field"),
+    "relation": _("relation"),
+    "field or relation": _("field or relation"),
+    "view": _("view"),
+    "automation": _("automation"),
+    "schedule": _("schedule"),
+    "trigger": _("trigger"),
+    "member": _("member"),
+    "option": _("option"),
+    "record": _("record"),
 }
 
 
@@ -37,7 +43,7 @@ class Arguments(BaseModel):
 
 def _tidy(name: str) -> str:
     if not fold(name):
-        raise ValueError("a name cannot be blank")
+        raise ValueError(_("a name cannot be blank"))
     return " ".join(name.split())
 
 
@@ -60,30 +66,46 @@ def find(
         return found[0]
     if found:
         raise ambiguous(kind, name, [describe(candidate) for candidate in found])
-    known = listing([candidate.name for candidate in candidates])
-    raise NotFound(
-        "not_found", f"There is no {kind} named {quoted(name)}. The {kind}s are: {known}."
-    ).in_arabic(
-        f"لم يُعثر على {_ARABIC_KINDS.get(kind, 'شيء')} باسم {quoted(name)}."
-        + f" المتاح: {known}." * bool(candidates)
+    choices = [candidate.name for candidate in candidates]
+    message = _(
+        "There is no {kind} named {name}. The {kind}s are: {known}.",
+        kind=kind_label(kind),
+        name=quoted(name),
+        known=listing(choices),
     )
+    raise NotFound("not_found", message, choices=choices[:MAX_SUGGESTED])
 
 
 def ambiguous(kind: str, name: str, choices: list[str]) -> Invalid:
-    message = f"More than one {kind} matches {quoted(name)}: {'; '.join(choices)}. Which one is meant?"
+    """Return the error that asks which of several things a name means."""
+    which = joined(choices, _("; "))
+    message = _(
+        "More than one {kind} matches {name}: {choices}. Which one is meant?",
+        kind=kind_label(kind),
+        name=quoted(name),
+        choices=which,
+    )
     return Invalid("ambiguous", message, choices=choices)
 
 
 def check_free(kind: str, name: str, others: Iterable[Named]) -> None:
+    """Refuse a name that one of the others has, ignoring case."""
     if any(caseless(other.name) == caseless(name) for other in others):
-        raise Conflict("name_taken", f"The {kind} name {quoted(name)} is taken.").in_arabic(
-            f"الاسم {quoted(name)} مستخدم."
+        raise Conflict(
+            "name_taken", _("The {kind} name {name} is taken.", kind=kind_label(kind), name=quoted(name))
         )
 
 
+def kind_label(kind: str) -> str:
+    """Return a kind of thing, such as "field", as a message. A custom tool's own kind stays as it is."""
+    return _KINDS.get(kind, kind)
+
+
 def listing(names: Sequence[str], most: int = MAX_SUGGESTED) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more or "none"
+    """Return a message that lists the first names and counts the rest."""
+    if len(names) > most:
+        return _("{names} and {count:,} more", names=listed(names[:most]), count=len(names) - most)
+    return listed(names) or _("none")
 
 
 def quoted(text: object) -> str:

@@ -12,6 +12,7 @@ from countersign.db import Tx
 from countersign.errors import Forbidden
 from countersign.identity.callers import Caller
 from countersign.identity.roles import Level, Role, Verb
+from countersign.messages import _
 from countersign.workspace import names
 from countersign.workspace.structure import Automation, Entity, Field, Object, Relation, Side, Structure, View
 
@@ -21,7 +22,8 @@ Sources = dict[
 
 HIDDEN = "…"  # stands in for what the caller may not see
 
-_ARABIC_VERBS = {"read": "قراءة", "create": "إنشاء", "update": "تعديل", "delete": "حذف"}
+
+_VERBS = {"read": _("read"), "create": _("create"), "update": _("update"), "delete": _("delete")}
 
 
 def reads_everything(role: Role) -> bool:
@@ -121,21 +123,32 @@ class Rights:
     def require(self, verb: Verb, obj: Object, owner_id: UUID | None = None) -> None:
         """With an owner, the right is needed over that person's record."""
         if self.level(verb, obj) == "none":
-            raise Forbidden("forbidden", f"Your role may not {verb} records of {obj.name}.").in_arabic(
-                f"لا يسمح دورك ب{_ARABIC_VERBS[verb]} سجلات {obj.name}."
+            raise Forbidden(
+                "forbidden",
+                _("Your role may not {verb} records of {object}.", verb=_VERBS[verb], object=obj.name),
             )
         if owner_id and not self.may(verb, obj, owner_id):
             raise Forbidden(
-                "forbidden", f"Your role may {verb} only your own records of {obj.name}."
-            ).in_arabic(f"يسمح دورك ب{_ARABIC_VERBS[verb]} سجلاتك فقط في {obj.name}.")
+                "forbidden",
+                _(
+                    "Your role may {verb} only your own records of {object}.",
+                    verb=_VERBS[verb],
+                    object=obj.name,
+                ),
+            )
 
     def require_all(self, obj: Object, *verbs: Verb) -> None:
         """For a change that reaches every record. It asks only the role, so a refusal tells nothing of the records."""
         for verb in verbs:
             if not self.may_all(verb, obj):
                 raise Forbidden(
-                    "forbidden", f"This needs a role that may {verb} every record of {obj.name}."
-                ).in_arabic(f"يتطلب هذا دورًا يسمح ب{_ARABIC_VERBS[verb]} كل سجلات {obj.name}.")
+                    "forbidden",
+                    _(
+                        "This needs a role that may {verb} every record of {object}.",
+                        verb=_VERBS[verb],
+                        object=obj.name,
+                    ),
+                )
 
     def require_far_end(self, side: Side, owner_ids: Iterable[UUID]) -> None:
         """To link or unlink far records with these owners. A to-one link is a value of the record that has it."""
@@ -150,5 +163,5 @@ class Rights:
             self.require_all(obj, "read")
             if changing and not side.many:
                 self.require_all(obj, "update")
-        if changing and not any(self.may_all("update", obj) for _, obj in ends):
+        if changing and not any(self.may_all("update", obj) for _side, obj in ends):
             self.require_all(ends[0][1], "update")

@@ -146,7 +146,7 @@ def create_field(draft: Draft, args: CreateField) -> Changed:
     """Add a new field to an object."""
     obj = draft.object(args.object)
     fields.add(draft, obj, args)
-    draft.describe(obj, f"Add the field {args.name} to {obj.name}", f"إضافة الحقل {args.name} إلى {obj.name}")
+    draft.describe(obj, _("Add the field {name} to {object}", name=args.name, object=obj.name))
     return Changed(change=draft.change)
 
 
@@ -167,9 +167,7 @@ def update_field(draft: Draft, args: UpdateField) -> Changed:
     fields.update(
         draft, obj, field, field.changed(**args.model_dump(exclude={"object", "field"}, exclude_none=True))
     )
-    draft.describe(
-        obj, f"Change the field {field.name} of {obj.name}", f"تعديل الحقل {field.name} في {obj.name}"
-    )
+    draft.describe(obj, _("Change the field {field} of {object}", field=field.name, object=obj.name))
     return Changed(change=draft.change)
 
 
@@ -183,9 +181,7 @@ def update_field_options(draft: Draft, args: UpdateFieldOptions) -> Changed:
     obj = draft.object(args.object)
     field = draft.field(obj, args.field, inactive=True)
     options.edit(draft, obj, field, args)
-    draft.describe(
-        obj, f"Change the options of {field.name} in {obj.name}", f"تعديل خيارات {field.name} في {obj.name}"
-    )
+    draft.describe(obj, _("Change the options of {field} in {object}", field=field.name, object=obj.name))
     return Changed(change=draft.change)
 
 
@@ -199,10 +195,10 @@ def toggle_field_status(draft: Draft, args: ToggleFieldStatus) -> Changed:
     obj = draft.object(args.object)
     field = draft.field(obj, args.field, inactive=True)
     fields.set_active(draft, obj, field, args.active)
-    english, arabic = ("Turn on", "تفعيل") if args.active else ("Turn off", "تعطيل")
-    draft.describe(
-        obj, f"{english} the field {field.name} of {obj.name}", f"{arabic} الحقل {field.name} في {obj.name}"
-    )
+    if args.active:
+        draft.describe(obj, _("Turn on the field {field} of {object}", field=field.name, object=obj.name))
+    else:
+        draft.describe(obj, _("Turn off the field {field} of {object}", field=field.name, object=obj.name))
     return Changed(change=draft.change)
 
 
@@ -241,7 +237,5 @@ def delete_field(draft: Draft, args: OneField) -> Changed:
     field = draft.field(obj, args.field, inactive=True)
     draft.require_all(obj, "read", "update")
     fields.delete(draft, obj, field)
-    draft.describe(
-        obj, f"Delete the field {field.name} from {obj.name}", f"حذف الحقل {field.name} من {obj.name}"
-    )
+    draft.describe(obj, _("Delete the field {field} from {object}", field=field.name, object=obj.name))
     return Changed(change=draft.change)

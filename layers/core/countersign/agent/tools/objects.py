@@ -1,6 +1,7 @@
 from pydantic import BaseModel
 
 from countersign.agent.tooling import Changed, read_tool, write_tool
+from countersign.messages import _
 from countersign.text import fold
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
@@ -63,7 +64,7 @@ def update_object(draft: Draft, args: UpdateObject) -> Changed:
     obj = draft.object(args.object, inactive=True)
     description = obj.description if args.description is None else args.description.strip() or None
     objects.update(draft, obj, obj.changed(name=args.name or obj.name, description=description))
-    draft.describe(obj, f"Change the object {obj.name}", f"تعديل الوحدة {obj.name}")
+    draft.describe(obj, _("Change the object {object}", object=obj.name))
     return Changed(change=draft.change)
 
 
@@ -77,6 +78,8 @@ def toggle_object_status(draft: Draft, args: ToggleObjectStatus) -> Changed:
     """Turn an object off or on again. Its records are kept. Objects cannot be deleted."""
     obj = draft.object(args.object, inactive=True)
     objects.set_active(draft, obj, args.active)
-    english, arabic = ("Turn on", "تفعيل") if args.active else ("Turn off", "تعطيل")
-    draft.describe(obj, f"{english} the object {obj.name}", f"{arabic} الوحدة {obj.name}")
+    if args.active:
+        draft.describe(obj, _("Turn on the object {object}", object=obj.name))
+    else:
+        draft.describe(obj, _("Turn off the object {object}", object=obj.name))
     return Changed(change=draft.change)

@@ -7,6 +7,7 @@ from pydantic import StringConstraints
 
 from countersign.errors import Invalid
 from countersign.identity.tenants import TimeZone
+from countersign.messages import _
 from countersign.workspace import names
 from countersign.workspace.access import Workspace
 from countersign.workspace.automations import conditions, cron, readiness, summaries
@@ -63,8 +64,10 @@ def find(workspace: Workspace, name: str) -> Automation:
 
 def create(draft: Draft, spec: AutomationSpec) -> None:
     if (spec.schedule is None) == (spec.object is None):
-        raise Invalid("invalid_arguments", "Give either schedule, or the object of a trigger.")
-    check_limit(len(draft.structure.automations()) + 1, MAX_AUTOMATIONS, "automations in a workspace")
+        raise Invalid(
+            "invalid_arguments", _("An automation needs either a schedule or an object to watch.")
+        ).advising("Give either schedule, or the object of a trigger.")
+    check_limit(len(draft.structure.automations()) + 1, MAX_AUTOMATIONS, _("automations in a workspace"))
     blank = Automation(
         id=draft.new_id("automation"),
         name=spec.name,
@@ -78,7 +81,7 @@ def create(draft: Draft, spec: AutomationSpec) -> None:
         blank = blank.changed(object_id=draft.object(spec.object).id, event="matched")
     new = _with_changes(draft, blank, AutomationChanges(**dict(spec)))
     readiness.check(draft.tx, draft.structure, new, draft.now)
-    _save(draft, None, new, "Create", "إنشاء")
+    _save(draft, None, new, _("Create the automation {name}", name=new.name))
 
 
 def update(draft: Draft, name: str, given: AutomationChanges) -> None:
@@ -89,12 +92,12 @@ def update(draft: Draft, name: str, given: AutomationChanges) -> None:
         new = new.changed(owner_id=draft.caller.id, paused_reason=None)
         if new.active:
             readiness.check(draft.tx, draft.structure, new, draft.now)
-    _save(draft, old, new, "Change", "تعديل")
+    _save(draft, old, new, _("Change the automation {name}", name=old.name))
 
 
 def delete(draft: Draft, name: str) -> None:
     old = find(draft, name)
-    _save(draft, old, old.changed(deleted=True), "Delete", "حذف")
+    _save(draft, old, old.changed(deleted=True), _("Delete the automation {name}", name=old.name))
 
 
 def _with_changes(draft: Draft, old: Automation, given: AutomationChanges) -> Automation:
@@ -114,7 +117,10 @@ def _with_changes(draft: Draft, old: Automation, given: AutomationChanges) -> Au
         else ("schedule", {"object", "event", "filters", "match"})
     )
     if misplaced := given.model_dump(include=foreign, exclude_none=True):
-        raise Invalid("invalid_arguments", f"A {kind} does not take: {', '.join(misplaced)}.")
+        message = _("An automation has the settings of a schedule or those of a trigger, but not both.")
+        raise Invalid("invalid_arguments", message, arguments=list(misplaced)).advising(
+            f"A {kind} does not take: {', '.join(misplaced)}."
+        )
     return old.changed(**changes, **(_trigger if old.object_id else _schedule)(draft, old, given))
 
 
@@ -135,7 +141,9 @@ def _trigger(draft: Draft, old: Automation, given: Settings) -> dict[str, Any]:
     if given.filters is not None:
         condition = conditions.save(draft, obj, given.filters, given.match or condition.match)
     elif obj.id != old.object_id and condition.filters:
-        raise Invalid("invalid_arguments", "Another object needs new filters, or an empty list of them.")
+        raise Invalid("invalid_arguments", _("The filters were written for another object.")).advising(
+            "Another object needs new filters, or an empty list of them."
+        )
     elif given.match and condition.filters:
         condition = condition.model_copy(update={"match": given.match})
     else:
@@ -143,15 +151,12 @@ def _trigger(draft: Draft, old: Automation, given: Settings) -> dict[str, Any]:
     return {**changes, "condition": condition.model_dump(mode="json")}
 
 
-def _save(draft: Draft, old: Automation | None, new: Automation, english: str, arabic: str) -> None:
+def _save(draft: Draft, old: Automation | None, new: Automation, label: str) -> None:
     draft.save(new)
     before = summaries.card(draft, old) if old else {}
     after = {} if new.deleted else summaries.card(draft, new)
-    for label in before | after:
-        draft.show(label, before.get(label), after.get(label))
+    for heading in before | after:
+        draft.show(heading, before.get(heading), after.get(heading))
     if new.autonomy_mode == "may_act_alone" and new.active and not new.deleted:
-        draft.warn(
-            "Its runs can change records with no card.", "يمكن لتشغيلاتها تغيير السجلات دون بطاقة موافقة."
-        )
-    name, target = (old or new).name, draft.structure.get(Object, new.target_id)
-    draft.describe(target, f"{english} the automation {name}", f"{arabic} الأتمتة {name}")
+        draft.warn(_("Its runs can change records with no card."))
+    draft.describe(draft.structure.get(Object, new.target_id), label)

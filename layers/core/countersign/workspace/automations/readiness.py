@@ -8,6 +8,7 @@ from countersign.db import Tx
 from countersign.errors import Conflict, Forbidden, Invalid
 from countersign.identity.callers import load_caller
 from countersign.identity.roles import Verb
+from countersign.messages import _
 from countersign.workspace.access import Workspace
 from countersign.workspace.automations import conditions, cron
 from countersign.workspace.structure import Automation, Object, Structure
@@ -24,24 +25,43 @@ class People(NamedTuple):
 
 
 def check(tx: Tx, structure: Structure, automation: Automation, now: datetime) -> People:
-    def seen_by(member: UUID, part: str) -> Workspace:
+    def seen_by(member: UUID, if_deactivated: str) -> Workspace:
         try:
             return Workspace(tx, load_caller(tx, member), now, structure)
         except Forbidden as refusal:
             if refusal.code == "workspace_suspended":
                 raise
-            raise Unready(f"Its {part} is deactivated.") from None
+            raise Unready(if_deactivated) from None
 
-    owner = seen_by(automation.owner_id, "owner")
-    approver = seen_by(automation.approver_id, "approver") if automation.approver_id else owner
+    owner = seen_by(automation.owner_id, _("Its owner is deactivated."))
+    approver = (
+        seen_by(automation.approver_id, _("Its approver is deactivated."))
+        if automation.approver_id
+        else owner
+    )
     _check_rights(automation, owner, approver)
-    target = _usable(owner, automation.target_id, "writes to")
+    target = _usable(
+        owner,
+        automation.target_id,
+        _("The object that it writes to was removed, turned off or hidden from its owner."),
+    )
     if all(approver.level(verb, target) == "none" for verb in ("create", "update", "delete")):
-        raise Unready(f"Its approver, {approver.caller.name}, may not write to {target.name}.")
+        raise Unready(
+            _(
+                "Its approver, {approver}, may not write to {target}.",
+                approver=approver.caller.name,
+                target=target.name,
+            )
+        )
     if automation.object_id:
-        watched, condition = _usable(owner, automation.object_id, "watches"), conditions.of(automation)
+        watched = _usable(
+            owner,
+            automation.object_id,
+            _("The object that it watches was removed, turned off or hidden from its owner."),
+        )
+        condition = conditions.of(automation)
         if condition is None or conditions.restore(owner, watched, condition) is None:
-            raise Unready("Its filters use something that was removed, turned off or given another type.")
+            raise Unready(_("Its filters use something that was removed, turned off or given another type."))
     else:
         try:
             cron.check(automation.cron or "", automation.time_zone or "", now)
@@ -50,21 +70,21 @@ def check(tx: Tx, structure: Structure, automation: Automation, now: datetime) -
     return People(owner, approver)
 
 
-def _usable(owner: Workspace, object_id: UUID, use: str) -> Object:
+def _usable(owner: Workspace, object_id: UUID, if_unusable: str) -> Object:
     for obj in owner.objects():
         if obj.id == object_id:
             return obj
-    raise Unready(f"The object that it {use} was removed, turned off or hidden from its owner.")
+    raise Unready(if_unusable)
 
 
 def _check_rights(automation: Automation, owner: Workspace, approver: Workspace) -> None:
     """A task has its approver's rights, so these must be among its owner's."""
     if "automation.manage" not in owner.caller.role.permissions:
-        raise Unready(f"Its owner, {owner.caller.name}, may no longer manage automations.")
+        raise Unready(_("Its owner, {owner}, may no longer manage automations.", owner=owner.caller.name))
     if approver.caller.id == owner.caller.id:
         return
     if automation.autonomy_mode == "may_act_alone":
-        raise Unready("One that acts alone does so in its owner's name, so it can have no other approver.")
+        raise Unready(_("One that acts alone does so in its owner's name, so it can have no other approver."))
     # Two people's own records are different records, so only "all" covers another's "own".
     exceeds = any(
         approver.level(verb, obj) != "none" and owner.level(verb, obj) != "all"
@@ -72,4 +92,6 @@ def _check_rights(automation: Automation, owner: Workspace, approver: Workspace)
         for verb in get_args(Verb)
     )
     if exceeds or not set(approver.caller.role.permissions) <= set(owner.caller.role.permissions):
-        raise Unready(f"Its approver, {approver.caller.name}, has rights that its owner lacks.")
+        raise Unready(
+            _("Its approver, {approver}, has rights that its owner lacks.", approver=approver.caller.name)
+        )

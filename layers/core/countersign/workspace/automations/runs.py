@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from countersign.db import Row, Tx, as_json
 from countersign.errors import ErrorBody, Problem
+from countersign.messages import _
 from countersign.workspace.access import Workspace
 from countersign.workspace.rights import reads_everything
 from countersign.workspace.structure import Automation, Object
@@ -63,7 +64,7 @@ def latest(workspace: Workspace, automation: Automation, most: int, *, failed: b
 def _shown(workspace: Workspace, automation: Automation, row: Row) -> TaskRun:
     """A refusal can quote any record that the run's approver may read, so others may get only its code."""
     if row["outcome"] and row["error"] and not _reads_as_much(workspace, row["approver_id"]):
-        message = workspace.say("Only its approver sees the reason.", "لا يرى السبب إلا معتمِدها.")
+        message = workspace.translate(_("Only its approver sees the reason."))
         row["error"] = {"code": row["error"]["code"], "message": message}
     can_retry = (
         row["status"] == "failed"

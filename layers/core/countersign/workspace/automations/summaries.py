@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel
 
 from countersign.errors import Invalid
+from countersign.messages import _
 from countersign.workspace.access import Workspace
 from countersign.workspace.automations import conditions, cron, readiness, runs
 from countersign.workspace.automations.conditions import Condition
@@ -19,19 +20,10 @@ from countersign.workspace.views import saved_filters
 
 SHOWN = 3
 
-_EVENTS = {
-    "created": ("A record of {} is created", "عند إنشاء سجل في {}"),
-    "updated": ("A record of {} is updated", "عند تعديل سجل في {}"),
-    "deleted": ("A record of {} is deleted", "عند حذف سجل من {}"),
-    "matched": ("A record of {} is created or updated", "عند إنشاء سجل في {} أو تعديله"),
-}
 _MODES = {
-    "draft_only": ("Only drafts its changes", "تكتفي بمسودة لتغييراتها"),
-    "needs_approval": ("Asks before each change", "تطلب الموافقة قبل كل تغيير"),
-    "may_act_alone": (
-        "Makes changes without asking, except dangerous ones",
-        "تغيّر دون موافقة، عدا التغييرات الخطرة",
-    ),
+    "draft_only": _("Only drafts its changes"),
+    "needs_approval": _("Asks before each change"),
+    "may_act_alone": _("Makes changes without asking, except dangerous ones"),
 }
 
 
@@ -63,7 +55,7 @@ def summary(workspace: Workspace, automation: Automation) -> Summary:
     try:
         readiness.check(workspace.tx, workspace.structure, automation, workspace.now)
     except readiness.Unready as unready:
-        reason = unready.message
+        reason = workspace.translate(unready.message)
     active = automation.active and not reason
     watched = workspace.structure.get(Object, automation.object_id) if automation.object_id else None
     condition = conditions.of(automation) if watched else None
@@ -73,7 +65,7 @@ def summary(workspace: Workspace, automation: Automation) -> Summary:
             include={"name", "goal", "autonomy_mode", "max_steps", "max_cost_cents", "time_zone", "event"}
         ),
         action_target_object=workspace.structure.get(Object, automation.target_id).name,
-        when=_when(workspace, automation, readable=bool(coming)),
+        when=workspace.translate(_when(workspace, automation, readable=bool(coming))),
         active=active,
         paused_reason=reason,
         owner=workspace.members[automation.owner_id].name,
@@ -89,22 +81,20 @@ def summary(workspace: Workspace, automation: Automation) -> Summary:
 
 
 def card(workspace: Workspace, automation: Automation) -> dict[str, Any]:
-    say, members = workspace.say, workspace.members
+    members = workspace.members
     coming = _next_runs(workspace, automation)
     return {
-        say("Name", "الاسم"): automation.name,
-        say("When", "متى"): _when(workspace, automation, readable=bool(coming)),
-        say("Next runs", "المواعيد القادمة"): (
-            ", ".join(f"{one:%Y-%m-%d %H:%M}" for one in coming if automation.active) or None
-        ),
-        say("Goal", "الهدف"): automation.goal,
-        say("Writes only to", "تكتب فقط في"): workspace.structure.get(Object, automation.target_id).name,
-        say("Approver", "المعتمِد"): members[automation.approver_id or automation.owner_id].name,
-        say("Owner", "المالك"): members[automation.owner_id].name,
-        say("Autonomy", "الاستقلالية"): say(*_MODES[automation.autonomy_mode]),
-        say("Most steps a run", "أقصى خطوات للتشغيل"): automation.max_steps,
-        say("Most cents a run", "أقصى تكلفة للتشغيل بالسنت"): automation.max_cost_cents,
-        say("Active", "مفعّلة"): automation.active,
+        _("Name"): automation.name,
+        _("When"): _when(workspace, automation, readable=bool(coming)),
+        _("Next runs"): (", ".join(f"{one:%Y-%m-%d %H:%M}" for one in coming if automation.active) or None),
+        _("Goal"): automation.goal,
+        _("Writes only to"): workspace.structure.get(Object, automation.target_id).name,
+        _("Approver"): members[automation.approver_id or automation.owner_id].name,
+        _("Owner"): members[automation.owner_id].name,
+        _("Autonomy"): _MODES[automation.autonomy_mode],
+        _("Most steps a run"): automation.max_steps,
+        _("Most cents a run"): automation.max_cost_cents,
+        _("Active"): automation.active,
     }
 
 
@@ -118,19 +108,25 @@ def _next_runs(workspace: Workspace, automation: Automation) -> list[datetime]:
 
 
 def _when(workspace: Workspace, automation: Automation, *, readable: bool) -> str:
-    say = workspace.say
+    """Return a message that says when the automation runs. `readable` is whether its schedule is valid."""
     if not (automation.object_id and automation.event):
         given = automation.cron or ""
-        words = cron.in_words(given, workspace.now) if readable else given
-        unreversed = f"\u2066{given}\u2069"  # or Arabic text would show its five fields right to left
-        arabic = (cron.in_arabic(given) if readable else None) or f"حسب الجدول {unreversed}"
-        return f"{say(words, arabic)} ({automation.time_zone})"
+        words = (
+            cron.in_words(given, workspace.now, workspace.caller.language)
+            if readable
+            else cron.as_written(given)
+        )
+        return _("{schedule} ({time_zone})", schedule=words, time_zone=automation.time_zone)
     obj = workspace.structure.get(Object, automation.object_id)
     condition = conditions.of(automation) or Condition()
-    happening = say(*_EVENTS[automation.event]).format(obj.name)
-    joint = say(" and ", " و ") if condition.match == "all" else say(" or ", " أو ")
-    if not (tests := joint.join(saved_filters.in_words(workspace, obj, one) for one in condition.filters)):
-        return happening
+    event = {
+        "created": _("A record of {object} is created", object=obj.name),
+        "updated": _("A record of {object} is updated", object=obj.name),
+        "deleted": _("A record of {object} is deleted", object=obj.name),
+        "matched": _("A record of {object} is created or updated", object=obj.name),
+    }[automation.event]
+    if not (filters := saved_filters.in_words(workspace, obj, condition.filters, condition.match)):
+        return event
     if automation.event in ("created", "deleted"):
-        return say(f"{happening} with {tests}", f"{happening} وفيه {tests}")
-    return say(f"{happening}, and comes to have {tests}", f"{happening} ليصبح فيه {tests}")
+        return _("{event} with {filters}", event=event, filters=filters)
+    return _("{event}, and comes to have {filters}", event=event, filters=filters)

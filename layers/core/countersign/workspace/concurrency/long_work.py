@@ -9,18 +9,13 @@ from uuid import UUID
 
 from countersign.db import Tx
 from countersign.errors import Conflict
+from countersign.messages import _
 from countersign.workspace.access import Workspace
 
 LOCK_WAIT_SECONDS = 3  # longer than any ordinary write waits, so that the ordinary one gives way
 
 _PREFIX = "long"
 _MARK = "long work"
-_KINDS = {
-    "import_records": ("An import into {}", "استيراد إلى {}"),
-    "change_field_type": ("A change of a field's type in {}", "تغيير نوع حقل في {}"),
-    "undo_change": ("An undo in {}", "تراجع عن تغيير في {}"),
-}
-_OTHER_KIND = ("A large change to {}", "تغيير كبير في {}")
 
 
 class LongWork(NamedTuple):
@@ -29,13 +24,14 @@ class LongWork(NamedTuple):
 
 
 class Busy(Conflict):
-    def __init__(self, english: str, arabic: str, **details: str) -> None:
-        super().__init__("busy", f"{english}, and this has to wait until it ends.", **details)
-        self.in_arabic(f"{arabic}، ويلزم الانتظار حتى ينتهي.")
+    """A write met the locks of long work, and can be tried again when that ends."""
+
+    def __init__(self, message: str, **details: str) -> None:
+        super().__init__("busy", message, **details)
 
     @classmethod
     def unnamed(cls) -> "Busy":
-        return cls("Other work is under way", "هناك عمل آخر قيد التنفيذ")
+        return cls(_("Other work is under way, and this has to wait until it ends."))
 
 
 def announce(tx: Tx, tool: str, object_id: UUID | None) -> None:
@@ -68,6 +64,18 @@ def refusal(workspace: Workspace, work: LongWork) -> Busy:
     """It names the work only to a caller who may read its object."""
     for obj in workspace.objects(inactive=True):
         if obj.id.hex == work.object_id:
-            english, arabic = (text.format(obj.name) for text in _KINDS.get(work.tool, _OTHER_KIND))
-            return Busy(f"{english} is under way", f"يجري الآن {arabic}", work=work.tool, object=obj.name)
+            what = _describe(work.tool, obj.name)
+            message = _("{work} is under way, and this has to wait until it ends.", work=what)
+            return Busy(message, work=work.tool, object=obj.name)
     return Busy.unnamed()
+
+
+def _describe(tool: str, object_name: str) -> str:
+    match tool:
+        case "import_records":
+            return _("An import into {object}", object=object_name)
+        case "change_field_type":
+            return _("A change of a field's type in {object}", object=object_name)
+        case "undo_change":
+            return _("An undo in {object}", object=object_name)
+    return _("A large change to {object}", object=object_name)

@@ -9,6 +9,7 @@ from annotated_types import Interval
 from pydantic import BaseModel
 
 from countersign.errors import Invalid
+from countersign.messages import _
 from countersign.workspace import lookup
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import SAMPLE, Difference, Item
@@ -52,7 +53,9 @@ class History(BaseModel):
 
 def page(workspace: Workspace, query: HistoryQuery) -> History:
     if query.record is not None and query.object is None:
-        raise Invalid("invalid_arguments", "record needs object.")
+        raise Invalid(
+            "invalid_arguments", _("To see a record's history, say which object it belongs to.")
+        ).advising("record needs object.")
     obj = None if query.object is None else workspace.object(query.object, inactive=True)
     record_id = lookup.find(workspace, obj, query.record).id if obj and query.record is not None else None
     conditions = ["(%(source_type)s::text IS NULL OR source_type = %(source_type)s)"]
@@ -83,7 +86,7 @@ def _position(workspace: Workspace, cursor: str) -> int:
     try:
         [last] = log.select(workspace, "id = %(id)s", id=UUID(cursor))
     except ValueError:
-        raise Invalid("invalid_cursor", "The cursor does not belong to this history.") from None
+        raise Invalid("invalid_cursor", _("The cursor does not belong to this history.")) from None
     return last.position
 
 
@@ -99,10 +102,10 @@ def entry(
     )
     comparison = _compare(workspace, change, [Item(**row) for row in rows[:SAMPLE]])
     differences = list(islice(comparison.differences(), most + 1))
-    partly = workspace.say("A change to this record and others", "تغيير شمل هذا السجل وغيره")
+    partly = _("A change to this record and others")
     return Entry(
         change=str(change.id) if change.readable else None,
-        label=change.label if change.readable else partly,
+        label=change.label if change.readable else workspace.translate(partly),
         at=change.created_at.astimezone(workspace.caller.zone),
         by=workspace.members[change.actor_id].name,
         source_type=change.source_type,

@@ -6,10 +6,13 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
+from countersign.messages import _
 from countersign.text import shorten
 from countersign.workspace import storage, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Difference, Item
+from countersign.workspace.history import properties
+from countersign.workspace.names import kind_label
 from countersign.workspace.rights import HIDDEN
 from countersign.workspace.storage import Record, linked_records
 from countersign.workspace.structure import ID, Entity, Field, Object, Relation
@@ -52,7 +55,7 @@ class Comparison:
                 old = self._value(self.before.get(field.id, field), before.get(field.key))
                 yield prefix + field.name, old, self._value(field, item.after[field.key]), field.currency
         if "owner" in before:
-            owner = self.workspace.say("Owner", "المالك")
+            owner = self.workspace.translate(_("Owner"))
             yield prefix + owner, self._named(before["owner"]), self._named(item.after["owner"])
 
     def _link(self, item: Item) -> Iterator[tuple[str, Any, Any]]:
@@ -66,12 +69,14 @@ class Comparison:
         if not self.workspace.may_see(entity):
             return
         if item.adds or item.removes:
-            what = entity.type if isinstance(entity, Field) else entity.kind
+            label = values.type_of(entity).label if isinstance(entity, Field) else kind_label(entity.kind)
+            what = self.workspace.translate(label)
             yield (entity.name, None, what) if item.adds else (entity.name, what, None)
             return
         for key, old in (item.before or {}).items():
             if key != "slug":
-                yield f"{entity.name}: {key}", self._named(old), self._named(item.after[key])
+                heading = f"{entity.name}: {self.workspace.translate(properties.label(key))}"
+                yield heading, self._named(old), self._named(item.after[key])
 
     def _value(self, field: Entity, stored: Any) -> Any:
         assert isinstance(field, Field)

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from countersign.db import as_json
+from countersign.messages import _
 from countersign.text import digest
 from countersign.workspace.drafts import Difference, Draft
 from countersign.workspace.history.differences import Comparison
@@ -45,8 +46,7 @@ def _add_lines(draft: Draft, kind: str) -> None:
     if len(missing) > MAX_ADDED_LINES or (missing and draft.counts[kind] > len(items)):
         total = draft.counts[kind]
         draft.warn(
-            f"Only the first are shown. In all, it makes {total:,} changes of this kind.",
-            f"المعروض هو الأول فقط. مجموع التغييرات من هذا النوع: {total:,}.",
+            _("Only the first are shown. In all, it makes {total:,} changes of this kind.", total=total)
         )
 
 
@@ -58,8 +58,7 @@ def _fit(draft: Draft) -> None:
             break
     if draft.preview.changes != whole:
         draft.warn(
-            "Long values are shortened here, around where they first differ. They are written in full.",
-            "القيم الطويلة مختصرة هنا حول موضع أول اختلاف، وتُكتب كاملة.",
+            _("Long values are shortened here, around where they first differ. They are written in full.")
         )
 
 

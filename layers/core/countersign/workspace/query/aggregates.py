@@ -11,6 +11,7 @@ from annotated_types import Interval
 from pydantic import BaseModel
 
 from countersign.errors import Invalid
+from countersign.messages import _
 from countersign.text import shorten
 from countersign.workspace import names, values
 from countersign.workspace.access import Workspace
@@ -105,14 +106,21 @@ class _Question:
         if takes and not (self.column and takes(type_of(self.column))):
             side = self.measured.side if self.measured else None
             holder = workspace.far_object(side) if side else obj
-            valid = names.listing([one.name for one in workspace.fields(holder) if takes(type_of(one))])
-            raise Invalid(
-                "invalid_arguments", f"{asked.op} needs one of these fields of {holder.name}: {valid}."
+            choices = [field.name for field in workspace.fields(holder) if takes(type_of(field))]
+            message = _(
+                "This figure needs one of these fields of {object}: {fields}.",
+                object=holder.name,
+                fields=names.listing(choices),
+            )
+            raise Invalid("invalid_arguments", message, choices=choices).advising(
+                f"{asked.op} needs one of them as field."
             )
         if asked.bucket and not (
             self.grouped and self.grouped.column and type_of(self.grouped.column).temporal
         ):
-            raise Invalid("invalid_arguments", "bucket needs a group_by that is a date or a datetime.")
+            raise Invalid("invalid_arguments", _("Only dates can be grouped by period.")).advising(
+                "bucket needs a group_by that is a date or a datetime."
+            )
         self.currency = self.column.currency if takes and isinstance(self.column, Field) else None
         self.matching = filters.where(workspace, obj, asked.filters, asked.match, self.params)
         self.aliases: dict[Side | None, str] = {None: "record"}

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter, ValidationError, ValidationInfo, field_validator
 
 from countersign.errors import Invalid, Malformed
+from countersign.messages import _
 from countersign.text import load_json
 from countersign.workspace import names
 from countersign.workspace.limits import MAX_FILTER_DEPTH, MAX_INNER_FILTERS, check_limit
@@ -65,6 +66,12 @@ class Filter(Arguments):
             place = ".".join(map(str, ["value", *fault["loc"]]))
             raise Invalid(
                 "invalid_filter",
+                _(
+                    "The condition on the records of {relation} cannot be read.",
+                    relation=names.quoted(self.field),
+                ),
+                field=self.field,
+            ).advising(
                 f"{self.op} on {names.quoted(self.field)} needs a list of filters on the linked record, each "
                 f"with field, op and value ({place}: {fault['msg']}). For a list of values, use in or not_in.",
             ) from None
@@ -77,6 +84,8 @@ def check_size(filters: list[Filter]) -> None:
     """One level at a time, so that nothing beyond the limits is parsed."""
     depth = count = 0
     while nesting := [one for one in filters if one.op in NESTING]:
-        check_limit(depth := depth + 1, MAX_FILTER_DEPTH, "levels of some and none")
+        check_limit(depth := depth + 1, MAX_FILTER_DEPTH, _("levels of conditions on linked records"))
         filters = [each for one in nesting for each in one.inner]
-        check_limit(count := count + len(filters), MAX_INNER_FILTERS, "filters inside some and none")
+        check_limit(
+            count := count + len(filters), MAX_INNER_FILTERS, _("filters inside conditions on linked records")
+        )

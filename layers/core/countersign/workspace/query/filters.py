@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any
 
 from countersign.errors import Invalid
+from countersign.messages import _, listed
 from countersign.text import fold, plain
 from countersign.workspace.access import Workspace
 from countersign.workspace.limits import MAX_FILTER_VALUES, check_limit
@@ -57,7 +58,7 @@ def keyed(workspace: Workspace, obj: Object, filters: list[Filter], params: Para
     Only live records have keys. None if the records' rows are needed, or no filter gives each record once.
     """
     found = [(path(workspace, obj, one.field), one) for one in filters]
-    if workspace.only_owner(obj) or any(at.side or not isinstance(at.column, Field) for at, _ in found):
+    if workspace.only_owner(obj) or any(at.side or not isinstance(at.column, Field) for at, _given in found):
         return None
     for index, (at, given) in enumerate(found):
         if isinstance(at.column, Field) and not type_of(at.column).many and given.op not in _OPPOSITES:
@@ -85,12 +86,15 @@ def ambiguity_note(workspace: Workspace, obj: Object, filters: list[Filter], mat
     )
     if match == "any" or not (repeated := [name for name, count in crossed.items() if count > 1]):
         return None
-    listed = ", ".join(repeated)
+    relations = listed(repeated)
     example = f'{{"field": "{repeated[0]}", "op": "some", "value": [filters]}}'
-    return workspace.say(
-        f"Each filter on {listed} may match a different linked record. To ask about one record, use {example}.",
-        f"قد يطابق كل شرط على {listed} سجلًا مرتبطًا مختلفًا. للسؤال عن سجل واحد استخدم {example}.",
+    note = _(
+        "Each filter on {relations} may match a different linked record. To ask about one record, "
+        "use {example}.",
+        relations=relations,
+        example=example,
     )
+    return workspace.translate(note)
 
 
 def _readable(workspace: Workspace, obj: Object, row: str, params: Params) -> str:
@@ -131,7 +135,12 @@ def _parsed(found: Path, field: Column, given: Filter) -> tuple[str, list[Any]]:
     allowed = [*type_of(field).operators, *(() if found.column else NESTING)]
     if given.op not in allowed:
         hint = f" {given.op} takes a relation alone as its field." if given.op in NESTING else ""
-        raise Invalid("invalid_filter", f"{found.name} takes these operators: {', '.join(allowed)}.{hint}")
+        raise _bad_filter(
+            _("{field} cannot be compared in this way.", field=found.name),
+            found.name,
+            f"{found.name} takes these operators: {', '.join(allowed)}.{hint}",
+            operators=allowed,
+        )
     op = _OPPOSITES.get(given.op, given.op)
     op = "eq" if op == "contains" and type_of(field).many else op
     return op, _ends(found, field, given.value) if op == "between" else _values(found, given)
@@ -140,12 +149,20 @@ def _parsed(found: Path, field: Column, given: Filter) -> tuple[str, list[Any]]:
 def _values(found: Path, given: Filter) -> list[Any]:
     value = given.value
     if given.op in ("empty", "not_empty") and value not in (None, "", [], True):
-        raise Invalid("invalid_filter", f"empty and not_empty on {found.name} take no value.")
+        raise _bad_filter(
+            _("A filter on whether {field} is empty takes no value.", field=found.name),
+            found.name,
+            f"empty and not_empty on {found.name} take no value.",
+        )
     if given.op not in ("in", "not_in"):
         return [value]
     if not isinstance(value, list) or not value:
-        raise Invalid("invalid_filter", f"{given.op} on {found.name} needs a list of values.")
-    check_limit(len(value), MAX_FILTER_VALUES, "values in a filter")
+        raise _bad_filter(
+            _("The filter on {field} needs a list of values.", field=found.name),
+            found.name,
+            f"{given.op} on {found.name} needs a list of values.",
+        )
+    check_limit(len(value), MAX_FILTER_VALUES, _("values in a filter"))
     return value
 
 
@@ -156,7 +173,15 @@ def _ends(found: Path, field: Column, value: Any) -> list[Any]:
     if len(ends) == 2 or (temporal and len(ends) == 1 and periods.is_period(str(ends[0]))):
         return ends
     period = ', or one period such as "this month"' if temporal else ""
-    raise Invalid("invalid_filter", f"between on {found.name} needs a list of two values{period}.")
+    raise _bad_filter(
+        _("The range of {field} needs a start and an end.", field=found.name),
+        found.name,
+        f"between on {found.name} needs a list of two values{period}.",
+    )
+
+
+def _bad_filter(message: str, field_name: str, advice: str, **details: Any) -> Invalid:
+    return Invalid("invalid_filter", message, field=field_name, **details).advising(advice)
 
 
 def _title_test(
@@ -204,20 +229,24 @@ def _comparison(subject: str, op: str, bounds: list[tuple[Any, Any]], params: Pa
         sign, limit = {"lt": ("<", low), "lte": ("<=", high), "gt": (">", high), "gte": (">=", low)}[op]
         return f"{subject} {sign} {params.add(limit)}"
     if all(first == last for first, last in bounds):
-        return f"{subject} IN ({', '.join(params.add(first) for first, _ in bounds)})"
+        return f"{subject} IN ({', '.join(params.add(first) for first, _last in bounds)})"
     return " OR ".join(between(*one) for one in bounds)
 
 
 def _text_test(workspace: Workspace, field: Field, op: str, value: Any, params: Params) -> str:
     text = fold(str(value)) if isinstance(value, str | int) else ""
     if not text:
-        raise Invalid("invalid_filter", f"{op} on {field.name} needs text that is not blank.")
+        raise Invalid(
+            "invalid_filter",
+            _("The filter on {field} needs text that is not blank.", field=field.name),
+            field=field.name,
+        )
     text = type_of(field).filter_term(text)
     if op == "contains":
         rare = keys.containing(workspace.tx, [field], text)
         if rare is None:
             return f"strpos(text, {params.add(text)}) > 0"
-        return f"number = ANY ({params.add([number for _, number in rare])}::bigint[])"
+        return f"number = ANY ({params.add([number for _field_id, number in rare])}::bigint[])"
     if not type_of(field).searched_as_written:  # any word of its search text may start so
         return f"strpos(' ' || text, {params.add(' ' + text)}) > 0"
     low, high = map(params.add, keys.prefix_range(text))

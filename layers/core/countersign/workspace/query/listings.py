@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from countersign.errors import Invalid
+from countersign.messages import _
 from countersign.workspace import values
 from countersign.workspace.access import Workspace
 from countersign.workspace.query import paths
@@ -38,7 +39,11 @@ def columns(workspace: Workspace, obj: Object, names: list[str] | None) -> list[
     chosen = list(dict.fromkeys(paths.path(workspace, obj, name) for name in names))
     for one in chosen:
         if one.side and one.column and one.side.many:
-            message = f"A record can have several {one.side.name}. Query those for {one.column.name}."
+            message = _(
+                "A record can have several {relation}. Query those for {field}.",
+                relation=one.side.name,
+                field=one.column.name,
+            )
             raise Invalid("invalid_arguments", message)
     return chosen
 

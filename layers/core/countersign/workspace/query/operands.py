@@ -4,7 +4,8 @@ from datetime import UTC, date, datetime, time
 from typing import Any
 
 from countersign.errors import Invalid
-from countersign.workspace import names, values
+from countersign.messages import _
+from countersign.workspace import values
 from countersign.workspace.access import Workspace
 from countersign.workspace.query import periods
 from countersign.workspace.query.paths import Column
@@ -16,7 +17,11 @@ from countersign.workspace.values.dates import read_date, read_datetime
 def bounds(workspace: Workspace, column: Column, value: Any) -> tuple[Any, Any]:
     """They differ for a period, and for a day on a datetime column. A system field's are its own values."""
     if value is None or isinstance(value, list | dict) or not str(value).strip():
-        raise Invalid("invalid_filter", f"The filter on {column.name} needs one value, or the op `empty`.")
+        raise Invalid(
+            "invalid_filter",
+            _("The filter on {column} needs one value.", column=column.name),
+            field=column.name,
+        ).advising("Give one value, or use the op `empty`.")
     if type_of(column).temporal:
         low, high = (_temporal_key(column, one) for one in _span(workspace, column, str(value)))
         return low, high
@@ -43,9 +48,10 @@ def _span(workspace: Workspace, column: Column, text: str) -> tuple[date, date]:
         start, end = datetime.combine(first, time.min, zone), datetime.combine(last, time.max, zone)
         return start.astimezone(UTC), max(end.replace(fold=fold).astimezone(UTC) for fold in (0, 1))
     except (values.BadValue, OverflowError) as fault:
-        reason = fault if isinstance(fault, values.BadValue) else "is outside the calendar"
-        message = f"{column.name}: {names.quoted(text)} {reason}. A filter also takes: {periods.KNOWN}."
-        raise Invalid("invalid_value", message) from None
+        bad = fault if isinstance(fault, values.BadValue) else values.BadValue(_("is outside the calendar"))
+        raise values.refusal(column.name, text, bad).advising(
+            f"A filter also takes: {periods.KNOWN}."
+        ) from None
 
 
 def _temporal_key(column: Column, moment: date) -> Any:

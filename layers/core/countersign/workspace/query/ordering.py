@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from countersign.db.transactions import Row
 from countersign.errors import Invalid
+from countersign.messages import _
 from countersign.workspace.access import Workspace
 from countersign.workspace.names import Arguments
 from countersign.workspace.query import filters, paths
@@ -163,7 +164,11 @@ class Ordering:
         if not found.side:
             return self._column_key(column, "record")
         if found.side.many:
-            message = f"A record can have several {found.side.name}, so {found.name} cannot sort it."
+            message = _(
+                "A record can have several {side}, so {field} cannot sort it.",
+                side=found.side.name,
+                field=found.name,
+            )
             raise Invalid("invalid_filter", message)
         return f"(SELECT {self._column_key(column, 'far')} {filters.linked(self._workspace, found.side, self._params)})"
 
@@ -181,7 +186,7 @@ class Ordering:
 
 
 def foreign_cursor() -> Invalid:
-    return Invalid("invalid_cursor", "The cursor does not belong to this query.")
+    return Invalid("invalid_cursor", _("The cursor does not belong to this query."))
 
 
 def _option_keys(column: Column) -> dict[bytes, bytes]:

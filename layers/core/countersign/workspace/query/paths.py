@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from countersign.errors import NotFound
+from countersign.messages import _, joined, listed
 from countersign.workspace import names
 from countersign.workspace.access import Workspace
 from countersign.workspace.limits import MAX_NAME
@@ -62,11 +63,18 @@ def end(workspace: Workspace, found: Path) -> Column:
 
 
 def _unknown(workspace: Workspace, obj: Object, name: str, sides: list[Side]) -> NotFound:
-    fields = names.listing([field.name for field in workspace.fields(obj)])
-    system = names.listing([field.name for field in SYSTEM_FIELDS])
-    message = f"{obj.name} has no field named {names.quoted(name)}. The fields are: {fields}, {system}."
-    if sides:
-        message += (
-            f" The relations, alone or as Relation.Field, are: {names.listing([one.name for one in sides])}."
+    fields = [field.name for field in workspace.fields(obj)]
+    system = [field.name for field in SYSTEM_FIELDS]
+    known = listed([names.listing(fields), *system])
+    sentences = [
+        _(
+            "{object} has no field named {name}. The fields are: {fields}.",
+            object=obj.name,
+            name=names.quoted(name),
+            fields=known,
         )
-    return NotFound("not_found", message)
+    ]
+    if relations := [side.name for side in sides]:
+        sentences.append(_("The relations are: {relations}.", relations=names.listing(relations)))
+    missing = NotFound("not_found", joined(sentences), choices=[*fields[: names.MAX_SUGGESTED], *system])
+    return missing.advising("Give a relation alone or as Relation.Field.") if sides else missing

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from countersign.errors import Invalid
+from countersign.messages import _
 from countersign.text import fold
 from countersign.workspace import storage
 from countersign.workspace.access import Workspace
@@ -29,12 +30,12 @@ class Search:
     """Every word must be part of some value of the record."""
 
     def __init__(self, workspace: Workspace, objects: list[Object], text: str) -> None:
-        check_limit(len(text), MAX_TEXT, "characters in a search")
+        check_limit(len(text), MAX_TEXT, _("characters in a search"))
         self._workspace, self._objects, self._text = workspace, objects, fold(text)
         self._words = sorted(dict.fromkeys(self._text.split()), key=len, reverse=True)
         if not self._words:
-            raise Invalid("invalid_filter", "A search needs text that is not blank.")
-        check_limit(len(self._words), MAX_WORDS, "words in a search")
+            raise Invalid("invalid_filter", _("A search needs text that is not blank."))
+        check_limit(len(self._words), MAX_WORDS, _("words in a search"))
         self._fields = {
             obj.id: [field for field in workspace.fields(obj) if type_of(field).searchable] for obj in objects
         }

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from countersign.errors import Invalid
+from countersign.messages import _, listed
 from countersign.workspace import lookup, names, storage, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
@@ -26,7 +27,7 @@ def split(draft: Draft, obj: Object, given: dict[str, Any]) -> tuple[dict[str, A
         if isinstance(column, Field):
             own[name] = value
         elif column.key in edits:
-            raise Invalid("invalid_value", f"{column.name} is given twice.")
+            raise Invalid("invalid_value", _("{field} is given twice.", field=column.name), field=column.name)
         else:
             edits[column.key] = Edit.setting(column, value)
     # The same writes, whatever order the keys of a card's stored arguments come back in.
@@ -39,7 +40,7 @@ def parse_values(draft: Draft, obj: Object, given: dict[str, Any]) -> dict[str, 
     for name, value in given.items():
         field = draft.field(obj, name)
         if field.key in parsed:
-            raise Invalid("invalid_value", f"{field.name} is given twice.")
+            raise Invalid("invalid_value", _("{field} is given twice.", field=field.name), field=field.name)
         parsed[field.key] = values.parse(field, value, draft.conventions)
         draft.depend_on(field.id, field.type, field.currency)
     return parsed
@@ -47,9 +48,8 @@ def parse_values(draft: Draft, obj: Object, given: dict[str, Any]) -> dict[str, 
 
 def check_required(fields: list[Field], data: dict[str, Any]) -> None:
     if missing := [field.name for field in fields if field.required and data.get(field.key) is None]:
-        raise Invalid("required_value", f"A value is required for: {', '.join(missing)}.").in_arabic(
-            f"يلزم إدخال قيمة في: {'، '.join(missing)}."
-        )
+        message = _("A value is required for: {fields}.", fields=listed(missing))
+        raise Invalid("required_value", message, fields=missing)
 
 
 def create(draft: Draft, obj: Object, given: dict[str, Any]) -> Record:
@@ -58,15 +58,17 @@ def create(draft: Draft, obj: Object, given: dict[str, Any]) -> Record:
     new = Record(draft.new_id("record"), {}, draft.caller.id).with_state(parse_values(draft, obj, own))
     check_required(draft.structure.all_fields(obj), new.data)
     if not new.data:
-        raise Invalid("required_value", "A record needs a value in at least one field.")
+        raise Invalid("required_value", _("A record needs a value in at least one field."))
     _lock_ends(draft, obj, [], edits)
     [stored] = storage.edit(draft, obj, [(None, new)])
     _show_difference(draft, obj, None, stored)
     for edit in edits:
         link_edits.apply(draft, obj, stored, edit)
-    named = draft.title_field(obj).key in new.data
-    name = names.quoted(linked_records.title(draft, obj, stored)) if named else draft.say("a record", "سجل")
-    draft.describe(obj, f"Create {name} in {obj.name}", f"إنشاء {name} في {obj.name}")
+    if draft.title_field(obj).key in new.data:
+        title = names.quoted(linked_records.title(draft, obj, stored))
+        draft.describe(obj, _("Create {record} in {object}", record=title, object=obj.name))
+    else:
+        draft.describe(obj, _("Create a record in {object}", object=obj.name))
     return stored
 
 
@@ -85,17 +87,19 @@ def update(
     _show_difference(draft, obj, record, new)
     for edit in edits:
         link_edits.apply(draft, obj, new, edit)
-    draft.describe(obj, f"Update {label} in {obj.name}", f"تحديث {label} في {obj.name}")
+    draft.describe(obj, _("Update {record} in {object}", record=label, object=obj.name))
 
 
 def link(draft: Draft, obj: Object, name: str, edit: Edit) -> None:
     if not (edit.add or edit.remove):
-        raise Invalid("invalid_arguments", "Give add, remove or both.")
+        raise Invalid("invalid_arguments", _("Say which records to link or unlink.")).advising(
+            "Give add, remove or both."
+        )
     record = _to_update(draft, obj, name, [edit])
     link_edits.apply(draft, obj, record, edit)
     label, relation = lookup.label(draft, obj, record), edit.side.name
     draft.describe(
-        obj, f"Change {relation} of {label} in {obj.name}", f"تعديل {relation} للسجل {label} في {obj.name}"
+        obj, _("Change {relation} of {record} in {object}", relation=relation, record=label, object=obj.name)
     )
 
 
@@ -106,14 +110,11 @@ def delete(draft: Draft, obj: Object, name: str) -> None:
     counts = [
         (side.name, linked_records.count(draft, side, record.id)) for side in draft.sides(obj, inactive=True)
     ]
-    if lost := ", ".join(f"{relation}: {count:,}" for relation, count in counts if count):
-        draft.warn(
-            f"Its links go with it ({lost}). The linked records stay.",
-            f"تُزال روابطه معه ({lost})، وتبقى السجلات المرتبطة.",
-        )
+    if lost := listed(f"{relation}: {count:,}" for relation, count in counts if count):
+        draft.warn(_("Its links go with it ({links}). The linked records stay.", links=lost))
     storage.edit(draft, obj, [(record, replace(record, deleted=True))])
     _show_difference(draft, obj, record, None)
-    draft.describe(obj, f"Delete {label} from {obj.name}", f"حذف {label} من {obj.name}")
+    draft.describe(obj, _("Delete {record} from {object}", record=label, object=obj.name))
 
 
 def _column(draft: Draft, obj: Object, name: str) -> Field | Side:
@@ -123,8 +124,11 @@ def _column(draft: Draft, obj: Object, name: str) -> Field | Side:
         if any(field.slug == name for field in fields):
             return draft.field(obj, name)
         if system := system_field(name):
+            message = _("{field} cannot be set like the record's own fields.", field=system.name)
             writer = "the system" if system.written_by == "system" else system.written_by
-            raise Invalid("invalid_value", f"{system.name} is set by {writer}, not through values.")
+            raise Invalid("invalid_value", message, field=system.name).advising(
+                f"{system.name} is set by {writer}, not through values."
+            )
     found = names.find("field", name, columns)
     return draft.field(obj, name) if isinstance(found, Field) else draft.side(obj, found.name)
 

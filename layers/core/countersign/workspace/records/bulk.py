@@ -10,6 +10,7 @@ from annotated_types import MaxLen
 
 from countersign.db import as_json
 from countersign.errors import Conflict, Forbidden, Invalid
+from countersign.messages import _, ngettext
 from countersign.workspace import lookup, records, storage
 from countersign.workspace.concurrency import progress
 from countersign.workspace.drafts import Draft, State
@@ -41,25 +42,28 @@ class _Tally:
     samples: list[Write] = dataclasses.field(default_factory=list)
     held: Counter[str] = dataclasses.field(default_factory=Counter)  # how many had a value, by field key
 
-    def __str__(self) -> str:
-        return "1 record" if self.count == 1 else f"{self.count:,} records"
-
 
 def assign(draft: Draft, obj: Object, selection: Selection, owner_name: str) -> int:
     """Returns how many records changed hands."""
     owner = draft.member(owner_name)
     if owner.status != "active":
-        raise Conflict("inactive", f"{owner.name} is suspended, and cannot be given records.")
+        raise Conflict(
+            "inactive", _("{member} is suspended, and cannot be given records.", member=owner.name)
+        )
     done = _store(draft, obj, selection, {"owner": str(owner.id)})
-    for old, _ in done.samples:
-        heading = f"{linked_records.mention(draft, obj, old)}: {draft.say('Owner', 'المالك')}"
+    owner_heading = draft.translate(_("Owner"))
+    for old, _new in done.samples:
+        heading = f"{linked_records.mention(draft, obj, old)}: {owner_heading}"
         draft.show(heading, draft.members[old.owner_id].name, owner.name)
     _show_filters(draft, obj, selection)
-    draft.describe(
-        obj,
-        f"Assign {done} of {obj.name} to {owner.name}",
-        f"إسناد سجلات من {obj.name} إلى {owner.name} (العدد: {done.count:,})",
+    label = ngettext(
+        "Assign {count:,} record of {object} to {owner}",
+        "Assign {count:,} records of {object} to {owner}",
+        done.count,
+        object=obj.name,
+        owner=owner.name,
     )
+    draft.describe(obj, label)
     return done.count
 
 
@@ -67,7 +71,9 @@ def update(draft: Draft, obj: Object, selection: Selection, given: dict[str, Any
     """Returns how many records differed."""
     own, link_edits = records.split(draft, obj, given)
     if link_edits or not own:
-        raise Invalid("invalid_arguments", "values must name one field or more. For links, use link_records.")
+        raise Invalid(
+            "invalid_arguments", _("A bulk update sets one field or more, and cannot change links.")
+        ).advising("values must name one field or more. For links, use link_records.")
     parsed = records.parse_values(draft, obj, own)
     fields = [field for field in draft.fields(obj) if field.key in parsed]
     cleared = [field for field in fields if parsed[field.key] is None]
@@ -81,18 +87,23 @@ def update(draft: Draft, obj: Object, selection: Selection, given: dict[str, Any
             heading = f"{linked_records.mention(draft, obj, old)}: {field.name}"
             draft.show(heading, before[field.name], after[field.name], field.currency)
     _show_filters(draft, obj, selection)
-    draft.describe(obj, f"Update {done} of {obj.name}", f"تحديث سجلات في {obj.name} (العدد: {done.count:,})")
+    label = ngettext(
+        "Update {count:,} record of {object}",
+        "Update {count:,} records of {object}",
+        done.count,
+        object=obj.name,
+    )
+    draft.describe(obj, label)
     return done.count
 
 
 def _show_filters(draft: Draft, obj: Object, selection: Selection) -> None:
     """Five samples cannot tell a reader which other records are meant."""
-    joint = draft.say(" and ", " و ") if selection.match == "all" else draft.say(" or ", " أو ")
     if not draft.change:
         return
     saved = (saved_filters.save(draft, obj, one) for one in selection.filters)
-    words = joint.join(saved_filters.in_words(draft, obj, one) for one in saved)
-    draft.show(draft.say("Records where", "السجلات التي فيها"), None, words or None)
+    words = saved_filters.in_words(draft, obj, saved, selection.match)
+    draft.show(_("Records where"), None, words or None)
 
 
 def _select(draft: Draft, obj: Object, selection: Selection) -> dict[UUID, int]:
@@ -101,7 +112,9 @@ def _select(draft: Draft, obj: Object, selection: Selection) -> dict[UUID, int]:
     The card depends on the values that change and on the filters, not on the records' versions.
     """
     if bool(selection.records) == bool(selection.filters):
-        raise Invalid("invalid_selection", "Say which records with either records or filters.")
+        raise Invalid("invalid_selection", _("Choose the records either by name or by filters.")).advising(
+            "Say which records with either records or filters."
+        )
     if selection.records:
         named = lookup.hold(draft, obj, selection.records, brief=True)
         for record in named:
@@ -113,17 +126,21 @@ def _select(draft: Draft, obj: Object, selection: Selection) -> dict[UUID, int]:
     allowed = f"record.owner_id = {params.add(owner)}" if owner else "true"
     ids = draft.pin("selection", lambda: _matching_ids(draft, obj, matching, allowed, params))
     if others := draft.pins.get("left_out"):
-        draft.warn(
-            f"Matching records left out, as your role may not update them: {others:,}.",
-            f"سجلات مطابقة لن تتغير لأن دورك لا يسمح بتحديثها: {others:,}.",
-        )
+        draft.warn(_("Matching records left out, as your role may not update them: {count:,}.", count=others))
     locked = sizes.of_records(draft.tx, ids, lock=True)
     pinned = f"record.id = ANY ({params.add(ids)}::uuid[])"
     still = draft.tx.value(
         f"SELECT count(*) FROM workspace.record WHERE {pinned} AND {matching} AND {allowed}", **params
     )
     if still < len(ids):
-        raise Conflict("stale", f"Chosen records that no longer match: {len(ids) - still:,} of {len(ids):,}.")
+        raise Conflict(
+            "stale",
+            _(
+                "Chosen records that no longer match: {count:,} of {total:,}.",
+                count=len(ids) - still,
+                total=len(ids),
+            ),
+        )
     return locked
 
 
@@ -132,7 +149,7 @@ def _matching_ids(draft: Draft, obj: Object, matching: str, allowed: str, params
         f"SELECT count(*) AS seen, count(*) FILTER (WHERE {allowed}) AS allowed FROM workspace.record WHERE {matching}",
         **params,
     )
-    check_limit(counts["allowed"], MAX_BULK_RECORDS, "records in a bulk change")
+    check_limit(counts["allowed"], MAX_BULK_RECORDS, _("records in a bulk change"))
     rows = draft.tx.rows(
         f"""SELECT record.id FROM workspace.record WHERE {matching} AND {allowed}
         ORDER BY record.number LIMIT {MAX_BULK_RECORDS}""",
@@ -140,7 +157,8 @@ def _matching_ids(draft: Draft, obj: Object, matching: str, allowed: str, params
     )
     if not rows:
         raise Invalid(
-            "invalid_selection", f"No record of {obj.name} that you may update matches the filters."
+            "invalid_selection",
+            _("No record of {object} that you may update matches the filters.", object=obj.name),
         )
     # Pinned with the choice, because it tells of the records as they were chosen.
     draft.pin("left_out", lambda: counts["seen"] - counts["allowed"])
@@ -158,13 +176,16 @@ def _store(draft: Draft, obj: Object, selection: Selection, changes: State) -> _
         storage.edit(draft, obj, differing)
         tally.count += len(differing)
         tally.samples += differing[: MAX_SAMPLES - len(tally.samples)]
-        tally.held.update(key for old, _ in differing for key in old.data)
+        tally.held.update(key for old, _new in differing for key in old.data)
         done += len(ids)
         progress.report(done, len(chosen))
     if tally.count > MAX_SAMPLES:
         draft.warn(
-            f"Shown here: {MAX_SAMPLES} of the {tally.count:,} records that change.",
-            f"المعروض هنا {MAX_SAMPLES} من السجلات التي ستتغير، وعددها {tally.count:,}.",
+            _(
+                "Shown here: {shown} of the {count:,} records that change.",
+                shown=MAX_SAMPLES,
+                count=tally.count,
+            )
         )
     return tally
 
@@ -173,9 +194,11 @@ def _refuse_wiping(draft: Draft, obj: Object, fields: list[Field], cleared: list
     """Records that nobody can recognise, or that hold nothing, are as good as deleted."""
     title = draft.title_field(obj)
     if title in fields:
-        raise Forbidden("mass_delete", f"{title.name} is the title, which cannot be changed in bulk.")
+        raise Forbidden(
+            "mass_delete", _("{field} is the title, which cannot be changed in bulk.", field=title.name)
+        )
     if len(cleared) > 1:
-        raise Forbidden("mass_delete", "A bulk update may clear one field at most.")
+        raise Forbidden("mass_delete", _("A bulk update may clear one field at most."))
     records.check_required(cleared, {})
 
 
@@ -183,7 +206,4 @@ def _count_as_deletion(draft: Draft, field: Field, lost: int) -> None:
     """As deleting the field would count, so that a turn cannot empty records a field at a time."""
     if lost:
         draft.deleted_records += 1
-        draft.warn(
-            f"Values of {field.name} that are erased: {lost:,}.",
-            f"عدد قيم {field.name} التي ستُمسح: {lost:,}.",
-        )
+        draft.warn(_("Values of {field} that are erased: {count:,}.", field=field.name, count=lost))

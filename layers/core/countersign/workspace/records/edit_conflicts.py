@@ -4,6 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from countersign.errors import Conflict, Invalid, NotFound
+from countersign.messages import _, listed
 from countersign.workspace import lookup, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.limits import MAX_BULK_RECORDS, check_limit
@@ -34,10 +35,11 @@ def check(workspace: Workspace, record: Record, expected: list[tuple[Field | Sid
                 for one in linked
             ]
     if current:
-        message = f"Nothing was saved, because these have changed since you read them: {', '.join(current)}."
-        raise Conflict("edit_conflict", message, current=current, links=links).in_arabic(
-            f"لم يُحفظ شيء، فقد تغيّر ما يلي بعد اطلاعك عليه: {'، '.join(current)}."
+        message = _(
+            "Nothing was saved, because these have changed since you read them: {fields}.",
+            fields=listed(current),
         )
+        raise Conflict("edit_conflict", message, current=current, links=links)
 
 
 def _is_same_value(workspace: Workspace, field: Field, seen: Any, shown: Any) -> bool:
@@ -54,7 +56,7 @@ def _is_same_value(workspace: Workspace, field: Field, seen: Any, shown: Any) ->
 def _changed_links(workspace: Workspace, side: Side, record: Record, seen: Any) -> list[Record] | None:
     """The linked records that the caller may see, or None if they are just the ones named."""
     named, far = Edit.setting(side, seen).add, workspace.far_object(side)
-    check_limit(len(named), MAX_BULK_RECORDS, "links expected at once")
+    check_limit(len(named), MAX_BULK_RECORDS, _("links expected at once"))
     linked = linked_records.linked(workspace, side, [record.id], max(len(named) + 1, MAX_LINKS_REPORTED))[
         record.id
     ]

@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from countersign.errors import Conflict, Forbidden, Invalid
+from countersign.messages import _, listed
 from countersign.workspace import links, lookup, names, storage
 from countersign.workspace.drafts import Draft
 from countersign.workspace.limits import MAX_BULK_RECORDS, check_limit
@@ -28,12 +29,16 @@ class Edit:
         """From a relation's entry in `values`: a title, a list of them, or nothing."""
         given = value if isinstance(value, list) else [] if value in (None, "") else [value]
         if not all(type(one) in (str, int) for one in given):
-            raise Invalid("invalid_value", f"{side.name} takes a record's title, a list of titles, or null.")
+            raise Invalid(
+                "invalid_value",
+                _("{relation} takes the titles of records.", relation=side.name),
+                field=side.name,
+            ).advising(f"{side.name} takes a record's title, a list of titles, or null.")
         return cls(side, list(map(str, given)))
 
     def far_ids(self, draft: Draft) -> list[UUID]:
         given = [*self.add, *(self.remove or [])]
-        check_limit(len(given), MAX_BULK_RECORDS, "links changed at once")
+        check_limit(len(given), MAX_BULK_RECORDS, _("links changed at once"))
         return [lookup.pinned(draft, draft.far_object(self.side), name) for name in given]
 
 
@@ -42,11 +47,14 @@ def apply(draft: Draft, obj: Object, record: Record, edit: Edit) -> None:
     side, far = edit.side, draft.far_object(edit.side)
     wanted = lookup.hold(draft, far, edit.add, brief=True, to_link=True)
     if len(wanted) > 1 and not side.many:
-        raise Conflict("cardinality", f"A record of {obj.name} can have only one {side.name}.")
-    linked = {far_id for _, far_id in links.of(draft.tx, side, [record.id])}
+        raise Conflict(
+            "cardinality",
+            _("A record of {object} can have only one {relation}.", object=obj.name, relation=side.name),
+        )
+    linked = {far_id for _near_id, far_id in links.of(draft.tx, side, [record.id])}
     added = [one for one in wanted if one.id not in linked]
     removed = [one for one in _unwanted(draft, record, edit, wanted) if one.id in linked]
-    check_limit(len(added) + len(removed), MAX_BULK_RECORDS, "links changed at once")
+    check_limit(len(added) + len(removed), MAX_BULK_RECORDS, _("links changed at once"))
     if added and not side.many and len(linked) > len(removed):
         raise _held_elsewhere(draft, obj, record)
     draft.require_far_end(side, [one.owner_id for one in [*added, *removed]])
@@ -63,7 +71,9 @@ def _unwanted(draft: Draft, record: Record, edit: Edit, wanted: list[Record]) ->
     kept = {one.id for one in wanted}
     named = lookup.hold(draft, draft.far_object(edit.side), edit.remove or [], brief=True, to_link=True)
     if any(one.id in kept for one in named):
-        raise Invalid("invalid_arguments", "A record cannot be in both add and remove.")
+        raise Invalid("invalid_arguments", _("A record cannot be linked and unlinked at once.")).advising(
+            "A record cannot be in both add and remove."
+        )
     if edit.remove is not None and (edit.side.many or not wanted):
         return named
     current = linked_records.linked(draft, edit.side, [record.id], len(kept) + MAX_BULK_RECORDS + 1)[
@@ -87,28 +97,28 @@ def _take_over(draft: Draft, obj: Object, side: Side, added: list[Record]) -> in
             raise _held_elsewhere(draft, far, moved)
         moves.append((linked_records.mention(draft, far, moved), linked_records.mention(draft, obj, holder)))
     for what, whose in moves[:MAX_SHOWN]:
-        draft.warn(f"{what} is unlinked from {whose}.", f"سيُلغى ربط {what} مع {whose}.")
+        draft.warn(_("{record} is unlinked from {holder}.", record=what, holder=whose))
     if more := len(moves[MAX_SHOWN:]):
-        draft.warn(f"{more:,} more are unlinked likewise.", f"روابط أخرى تُلغى كذلك: {more:,}.")
+        draft.warn(_("{count:,} more are unlinked likewise.", count=more))
     links.remove(draft, opposite(side), pairs)
     return len(holders)
 
 
 def _held_elsewhere(draft: Draft, obj: Object, record: Record) -> Forbidden:
     name = names.quoted(linked_records.title(draft, obj, record))
-    return Forbidden("forbidden", f"{name} already has a link that your role may not replace.")
+    return Forbidden("forbidden", _("{name} already has a link that your role may not replace.", name=name))
 
 
 def _show(draft: Draft, side: Side, removed: list[Record], added: list[Record]) -> None:
     far = draft.far_object(side)
 
-    def listed(records: list[Record]) -> str | None:
+    def mentions(records: list[Record]) -> str | None:
         shown = [linked_records.mention(draft, far, one) for one in records[:MAX_SHOWN]]
         more = [f"+{len(records) - MAX_SHOWN:,}"] * (len(records) > MAX_SHOWN)
-        return ", ".join([*shown, *more]) or None
+        return listed([*shown, *more]) or None
 
     if side.many:
-        draft.show(draft.say(f"{side.name} (removed)", f"{side.name} (إزالة)"), listed(removed), None)
-        draft.show(draft.say(f"{side.name} (added)", f"{side.name} (إضافة)"), None, listed(added))
+        draft.show(_("{relation} (removed)", relation=side.name), mentions(removed), None)
+        draft.show(_("{relation} (added)", relation=side.name), None, mentions(added))
     else:
-        draft.show(side.name, listed(removed), listed(added))
+        draft.show(side.name, mentions(removed), mentions(added))

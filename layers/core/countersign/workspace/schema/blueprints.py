@@ -7,6 +7,7 @@ from typing import Annotated
 from annotated_types import MaxLen
 
 from countersign.errors import Invalid, Problem
+from countersign.messages import _
 from countersign.workspace import names, views
 from countersign.workspace.drafts import Difference, Draft
 from countersign.workspace.names import Arguments
@@ -35,19 +36,25 @@ def build(draft: Draft, blueprint: Blueprint) -> None:
         draft.caller.require("relation.update")
     touched = [_add_object(draft, spec) for spec in blueprint.objects]
     for relation in blueprint.relations:
-        with _part(draft, f"The relation of {relation.source_object} to {relation.target_object}"):
+        with _part(
+            draft,
+            _(
+                "The relation of {source} to {target}",
+                source=relation.source_object,
+                target=relation.target_object,
+            ),
+        ):
             touched.append(draft.structure.get(Object, relations.create(draft, relation).source_id))
     touched += [_add_view(draft, spec) for spec in blueprint.views]
     if not touched:
-        raise Invalid("invalid_arguments", "A blueprint needs at least one object, relation or view.")
+        raise Invalid("invalid_arguments", _("A blueprint needs at least one object, relation or view."))
     named = list(dict.fromkeys(obj.name for obj in touched))
-    arabic = "، ".join(named[:MAX_NAMED]) + " وغيرها" * (len(named) > MAX_NAMED)
-    draft.describe(touched[0], f"Build {names.listing(named, MAX_NAMED)}", f"بناء {arabic}")
+    draft.describe(touched[0], _("Build {objects}", objects=names.listing(named, MAX_NAMED)))
 
 
 def _add_object(draft: Draft, spec: ObjectSpec) -> Object:
-    draft.show(spec.name, None, spec.description or draft.say("new object", "وحدة جديدة"))
-    with _part(draft, f"The object {spec.name}") as shown:
+    draft.show(spec.name, None, spec.description or _("new object"))
+    with _part(draft, _("The object {name}", name=spec.name)) as shown:
         obj = objects.create(draft, spec)
     for line in shown:
         line.field = f"{obj.name}: {line.field}"
@@ -56,12 +63,12 @@ def _add_object(draft: Draft, spec: ObjectSpec) -> Object:
 
 def _add_view(draft: Draft, spec: ViewSpec) -> Object:
     """One line of the card for each view."""
-    with _part(draft, f"The view {spec.name}") as shown:
+    with _part(draft, _("The view {name}", name=spec.name)) as shown:
         view = views.create(draft, spec)
     obj = draft.structure.get(Object, view.object_id)
-    _, *settings = shown  # the first is its name
+    settings = shown[1:]  # the first is its name
     del draft.preview.changes[-len(shown) :]
-    heading = draft.say(f"{obj.name}: view {view.name}", f"{obj.name}: العرض {view.name}")
+    heading = _("{object}: view {view}", object=obj.name, view=view.name)
     draft.show(heading, None, "; ".join(f"{line.field}: {line.after}" for line in settings))
     return obj
 
@@ -74,5 +81,6 @@ def _part(draft: Draft, what: str) -> Iterator[list[Difference]]:
     try:
         yield shown
     except Problem as problem:
-        raise type(problem)(problem.code, f"{what}: {problem.message}", **problem.details) from None
+        problem.message = _("{part}: {fault}", part=what, fault=problem.message)
+        raise
     shown += draft.preview.changes[start:]

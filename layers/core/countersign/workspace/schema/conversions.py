@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from annotated_types import MaxLen
 
 from countersign.identity.tenants import Currency
+from countersign.messages import Message, _, joined, listed, ngettext
 from countersign.text import caseless
 from countersign.workspace import names, storage
 from countersign.workspace.access import Workspace
@@ -15,7 +16,7 @@ from countersign.workspace.drafts import Draft
 from countersign.workspace.limits import MAX_OPTIONS
 from countersign.workspace.names import Arguments, Name
 from countersign.workspace.schema import analysis, converted_views, converters, fields
-from countersign.workspace.schema.converters import Converter, Tally
+from countersign.workspace.schema.converters import Converter, Failure, Tally
 from countersign.workspace.schema.refusals import PreviewedRefusal
 from countersign.workspace.storage import Record
 from countersign.workspace.structure import Field, Object
@@ -121,56 +122,73 @@ def _rewrite(draft: Draft, obj: Object, converter: Converter, total: int, *, cle
 def _explain(draft: Draft, converter: Converter, tally: Tally) -> None:
     old, new = converter.old, converter.new
     draft.show(old.name, fields.summary(old), fields.summary(new))
-    draft.warn(
-        f"Values: {_counts(tally)}.",
-        f"القيم: تتحوّل {tally.converted:,}، فارغة {tally.empty:,}، يتعذّر تحويلها {tally.failed:,}.",
-    )
+    draft.warn(_("Values: {counts}.", counts=_counts(tally)))
     if tally.respelled:
         pairs = "; ".join(f'"{before}" → "{after}"' for before, after in tally.respellings.items()) or "…"
         draft.warn(
-            f"Values that will read differently: {tally.respelled:,} ({pairs}).",
-            f"عدد القيم التي ستتغير صيغتها: {tally.respelled:,} ({pairs}).",
+            _(
+                "Values that will read differently: {count:,} ({examples}).",
+                count=tally.respelled,
+                examples=pairs,
+            )
         )
     if old.currency and old.currency != new.currency:
         draft.warn(
-            f"The amounts are no longer in {old.currency}. No exchange rate is applied.",
-            f"لن تبقى المبالغ بعملة {old.currency}، ولن يُطبَّق أي سعر صرف.",
+            _("The amounts are no longer in {currency}. No exchange rate is applied.", currency=old.currency)
         )
 
 
 def _warn_of_clearing(draft: Draft, field: Field, tally: Tally) -> None:
     draft.warn(
-        f"Values that fail will be cleared, and undo restores them: {_samples(tally)}.",
-        f"ستُمسح القيم التي يتعذّر تحويلها، والتراجع يعيدها: {_samples(tally)}.",
+        _("Values that fail will be cleared, and undo restores them: {samples}.", samples=_samples(tally))
     )
     if field.required:
-        draft.warn(
-            f"{field.name} is required, yet those records will have none.",
-            f"الحقل {field.name} مطلوب، لكن تلك السجلات ستبقى بلا قيمة فيه.",
-        )
+        draft.warn(_("{field} is required, yet those records will have none.", field=field.name))
 
 
 def _refusal(draft: Draft, field: Field, tally: Tally) -> PreviewedRefusal:
     draft.warn(
-        f"This will be refused unless the values that fail are corrected or cleared: {_samples(tally)}.",
-        f"سيُرفض هذا التغيير ما لم تُصحَّح القيم التي يتعذّر تحويلها أو تُمسح: {_samples(tally)}.",
+        _(
+            "This will be refused unless the values that fail are corrected or cleared: {samples}.",
+            samples=_samples(tally),
+        )
     )
-    reasons = "".join(f'{one.record}: "{one.value}" {one.reason}. ' for one in tally.samples)
-    return PreviewedRefusal(
+    summary = _(
+        "{field} was not changed to {type}: {counts}.",
+        field=field.name,
+        type=type_of(field).label,
+        counts=_counts(tally),
+    )
+    refusal = PreviewedRefusal(
         "conversion_failed",
-        f"{field.name} was not changed to {field.type}: {_counts(tally)}. {reasons}"
-        'Correct those that fail or, if the user agrees to empty them, repeat with on_failure "clear".',
+        joined([summary, *map(_reason, tally.samples)]),
         draft,
         converted=tally.converted,
         empty=tally.empty,
         failed=tally.failed,
         samples=[asdict(one) for one in tally.samples],
     )
+    return refusal.advising(
+        'Correct those that fail or, if the user agrees to empty them, repeat with on_failure "clear".'
+    )
+
+
+def _reason(failure: Failure) -> str:
+    """Say why one value fails. A reason that was cut short is plain English, so only `details` gives that."""
+    reason = failure.reason if isinstance(failure.reason, Message) else _("does not fit the new type")
+    return _(
+        "{record}: {value} {reason}.", record=failure.record, value=names.quoted(failure.value), reason=reason
+    )
 
 
 def _counts(tally: Tally) -> str:
-    converts, fails = "s" * (tally.converted == 1), "s" * (tally.failed == 1)
-    return f"{tally.converted:,} convert{converts}, {tally.empty:,} empty, {tally.failed:,} fail{fails}"
+    return listed(
+        [
+            ngettext("{count:,} converts", "{count:,} convert", tally.converted),
+            _("{count:,} empty", count=tally.empty),
+            ngettext("{count:,} fails", "{count:,} fail", tally.failed),
+        ]
+    )
 
 
 def _samples(tally: Tally) -> str:

@@ -1,5 +1,6 @@
 """Keep views valid when a field that they use changes its type."""
 
+from countersign.messages import _
 from countersign.workspace import values
 from countersign.workspace.drafts import Draft
 from countersign.workspace.schema import dependents
@@ -46,16 +47,15 @@ def follow(draft: Draft, converter: Converter) -> None:
         )
         (reduced if ungrouped or None in filters else whole).append(draft.save(kept))
     if whole:
-        views = dependents.listed(draft, whole)
-        draft.warn(
-            f"These views use it, and follow the new type: {views}.",
-            f"طرق العرض هذه تستخدمه، وستتبع النوع الجديد: {views}.",
-        )
+        views = draft.listing(whole)
+        draft.warn(_("These views use it, and follow the new type: {views}.", views=views))
     if reduced:
-        views = dependents.listed(draft, reduced)
+        views = draft.listing(reduced)
         draft.warn(
-            f"These views lose a filter or grouping on it, and may show other records: {views}.",
-            f"ستفقد طرق العرض هذه تصفية أو تجميعًا عليه، وقد تعرض سجلات مختلفة: {views}.",
+            _(
+                "These views lose a filter or grouping on it, and may show other records: {views}.",
+                views=views,
+            )
         )
     dependents.warn_of_nested(draft, nested)
 
@@ -100,5 +100,5 @@ def _operand(saved: object, converter: Converter) -> object:
     if not isinstance(converted, list):
         return converted
     if len(converted) > 1:
-        raise BadValue("has more than one option")
+        raise BadValue(_("has more than one option"))
     return converted[0]

@@ -7,8 +7,9 @@ from functools import lru_cache
 from typing import Any
 
 from countersign.errors import Invalid
+from countersign.messages import _
 from countersign.text import caseless, fold, shorten
-from countersign.workspace import values
+from countersign.workspace import names, values
 from countersign.workspace.limits import MAX_NAME, MAX_OPTIONS, check_limit
 from countersign.workspace.storage import Record
 from countersign.workspace.structure import Field
@@ -33,7 +34,7 @@ class Converter:
         shown = values.show(self.old, stored, self.conventions)
         converted = self._read(self.target.convert_from(self.source, shown))
         if converted is None:
-            raise BadValue("names no option")
+            raise BadValue(_("names no option"))
         return converted
 
 
@@ -65,7 +66,9 @@ class Tally:
         except BadValue as fault:
             self.failed += 1
             if len(self.samples) < MAX_SAMPLES:
-                self.samples.append(Failure(record.reference, shorten(before, 80), shorten(str(fault), 200)))
+                self.samples.append(
+                    Failure(record.reference, shorten(before, 80), shorten(fault.reason, 200))
+                )
             return None
         self.converted += 1
         if (after := values.as_text(converter.new, converted, converter.conventions)) != before:
@@ -83,7 +86,7 @@ def option_names(texts: Iterable[str], *, several: bool) -> list[str]:
             name = " ".join(part.split())
             if len(name) <= MAX_NAME and fold(name):
                 found.setdefault(caseless(name), name)
-        check_limit(len(found), MAX_OPTIONS, "options in a field")
+        check_limit(len(found), MAX_OPTIONS, _("options in a field"))
     return list(found.values())
 
 
@@ -93,11 +96,14 @@ def date_order(texts: Iterable[str], new: Field, conventions: Conventions) -> Da
     for row, text in enumerate(texts):
         if not notation.fits(row, text) and (others := notation.readings(text, ruled_out_too=True)):
             orders = [*notation.readings(notation.narrowed_by.text), *others]
-            raise _which_order(new, "mixes dates in different orders", orders)
+            raise _which_order(
+                _("{field} mixes dates in different orders. Which is meant?", field=new.name), orders
+            )
     if cell := notation.doubt():
-        raise _which_order(
-            new, "has dates that can be read in more than one order", notation.readings(cell.text)
+        message = _(
+            "{field} has dates that can be read in more than one order. Which is meant?", field=new.name
         )
+        raise _which_order(message, notation.readings(cell.text))
     return notation.conventions.date_order
 
 
@@ -107,11 +113,18 @@ def refuse_decimal_commas(texts: Iterable[str], new: Field, conventions: Convent
     for row, text in enumerate(texts):
         notation.fits(row, text)
         if notation.conventions.decimal_mark == ",":
-            message = f'{new.name} has values such as "{shorten(text, 80)}". Give decimal_mark: "," or ".".'
-            raise Invalid("ambiguous", message, choices=[",", "."])
+            message = _(
+                "{field} has values such as {example}. Is its decimal mark the comma or the point?",
+                field=new.name,
+                example=names.quoted(text),
+            )
+            raise Invalid("ambiguous", message, choices=[",", "."], argument="decimal_mark").advising(
+                'Give decimal_mark: "," or ".".'
+            )
 
 
-def _which_order(new: Field, doubt: str, orders: Iterable[str]) -> Invalid:
+def _which_order(message: str, orders: Iterable[str]) -> Invalid:
     choices = sorted(orders)
-    message = f"{new.name} {doubt}. Which is meant? Give date_order: {' or '.join(choices)}."
-    return Invalid("ambiguous", message, choices=choices)
+    return Invalid("ambiguous", message, choices=choices, argument="date_order").advising(
+        f"Give date_order: {' or '.join(choices)}."
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from countersign.messages import _
 from countersign.workspace.drafts import Draft
 from countersign.workspace.structure import Field, Ref, SavedFilter, Structure, View, every_filter
 
@@ -16,10 +17,6 @@ def views_using_option(structure: Structure, field: Field, option_id: str) -> li
         for view in structure.live(View)
         if any(_names(one, field, option_id) for one in every_filter(view.filters))
     ]
-
-
-def listed(draft: Draft, views: list[View]) -> str:
-    return draft.listing(views)
 
 
 def forget(draft: Draft, refs: Collection[Ref], *, keep_shown: bool = False) -> None:
@@ -37,21 +34,20 @@ def forget(draft: Draft, refs: Collection[Ref], *, keep_shown: bool = False) -> 
         if kept != view:
             altered.append(draft.save(kept))
     if altered:
-        views = listed(draft, altered)
-        draft.warn(
-            f"These views stop using it, and may show more records: {views}.",
-            f"ستتوقف طرق العرض هذه عن استخدامه، وقد تعرض سجلات أكثر: {views}.",
-        )
+        views = draft.listing(altered)
+        draft.warn(_("These views stop using it, and may show more records: {views}.", views=views))
     warn_of_nested(draft, nested)
 
 
 def warn_of_nested(draft: Draft, views: list[View]) -> None:
     """Without one of its filters, `some` or `none` would ask another question, so it is dropped whole."""
     if views:
-        named = listed(draft, views)
+        named = draft.listing(views)
         draft.warn(
-            f"These views lose a whole condition on linked records, with every filter in it: {named}.",
-            f"ستفقد طرق العرض هذه شرطًا كاملًا على السجلات المرتبطة، بكل ما فيه من تصفية: {named}.",
+            _(
+                "These views lose a whole condition on linked records, with every filter in it: {views}.",
+                views=named,
+            )
         )
 
 

@@ -7,7 +7,7 @@ from annotated_types import MaxLen
 
 from countersign.errors import Conflict, Invalid
 from countersign.identity.tenants import Currency
-from countersign.messages import _, listed
+from countersign.messages import _, listed, ngettext
 from countersign.text import caseless, digest, fold
 from countersign.workspace import names, storage
 from countersign.workspace.drafts import Draft
@@ -31,7 +31,7 @@ class FieldSpec(Arguments):
 
 def add(draft: Draft, obj: Object, spec: FieldSpec) -> Field:
     siblings = draft.structure.all_fields(obj, inactive=True)
-    check_limit(len(siblings) + 1, MAX_FIELDS, "fields in an object")
+    check_limit(len(siblings) + 1, MAX_FIELDS, _("fields in an object"))
     field_type = TYPES[spec.type]
     check_currency(spec.name, field_type, spec.currency)
     field_id = draft.new_id("field", obj.id, spec.name)
@@ -59,9 +59,9 @@ def update(draft: Draft, obj: Object, old: Field, new: Field) -> None:
         refuse_duplicates(draft, obj, new)
     if new.required and not old.required:
         _warn_of_empty_values(draft, new)
-    draft.show(draft.say("Name", "الاسم"), old.name, new.name)
-    draft.show(draft.say("Required", "مطلوب"), old.required, new.required)
-    draft.show(draft.say("Unique", "فريد"), old.unique, new.unique)
+    draft.show(_("Name"), old.name, new.name)
+    draft.show(_("Required"), old.required, new.required)
+    draft.show(_("Unique"), old.unique, new.unique)
     draft.save(new)
     if new.unique != old.unique:
         storage.rebuild_keys(draft.tx, obj, new)
@@ -71,32 +71,41 @@ def set_active(draft: Draft, obj: Object, field: Field, active: bool) -> None:
     """Values and views stay as they are, so turning it on again brings everything back."""
     if active == field.active:
         return
-    _refuse_title(draft, obj, field, "turned off")
-    draft.show(draft.say("Active", "مفعّل"), field.active, active)
+    _refuse_title(
+        draft,
+        obj,
+        field,
+        _("{field} is the title of {object}, so it cannot be turned off.", field=field.name, object=obj.name),
+    )
+    draft.show(_("Active"), field.active, active)
     draft.save(field.changed(active=active))
     if active and field.required:
         _warn_of_empty_values(draft, field)
-    draft.preview.affected_records, _ = analysis.counts(draft, field)
+    draft.preview.affected_records, _empty = analysis.counts(draft, field)
     if not active and (views := dependents.views_using(draft.structure, [field.key])):
-        named = dependents.listed(draft, views)
+        named = draft.listing(views)
         draft.warn(
-            f"These views use it, and any that filters on it is unavailable while it is off: {named}.",
-            f"طرق العرض هذه تستخدمه، وما يُصفّي عليه منها لن يُتاح ما دام معطّلًا: {named}.",
+            _(
+                "These views use it, and any that filters on it is unavailable while it is off: {views}.",
+                views=named,
+            )
         )
 
 
 def delete(draft: Draft, obj: Object, field: Field) -> None:
     """The values stay in their records, unseen, for undo."""
-    _refuse_title(draft, obj, field, "deleted")
-    filled, _ = analysis.counts(draft, field)
+    _refuse_title(
+        draft,
+        obj,
+        field,
+        _("{field} is the title of {object}, so it cannot be deleted.", field=field.name, object=obj.name),
+    )
+    filled, _empty = analysis.counts(draft, field)
     draft.depend_on(analysis.checksum(draft, field))
     draft.show(field.name, summary(field), None)
     draft.preview.affected_records = filled
     if filled:
-        draft.warn(
-            f"Values that go with it: {filled:,}. Undo brings them back.",
-            f"عدد القيم التي ستُحذف معه: {filled:,}. التراجع يعيدها.",
-        )
+        draft.warn(_("Values that go with it: {count:,}. Undo brings them back.", count=filled))
     draft.save(field.changed(deleted=True))
     dependents.forget(draft, [field.key])
 
@@ -106,7 +115,14 @@ def check(draft: Draft, obj: Object, field: Field) -> None:
     everything = draft.structure.all_fields(obj, inactive=True)
     others = [other for other in everything if other.id != field.id]
     if any(caseless(other.name) == caseless(field.name) for other in others if not other.active):
-        raise Conflict("name_taken", f"{obj.name} has a field {field.name} that is off. Turn it on instead.")
+        raise Conflict(
+            "name_taken",
+            _(
+                "{object} has a field {field} that is off. Turn it on instead.",
+                object=obj.name,
+                field=field.name,
+            ),
+        )
     names.check_free("field", field.name, others)
     names.check_free("relation", field.name, draft.structure.sides(obj))
     _check_shape(field, is_title=not everything or everything[0].id == field.id)
@@ -122,9 +138,24 @@ def check_currency(name: str, field_type: FieldType, currency: str | None) -> No
 
 def refuse_duplicates(draft: Draft, obj: Object, field: Field) -> None:
     if repeated := analysis.duplicates(draft, field):
-        named = [f"{names.quoted(one.value)} ({one.records} records)" for one in repeated]
-        which = "" if draft.only_owner(obj) else f": {names.listing(named, 20)}"
-        raise Conflict("duplicate_value", f"{field.name} cannot be unique while values repeat{which}.")
+        if draft.only_owner(obj):
+            message = _("{field} cannot be unique while values repeat.", field=field.name)
+        else:
+            which = [
+                ngettext(
+                    "{value} ({count} record)",
+                    "{value} ({count} records)",
+                    repeat.records,
+                    value=names.quoted(repeat.value),
+                )
+                for repeat in repeated
+            ]
+            message = _(
+                "{field} cannot be unique while values repeat: {values}.",
+                field=field.name,
+                values=names.listing(which, 20),
+            )
+        raise Conflict("duplicate_value", message, field=field.name)
 
 
 def new_option(field: Field, name: str) -> Option:
@@ -153,16 +184,24 @@ def _check_shape(field: Field, *, is_title: bool) -> None:
             f"{with_options} need options; no other type has any."
         )
     if len({caseless(option.name) for option in field.options}) < len(field.options):
-        raise Invalid("invalid_field", f"{field.name}: two options have the same name.")
+        raise Invalid(
+            "invalid_field", _("{field}: two options have the same name.", field=field.name), field=field.name
+        )
     if not field_type.can_identify and (field.unique or is_title):
         raise Invalid(
-            "invalid_field", f"{field.name}: a {field_type.label} field cannot be unique, nor the title."
+            "invalid_field",
+            _(
+                "{field}: a {type} field cannot be unique, nor the title.",
+                field=field.name,
+                type=field_type.label,
+            ),
+            field=field.name,
         )
 
 
-def _refuse_title(draft: Draft, obj: Object, field: Field, fate: str) -> None:
+def _refuse_title(draft: Draft, obj: Object, field: Field, message: str) -> None:
     if draft.title_field(obj).id == field.id:
-        raise Invalid("invalid_field", f"{field.name} is the title of {obj.name}, so it cannot be {fate}.")
+        raise Invalid("invalid_field", message, field=field.name)
 
 
 def _slug(name: str, siblings: list[Field]) -> str:
@@ -173,10 +212,13 @@ def _slug(name: str, siblings: list[Field]) -> str:
 
 
 def _warn_of_empty_values(draft: Draft, field: Field) -> None:
-    _, empty = analysis.counts(draft, field)
+    _filled, empty = analysis.counts(draft, field)
     if empty:
         draft.preview.affected_records += empty
         draft.warn(
-            f"Records with no {field.name}: {empty:,}. They stay as they are; new records will need one.",
-            f"عدد السجلات التي ليس فيها {field.name}: {empty:,}. تبقى كما هي، ويصبح مطلوبًا في السجلات الجديدة.",
+            _(
+                "Records with no {field}: {count:,}. They stay as they are; new records will need one.",
+                field=field.name,
+                count=empty,
+            )
         )

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from annotated_types import MaxLen
 
 from countersign.errors import Conflict, Invalid
+from countersign.messages import _
 from countersign.workspace import names, storage
 from countersign.workspace.concurrency import progress
 from countersign.workspace.drafts import Draft
@@ -34,7 +35,10 @@ class OptionEdits(Arguments):
 
 def edit(draft: Draft, obj: Object, old: Field, edits: OptionEdits) -> None:
     if not type_of(old).has_options:
-        raise Invalid("invalid_field", f"{old.name} is a {type_of(old).label} field, so it has no options.")
+        raise Invalid(
+            "invalid_field",
+            _("{field} is a {type} field, so it has no options.", field=old.name, type=type_of(old).label),
+        )
     renamed = {_find(name, old.options).id: new_name for name, new_name in edits.rename.items()}
     removed = list(dict.fromkeys(_find(name, old.options) for name in [*edits.remove, *edits.replace_with]))
     if removed:
@@ -42,11 +46,18 @@ def edit(draft: Draft, obj: Object, old: Field, edits: OptionEdits) -> None:
     if edits.replace_with:
         draft.require_all(obj, "update")
     if both := [option.name for option in removed if option.id in renamed]:
-        raise Invalid("invalid_field", f"{old.name}: {names.listing(both)} cannot be renamed and removed.")
+        raise Invalid(
+            "invalid_field",
+            _(
+                "{field}: {options} cannot be renamed and removed.",
+                field=old.name,
+                options=names.listing(both),
+            ),
+        )
     staying = [option for option in old.options if option not in removed]
     options = [Option(id=option.id, name=renamed.get(option.id, option.name)) for option in staying]
     options += [fields.new_option(old, name) for name in edits.add]
-    check_limit(len(options), MAX_OPTIONS, "options in a field")
+    check_limit(len(options), MAX_OPTIONS, _("options in a field"))
     fields.check(draft, obj, old.changed(options=options))
 
     def kept(name: str) -> Option:
@@ -60,9 +71,7 @@ def edit(draft: Draft, obj: Object, old: Field, edits: OptionEdits) -> None:
     new = old.changed(options=list(dict.fromkeys([*map(kept, edits.order), *options])))
     draft.show(old.name, [one.name for one in old.options], [one.name for one in new.options])
     for option in (option for option in old.options if option.id in renamed):
-        draft.show(
-            draft.say(f"{old.name} (renamed)", f"{old.name} (إعادة تسمية)"), option.name, renamed[option.id]
-        )
+        draft.show(_("{field} (renamed)", field=old.name), option.name, renamed[option.id])
     draft.save(new)
     if heirs:
         _replace(draft, obj, new, heirs)
@@ -89,21 +98,32 @@ def _refuse_if_used(draft: Draft, obj: Object, field: Field, option: Option) -> 
     titles += ["…"] * (holders["count"] > len(titles))
     raise Conflict(
         "option_in_use",
-        f"The option {option.name} is in use. Records ({holders['count']:,}): {names.listing(titles)}. "
-        f"Views: {dependents.listed(draft, views)}. Name the option that they move to in replace_with.",
+        _(
+            "The option {option} is in use. Records ({count:,}): {records}. Views: {views}. Choose the "
+            "option that they move to.",
+            option=option.name,
+            count=holders["count"],
+            records=names.listing(titles),
+            views=draft.listing(views),
+        ),
         records=holders["count"],
         views=len(views),
-    )
+        option=option.name,
+    ).advising("Name the option that they move to in replace_with.")
 
 
 def _replace(draft: Draft, obj: Object, field: Field, heirs: dict[Option, Option]) -> None:
     for option, heir in heirs.items():
         draft.show(option.name, option.name, heir.name)
         if views := dependents.views_using_option(draft.structure, field, option.id):
-            listed = dependents.listed(draft, views)
+            using = draft.listing(views)
             draft.warn(
-                f"These views will filter on {heir.name} instead of {option.name}: {listed}.",
-                f"ستُصفّي طرق العرض هذه على {heir.name} بدلًا من {option.name}: {listed}.",
+                _(
+                    "These views will filter on {replacement} instead of {option}: {views}.",
+                    replacement=heir.name,
+                    option=option.name,
+                    views=using,
+                )
             )
         dependents.replace_option(draft, field, option.id, heir.id)
     moves = {option.id: heir.id for option, heir in heirs.items()}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import chain, count
 
 from countersign.errors import Conflict
+from countersign.messages import _
 from countersign.text import caseless, shorten
 from countersign.workspace import links, names, storage
 from countersign.workspace.drafts import Draft
@@ -16,11 +17,11 @@ from countersign.workspace.structure import Cardinality, Field, Object, Relation
 MAX_NAMED = 20
 
 _REVERSED: dict[Cardinality, Cardinality] = {"one_to_many": "many_to_one", "many_to_one": "one_to_many"}
-_WORDS: dict[Cardinality, tuple[str, str]] = {
-    "one_to_one": ("one to one", "واحد إلى واحد"),
-    "one_to_many": ("one to many", "واحد إلى متعدد"),
-    "many_to_one": ("many to one", "متعدد إلى واحد"),
-    "many_to_many": ("many to many", "متعدد إلى متعدد"),
+_WORDS: dict[Cardinality, str] = {
+    "one_to_one": _("one to one"),
+    "one_to_many": _("one to many"),
+    "many_to_one": _("many to one"),
+    "many_to_many": _("many to many"),
 }
 
 
@@ -48,7 +49,7 @@ def create(draft: Draft, spec: RelationSpec) -> Relation:
     source, target = draft.object(spec.source_object), draft.object(spec.target_object)
     for obj in (source, target):
         existing = {side.relation.id for side in draft.structure.sides(obj)}
-        check_limit(len(existing) + 1, MAX_RELATIONS, "relations of an object")
+        check_limit(len(existing) + 1, MAX_RELATIONS, _("relations of an object"))
     to_itself = source.id == target.id
     name = spec.name or _default_name(draft, source, target, spec.inverse_name if to_itself else None)
     relation = Relation(
@@ -62,7 +63,7 @@ def create(draft: Draft, spec: RelationSpec) -> Relation:
     check_names(draft, relation)
     for side in relation.sides:
         draft.show(_heading(draft, side), None, _summary(draft, side))
-    draft.describe(source, f"Relate {source.name} to {target.name}", f"ربط {source.name} مع {target.name}")
+    draft.describe(source, _("Relate {source} to {target}", source=source.name, target=target.name))
     return draft.save(relation)
 
 
@@ -81,21 +82,30 @@ def update(
         if old.many and not new.many:
             _refuse_crowding(draft, old)
     changed = Side(relation, side.forward)
-    draft.show(draft.say("Name", "الاسم"), side.name, near_name)
-    draft.show(draft.say("Inverse name", "الاسم المقابل"), opposite(side).name, far_name)
-    draft.show(draft.say("Cardinality", "نوع العلاقة"), _kind(draft, side), _kind(draft, changed))
+    draft.show(_("Name"), side.name, near_name)
+    draft.show(_("Inverse name"), opposite(side).name, far_name)
+    draft.show(_("Cardinality"), _cardinality(side), _cardinality(changed))
     draft.save(relation)
-    _describe(draft, side, "Change", "تعديل")
+    obj = draft.structure.get(Object, side.near_id)
+    draft.describe(obj, _("Change the relation {relation} of {object}", relation=side.name, object=obj.name))
 
 
 def set_active(draft: Draft, side: Side, *, active: bool) -> None:
     views = dependents.views_using(draft.structure, _refs(side))
     if views and side.relation.active and not active:
-        using = dependents.listed(draft, views)
-        draft.warn(f"These views use it: {using}.", f"تستخدمها طرق العرض هذه: {using}.")
-    draft.show(draft.say("Active", "مفعّلة"), side.relation.active, active)
+        using = draft.listing(views)
+        draft.warn(_("These views use it: {views}.", views=using))
+    draft.show(_("Active"), side.relation.active, active)
     draft.save(side.relation.changed(active=active))
-    _describe(draft, side, *(("Turn on", "تفعيل") if active else ("Turn off", "تعطيل")))
+    obj = draft.structure.get(Object, side.near_id)
+    if active:
+        draft.describe(
+            obj, _("Turn on the relation {relation} of {object}", relation=side.name, object=obj.name)
+        )
+    else:
+        draft.describe(
+            obj, _("Turn off the relation {relation} of {object}", relation=side.name, object=obj.name)
+        )
 
 
 def delete(draft: Draft, side: Side) -> None:
@@ -104,15 +114,13 @@ def delete(draft: Draft, side: Side) -> None:
     total, draft.preview.affected_records = linked_records.extent(draft, side)
     draft.depend_on(links.checksum(draft.tx, side.relation))
     if total:
-        draft.warn(
-            f"Links that go with it: {total:,}. No record is deleted.",
-            f"عدد الروابط التي تُزال معها: {total:,}. لن يُحذف أي سجل.",
-        )
+        draft.warn(_("Links that go with it: {count:,}. No record is deleted.", count=total))
     for end in (side, opposite(side)):
         draft.show(_heading(draft, end), _summary(draft, end), None)
     dependents.forget(draft, _refs(side))
     draft.save(side.relation.changed(deleted=True))
-    _describe(draft, side, "Delete", "حذف")
+    obj = draft.structure.get(Object, side.near_id)
+    draft.describe(obj, _("Delete the relation {relation} of {object}", relation=side.name, object=obj.name))
 
 
 def check_names(draft: Draft, relation: Relation) -> None:
@@ -142,8 +150,12 @@ def _refuse_crowding(draft: Draft, side: Side) -> None:
         which = names.listing([linked_records.mention(draft, obj, one) for one in records], MAX_NAMED)
         raise Conflict(
             "cardinality",
-            f"Some records of {obj.name} have more than one {side.name}: {which}. "
-            "Remove the extra links first.",
+            _(
+                "Some records of {object} have more than one {relation}: {records}. Remove the extra links first.",
+                object=obj.name,
+                relation=side.name,
+                records=which,
+            ),
         )
 
 
@@ -151,8 +163,8 @@ def _refs(side: Side) -> list[str]:
     return [end.key for end in side.relation.sides]
 
 
-def _kind(draft: Draft, side: Side) -> str:
-    return draft.say(*_WORDS[oriented(side, side.relation.cardinality)])
+def _cardinality(side: Side) -> str:
+    return _WORDS[oriented(side, side.relation.cardinality)]
 
 
 def _heading(draft: Draft, side: Side) -> str:
@@ -162,14 +174,5 @@ def _heading(draft: Draft, side: Side) -> str:
 def _summary(draft: Draft, side: Side) -> str:
     far = draft.far_object(side).name
     if side.many:
-        return draft.say(f"many records of {far}", f"عدة سجلات من {far}")
-    return draft.say(f"one record of {far}", f"سجل واحد من {far}")
-
-
-def _describe(draft: Draft, side: Side, english: str, arabic: str) -> None:
-    obj = draft.structure.get(Object, side.near_id)
-    draft.describe(
-        obj,
-        f"{english} the relation {side.name} of {obj.name}",
-        f"{arabic} العلاقة {side.name} في {obj.name}",
-    )
+        return _("many records of {object}", object=far)
+    return _("one record of {object}", object=far)

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 from countersign.db import Tx, as_json
 from countersign.errors import Conflict
+from countersign.messages import _
 from countersign.workspace import links, names, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import progress
@@ -64,9 +65,10 @@ class Record:
 
 class DuplicateValue(Conflict):
     def __init__(self, field: Field, shown: Any, index: int) -> None:
-        message = f"{field.name} must be unique, and another record has {names.quoted(shown)}."
-        super().__init__("duplicate_value", message)
-        self.in_arabic(f"الحقل {field.name} لا يقبل التكرار، والقيمة {names.quoted(shown)} في سجل آخر.")
+        value = names.quoted(shown)
+        message = _("{field} must be unique, and another record has {value}.", field=field.name, value=value)
+        super().__init__("duplicate_value", message, field=field.name)
+        self.value = value
         self.field = field
         self.index = index  # of the write that was refused
 
@@ -126,7 +128,7 @@ def store(
     draft.grow(_size([item for item in items if item.after]))
     _check_unique(draft, fields, writes)
     _check_sizes(writes)
-    numbers = iter(numbering.reserve(draft.tx, obj, sum(old is None for old, _ in writes)))
+    numbers = iter(numbering.reserve(draft.tx, obj, sum(old is None for old, _new in writes)))
     changed = [
         (old, new if old else replace(new, number=next(numbers)))
         for (old, new), item in zip(writes, items, strict=True)
@@ -143,7 +145,7 @@ def store(
             version = record.version + 1, updated_by = excluded.updated_by, updated_at = now()""",
         object=obj.id,
         actor=draft.caller.id,
-        records=as_json([new for _, new in changed]),
+        records=as_json([new for _old, new in changed]),
     )
     _write_keys(draft.tx, fields, changed)
     draft.log([item for item in items if item.after])
@@ -151,7 +153,7 @@ def store(
     deleted = [new.id for old, new in changed if new.deleted and not (old and old.deleted)]
     draft.deleted_records += len(deleted)
     links.detach(draft, obj, deleted)
-    return [new for _, new in changed]
+    return [new for _old, new in changed]
 
 
 def edit(draft: Draft, obj: Object, writes: Sequence[tuple[Record | None, Record]]) -> list[Record]:
@@ -159,7 +161,7 @@ def edit(draft: Draft, obj: Object, writes: Sequence[tuple[Record | None, Record
     stored = store(draft, obj, writes)
     triggers = [one for one in draft.structure.automations() if one.active and one.object_id == obj.id]
     needed = {draft.title_field(obj).key, *(str(used) for one in triggers for used in one.uses)}
-    before = {old.id: old for old, _ in writes if old}
+    before = {old.id: old for old, _new in writes if old}
     for new in stored if triggers else ():
         old = before.get(new.id)
         kind = "deleted" if new.deleted else "updated" if old else "created"
@@ -214,7 +216,7 @@ def _check_sizes(writes: Sequence[tuple[Record | None, Record]]) -> None:
         if (size := len(to_json(new.data))) > MAX_RECORD_BYTES and not (
             old and len(to_json(old.data)) >= size
         ):
-            check_limit(size, MAX_RECORD_BYTES, "bytes in a record")
+            check_limit(size, MAX_RECORD_BYTES, _("bytes in a record"))
 
 
 def _check_unique(draft: Draft, fields: list[Field], writes: Sequence[tuple[Record | None, Record]]) -> None:

@@ -9,6 +9,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from countersign import aws
 from countersign.errors import Unavailable
 from countersign.logs import log_failure
+from countersign.messages import _
 from countersign.settings import settings
 from countersign.workspace.limits import check_limit
 
@@ -47,7 +48,7 @@ def get(key: str, most_bytes: int) -> bytes | None:
         except s3.exceptions.NoSuchKey:
             return None
         with closing(found["Body"]) as body:
-            check_limit(found["ContentLength"], most_bytes, "bytes in a file")
+            check_limit(found["ContentLength"], most_bytes, _("bytes in a file"))
             return bytes(body.read())
 
 
@@ -65,9 +66,11 @@ def size(key: str) -> int:
 @contextmanager
 def _s3() -> Iterator[tuple[Any, str]]:
     if not (bucket := settings().files_bucket):
-        raise Unavailable("storage_unavailable", "Files over 4 MB need a bucket: FILES_BUCKET is not set.")
+        raise Unavailable(
+            "storage_unavailable", _("This installation cannot store files over 4 MB.")
+        ).advising("Files over 4 MB need a bucket: FILES_BUCKET is not set.")
     try:
         yield aws.client("s3"), bucket
     except (BotoCoreError, ClientError) as error:
         log_failure("The files bucket failed", error)
-        raise Unavailable("storage_unavailable", "The file store did not answer. Try again.") from None
+        raise Unavailable("storage_unavailable", _("The file store did not answer. Try again.")) from None

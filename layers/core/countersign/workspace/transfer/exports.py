@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from countersign.db import Tx
 from countersign.errors import Invalid
 from countersign.identity.callers import Caller
+from countersign.messages import _
 from countersign.workspace import values, views
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import progress
@@ -61,7 +62,7 @@ def run(tx: Tx, caller: Caller, request: Export) -> Exported:
     while True:
         page = queries.run(workspace, obj, query.model_copy(update={"limit": PAGE, "cursor": cursor}))
         table.writerows(zip(*(_cells(workspace, column, page.records) for column in columns), strict=True))
-        check_limit(content.tell(), MAX_EXPORT_BYTES, "bytes in an export")
+        check_limit(content.tell(), MAX_EXPORT_BYTES, _("bytes in an export"))
         done += len(page.records)
         progress.report(done, max(done, total))
         if not (cursor := page.next_cursor):
@@ -87,7 +88,7 @@ def _query(workspace: Workspace, view: View | None, request: Export) -> Query:
     if not saved.filters:
         return saved.model_copy(update={"filters": request.filters, "match": request.match})
     if any(one.match == "any" and len(one.filters) > 1 for one in (saved, request)):
-        raise Invalid("invalid_request", "Filters can narrow a view only when both match all, not any.")
+        raise Invalid("invalid_request", _("Filters can narrow a view only when both match all, not any."))
     return saved.model_copy(update={"filters": [*saved.filters, *request.filters], "match": "all"})
 
 

@@ -7,6 +7,7 @@ from uuid import UUID
 from countersign.db import Tx
 from countersign.errors import Throttled, TooLarge
 from countersign.identity.callers import Caller
+from countersign.messages import _, joined, ngettext
 from countersign.settings import settings
 from countersign.workspace.limits import MAX_FILE_BYTES
 
@@ -16,20 +17,15 @@ MEASURE_AFTER = timedelta(hours=1)  # its form has long expired, so the upload c
 
 def count(tx: Tx, caller: Caller, file_id: UUID, size: int | None) -> None:
     """Count a new file, or refuse it. A presigned upload has no size yet, so it counts as the largest."""
-    most, arabic = settings().max_member_file_bytes, caller.language == "ar"
+    most = settings().max_member_file_bytes
     counted = MAX_FILE_BYTES if size is None else max(size, LEAST_BYTES)
-    limit = (
-        f"لكل عضو {most:,} بايت من الملفات، وهذا الملف يتجاوزها."
-        if arabic
-        else f"A member may store {most:,} bytes of files, and this one does not fit."
-    )
+    too_large = _("A member may store {limit:,} bytes of files, and this one does not fit.", limit=most)
     if counted > most:
-        raise TooLarge("limit_exceeded", limit)
+        raise TooLarge("limit_exceeded", too_large, limit=most)
     tx.defer("SELECT pg_advisory_xact_lock(hashtextextended(%(name)s, 0))", name=f"files:{caller.id}")
     if wait := _seconds_until_room(tx, caller, most - counted):
-        hours = ceil(wait / 3600)
-        advice = f"حاول مجددًا بعد {hours:,} ساعة." if arabic else f"Try again in {hours:,} h."
-        raise Throttled("file_quota", f"{limit} {advice}", retry_after=wait)
+        retry = ngettext("Try again in {count:,} h.", "Try again in {count:,} h.", ceil(wait / 3600))
+        raise Throttled("file_quota", joined([too_large, retry]), retry_after=wait)
     tx.defer(
         """UPDATE files.file
         SET bytes = %(bytes)s, expires_at = now() + %(kept)s, measure_at = now() + %(measure)s::interval

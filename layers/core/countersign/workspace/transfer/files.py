@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from countersign.db import Tx, as_json, transaction
 from countersign.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from countersign.identity.callers import Caller
+from countersign.messages import _
 from countersign.workspace import names
 from countersign.workspace.concurrency import progress
 from countersign.workspace.limits import MAX_DIRECT_BYTES, MAX_FILE_BYTES
@@ -43,7 +44,9 @@ class File:
             return self.inline
         content = bucket.get(self.key, MAX_FILE_BYTES)
         if content is None:
-            raise NotFound("not_found", f"The upload of {names.quoted(self.name)} has not arrived.")
+            raise NotFound(
+                "not_found", _("The upload of {name} has not arrived.", name=names.quoted(self.name))
+            )
         self._require_first_bytes(content)
         # An estimate, because even counting a large file's rows can outlast a request.
         progress.report(0, len(content) // TYPICAL_ROW_BYTES)
@@ -60,7 +63,8 @@ class File:
             )
         if first != digest:
             raise Conflict(
-                "file_changed", f"{names.quoted(self.name)} was replaced after its first use. Upload it anew."
+                "file_changed",
+                _("{name} was replaced after its first use. Upload it anew.", name=names.quoted(self.name)),
             )
 
 
@@ -72,11 +76,11 @@ class Upload(BaseModel):
 
 def save(tx: Tx, caller: Caller, name: str, content: bytes) -> UUID:
     if not content:
-        raise Invalid("invalid_file", "The file is empty.")
+        raise Invalid("invalid_file", _("The file is empty."))
     if len(content) > MAX_DIRECT_BYTES:
         raise TooLarge(
-            "limit_exceeded", "A file sent in the request may be 4 MB at most. Use POST /files/uploads."
-        )
+            "limit_exceeded", _("A file sent in the request may be 4 MB at most."), limit=MAX_DIRECT_BYTES
+        ).advising("Use POST /files/uploads.")
     return keep(tx, caller, name, content)
 
 
@@ -105,12 +109,12 @@ def find(tx: Tx, caller: Caller, reference: str) -> File:
         reference=reference,
     )
     if row is None:
-        raise NotFound("not_found", f"You have uploaded no file {names.quoted(reference)}.")
+        raise NotFound("not_found", _("You have uploaded no file {name}.", name=names.quoted(reference)))
     sources = {UUID(key): level for key, level in row.pop("sources").items()}
     if not may_still_read(tx, caller, sources, row.pop("created_at")):
         raise Forbidden(
-            "forbidden", "This export may hold records that you can no longer read. Export again."
-        ).in_arabic("قد يحوي هذا التصدير سجلات لم يعد بإمكانك قراءتها. أعد التصدير.")
+            "forbidden", _("This export may hold records that you can no longer read. Export again.")
+        )
     return File(**row)
 
 

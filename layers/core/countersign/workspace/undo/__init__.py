@@ -9,6 +9,7 @@ from itertools import islice
 from uuid import UUID
 
 from countersign.errors import Conflict, NotFound
+from countersign.messages import _
 from countersign.workspace import names
 from countersign.workspace.concurrency import locks, progress
 from countersign.workspace.drafts import Draft
@@ -50,8 +51,7 @@ def run(draft: Draft, reference: str) -> int:
         draft.deleted_records = min(draft.deleted_records, 1)
 
     subject = draft.structure.get(Object, change.object_id) if change.object_id else None
-    english, arabic = ("Redo", "إعادة") if is_redo else ("Undo", "تراجع عن")
-    draft.describe(subject, f"{english}: {label}", f"{arabic}: {label}")
+    draft.describe(subject, _("Redo: {label}", label=label) if is_redo else _("Undo: {label}", label=label))
     written = [item for sample in draft.samples.values() for item in sample]
     comparison = Comparison(draft, written, undo.found, draft.structure.by_id)
     draft.preview.changes += islice(comparison.differences(), MAX_DIFFERENCES)
@@ -67,7 +67,9 @@ def _lock(undo: Reversal) -> None:
     if undone_by := draft.tx.value(
         "SELECT id FROM workspace.change WHERE undoes = %(id)s", id=undo.change.id
     ):
-        raise Conflict("already_undone", f"This was already undone, by the change {undone_by}.")
+        raise Conflict("already_undone", _("This was already undone."), undone_by=str(undone_by)).advising(
+            f"It was undone by the change {undone_by}."
+        )
     progress.expect(extent.size())
 
 
@@ -76,7 +78,7 @@ def _find(draft: Draft, reference: str) -> Change:
         for change in log.select(draft, "id = %(id)s", id=UUID(reference)):
             if change.readable:
                 return change
-    raise NotFound("not_found", f"There is no change {names.quoted(reference)}.")
+    raise NotFound("not_found", _("There is no change {reference}.", reference=names.quoted(reference)))
 
 
 def _origin(draft: Draft, change: Change) -> tuple[str, str, bool]:
@@ -100,15 +102,9 @@ def _undo_import(undo: Reversal) -> None:
     links.remove_added(undo)
     links.add_removed(undo)
     if kept := len(undo.kept):
-        draft.warn(
-            f"Records that stay, because they were edited or linked since: {kept:,}.",
-            f"عدد السجلات التي تبقى لأنها عُدّلت أو رُبطت بعد الاستيراد: {kept:,}.",
-        )
+        draft.warn(_("Records that stay, because they were edited or linked since: {count:,}.", count=kept))
     try:
         entities.check_untouched(undo)
         entities.restore(undo)
     except Clash:
-        draft.warn(
-            "The structure that the import made stays, because it is in use.",
-            "تبقى البنية التي أنشأها الاستيراد لأنها مستخدمة.",
-        )
+        draft.warn(_("The structure that the import made stays, because it is in use."))

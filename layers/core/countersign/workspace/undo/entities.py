@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from uuid import UUID
 
+from countersign.messages import _
 from countersign.text import caseless
 from countersign.workspace import limits, names, storage
 from countersign.workspace.automations.editing import MAX_AUTOMATIONS
@@ -17,14 +18,14 @@ from countersign.workspace.structure import (
 )
 from countersign.workspace.undo import links
 from countersign.workspace.undo.records import fits
-from countersign.workspace.undo.reversal import KEYED_BY, Reversal
+from countersign.workspace.undo.reversal import KEYED_BY, Reversal, altered
 from countersign.workspace.values import keys, type_of
 
 LIMITS = {
-    Object.kind: (limits.MAX_OBJECTS, "objects in a workspace"),
-    Field.kind: (limits.MAX_FIELDS, "fields in an object"),
-    View.kind: (limits.MAX_VIEWS, "views of an object"),
-    Automation.kind: (MAX_AUTOMATIONS, "automations in a workspace"),
+    Object.kind: (limits.MAX_OBJECTS, _("objects in a workspace")),
+    Field.kind: (limits.MAX_FIELDS, _("fields in an object")),
+    View.kind: (limits.MAX_VIEWS, _("views of an object")),
+    Automation.kind: (MAX_AUTOMATIONS, _("automations in a workspace")),
 }
 
 
@@ -36,8 +37,7 @@ def check_untouched(undo: Reversal) -> None:
         whole = item.adds or isinstance(entity, Automation)
         if moved := undo.moved(entity) if whole else undo.moved(entity, "deleted", *item.after):
             key = "deleted" if "deleted" in moved else moved[0]
-            what = "has been deleted" if key == "deleted" else f"has had its {key} changed"
-            raise undo.clash(f"{undo.name(entity)} {what}", entity.id, key)
+            raise undo.clash(altered(undo.name(entity), key), entity.id, key)
         if isinstance(entity, Field) and (item.adds or undo.alters(entity, "type", "currency")):
             _check_no_new_values(undo, entity)
         if isinstance(entity, Relation) and item.adds:
@@ -86,16 +86,18 @@ def _check_no_new_values(undo: Reversal, field: Field) -> None:
         position=undo.change.position,
     )
     if written:
-        raise undo.clash(f"{undo.name(field)} has been given new values", written, field.key)
+        raise undo.clash(_("{field} has been given new values", field=undo.name(field)), written, field.key)
 
 
 def _check_references(undo: Reversal, planned: dict[UUID, Entity], live: list[Entity]) -> None:
     for entity in (one for one in live if not isinstance(one, Automation)):  # those pause instead
         for used in (planned[key] for key in sorted(entity.uses & planned.keys())):
             if used.deleted and used.id in undo.items:
-                raise undo.clash(f"{undo.name(entity)} uses {undo.name(used)}", entity.id)
+                raise undo.clash(
+                    _("{thing} uses {other}", thing=undo.name(entity), other=undo.name(used)), entity.id
+                )
             if used.deleted and entity.id in undo.items:
-                raise undo.clash(f"{undo.name(used)} has been deleted", used.id, "deleted")
+                raise undo.clash(altered(undo.name(used), "deleted"), used.id, "deleted")
 
 
 def _claims(entity: Entity) -> Iterator[tuple[object, str]]:
@@ -117,7 +119,7 @@ def _check_names(undo: Reversal, live: list[Entity]) -> None:
     for entity in undo.restored.values():
         for scope, name in () if entity.deleted else _claims(entity):
             if holder := taken.get((scope, caseless(name))):
-                raise undo.clash(f"the name {names.quoted(name)} has been taken", holder.id)
+                raise undo.clash(_("the name {name} has been taken", name=names.quoted(name)), holder.id)
 
 
 def _check_room(entity: Entity, live: list[Entity]) -> None:
@@ -133,7 +135,7 @@ def _home(entity: Entity) -> UUID | None:
 def _check_empty(undo: Reversal, obj: Object) -> None:
     sql = "SELECT id FROM workspace.record WHERE object_id = %(id)s AND NOT deleted LIMIT 1"
     if record := undo.draft.tx.value(sql, id=obj.id):
-        raise undo.clash(f"{undo.name(obj)} has records", record)
+        raise undo.clash(_("{object} has records", object=undo.name(obj)), record)
 
 
 def _by_object(undo: Reversal, *keys: str) -> Iterator[tuple[Object, list[Field]]]:
@@ -147,7 +149,14 @@ def _by_object(undo: Reversal, *keys: str) -> Iterator[tuple[Object, list[Field]
 def _check_values(undo: Reversal, obj: Object, fields: list[Field]) -> None:
     for field in fields:
         if field.unique and not type_of(field).can_identify:
-            raise undo.clash(f"{undo.name(field)} would be a unique {type_of(field).label} field", field.id)
+            raise undo.clash(
+                _(
+                    "{field} would be a unique {type} field",
+                    field=undo.name(field),
+                    type=type_of(field).label,
+                ),
+                field.id,
+            )
     seen: set[tuple[UUID, bytes]] = set()
     for batch in storage.scan(undo.draft.tx, obj):
         for field in fields:
@@ -156,12 +165,14 @@ def _check_values(undo: Reversal, obj: Object, fields: list[Field]) -> None:
                 stored = record.data[field.key]
                 if doubtful and not fits(undo.draft, field, stored):
                     raise undo.clash(
-                        f"a record has a value that {undo.name(field)} would not allow", record.id
+                        _("a record has a value that {field} would not allow", field=undo.name(field)),
+                        record.id,
                     )
                 if field.unique:
                     if (value := (field.id, keys.unique_hash(stored))) in seen:
                         raise undo.clash(
-                            f"{undo.name(field)} would be unique, and its values repeat", record.id
+                            _("{field} would be unique, and its values repeat", field=undo.name(field)),
+                            record.id,
                         )
                     seen.add(value)
 
@@ -176,13 +187,19 @@ def _check_view(undo: Reversal, planned: dict[UUID, Entity], view: View) -> None
         if not (filters or view.group_by == field.key):
             continue
         if comes_back and undo.moved(field, "type"):
-            raise undo.clash(f"{undo.name(field)} has changed type", field.id, "type")
+            raise undo.clash(_("{field} has changed type", field=undo.name(field)), field.id, "type")
         if undo.alters(field, "type") and undo.moved(view, "filters", "group_by", "deleted"):
-            raise undo.clash(f"{undo.name(view)} uses {undo.name(field)} as it is now", view.id)
+            raise undo.clash(
+                _("{view} uses {field} as it is now", view=undo.name(view), field=undo.name(field)), view.id
+            )
         named = {
             value for one in filters for value in (one.value if isinstance(one.value, list) else [one.value])
         }
         if type_of(field).has_options and named - {None, *(option.id for option in field.options)}:
-            what = f"{undo.name(view)} would filter on an option that {undo.name(field)} lacks"
+            what = _(
+                "{view} would filter on an option that {field} lacks",
+                view=undo.name(view),
+                field=undo.name(field),
+            )
             if comes_back or undo.alters(field, "options"):
                 raise undo.clash(what, field.id if comes_back else view.id)

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from uuid import UUID
 
 from countersign.errors import Conflict, Forbidden
+from countersign.messages import _
 from countersign.workspace import links, storage
 from countersign.workspace.drafts import Item
 from countersign.workspace.history import log
 from countersign.workspace.links import Pair
 from countersign.workspace.structure import Relation, Side
-from countersign.workspace.undo.reversal import Reversal, require_active
+from countersign.workspace.undo.reversal import Reversal, altered, require_active
 
 
 def check(undo: Reversal) -> None:
@@ -21,12 +22,16 @@ def check(undo: Reversal) -> None:
     for side, pairs in _batches(undo, linked=True):
         if missing := sorted(pairs - _existing(undo, side, pairs)):
             raise undo.clash(
-                f"a link of {undo.name(side.relation)} has been removed", missing[0][0], "linked"
+                _("a link of {relation} has been removed", relation=undo.name(side.relation)),
+                missing[0][0],
+                "linked",
             )
     for side, pairs in _batches(undo, linked=False):
         if again := sorted(_existing(undo, side, pairs)):
             raise undo.clash(
-                f"a link of {undo.name(side.relation)} has been made again", again[0][0], "linked"
+                _("a link of {relation} has been made again", relation=undo.name(side.relation)),
+                again[0][0],
+                "linked",
             )
 
 
@@ -42,7 +47,7 @@ def _spare_relinked(undo: Reversal) -> None:
         ids = {pair[not end.forward] for pair in pairs for end in ends}
         undo.spared |= ids
         found = storage.locate(draft, ids, brief=True)
-        undo.kept |= {key for key, (_, record) in found.items() if not record.deleted}
+        undo.kept |= {key for key, (_obj, record) in found.items() if not record.deleted}
 
 
 def _unlinked_since(undo: Reversal, side: Side, pairs: set[Pair]) -> set[Pair]:
@@ -58,7 +63,7 @@ def _cannot_return(undo: Reversal, side: Side, pairs: set[Pair]) -> set[Pair]:
     found = storage.locate(undo.draft, {end for pair in pairs for end in pair}, brief=True)
     blocked = {pair for pair in pairs if any(found[end][1].deleted for end in pair)}
     for end in (end for end in side.relation.sides if not end.many):
-        near, _ = end.link_columns
+        near = end.link_columns[0]
         rows = undo.draft.tx.rows(
             f"""SELECT source_id, target_id FROM workspace.link
             WHERE relation_id = %(relation)s AND {near} = ANY (%(ids)s::uuid[])
@@ -77,7 +82,7 @@ def _cannot_return(undo: Reversal, side: Side, pairs: set[Pair]) -> set[Pair]:
 def check_cardinality(undo: Reversal, relation: Relation) -> None:
     for side in relation.sides if undo.alters(relation, "cardinality") else ():
         if not side.many and (crowded := links.crowded(undo.draft.tx, side)):
-            what = f"{undo.name(relation)} would allow one link where there are several"
+            what = _("{relation} would allow one link where there are several", relation=undo.name(relation))
             raise undo.clash(what, min(crowded), "linked")
 
 
@@ -94,7 +99,7 @@ def check_no_new_links(undo: Reversal, relation: Relation) -> None:
         position=undo.change.position,
     )
     if source:
-        raise undo.clash(f"{undo.name(relation)} has been given links", source, "linked")
+        raise undo.clash(_("{relation} has been given links", relation=undo.name(relation)), source, "linked")
 
 
 def linked_since(undo: Reversal) -> set[UUID]:
@@ -125,7 +130,9 @@ def add_removed(undo: Reversal) -> None:
         name, ends = undo.name(side.relation), sorted({end for pair in pairs for end in pair})
         found = storage.locate(draft, ends, brief=True)
         if gone := [end for end in ends if found[end][1].deleted]:
-            raise undo.clash(f"a record that {name} linked has been deleted", gone[0], "deleted")
+            raise undo.clash(
+                _("a record that {relation} linked has been deleted", relation=name), gone[0], "deleted"
+            )
         try:
             links.add(draft, side, sorted(pairs))
         except Conflict:
@@ -137,7 +144,9 @@ def add_removed(undo: Reversal) -> None:
             ]
             narrowed = undo.moved(side.relation, "cardinality")
             culprit = (side.relation.id, "cardinality") if narrowed else (crowded[0], "linked")
-            raise undo.clash(f"{name} allows one link where there would be two", *culprit) from None
+            raise undo.clash(
+                _("{relation} allows one link where there would be two", relation=name), *culprit
+            ) from None
 
 
 def _batches(undo: Reversal, *, linked: bool) -> Iterator[tuple[Side, set[Pair]]]:
@@ -161,8 +170,8 @@ def _existing(undo: Reversal, side: Side, pairs: set[Pair]) -> set[Pair]:
         f"""SELECT source_id, target_id FROM workspace.link
         WHERE relation_id = %(relation)s AND (source_id, target_id) IN ({links.PAIRS})""",
         relation=side.relation.id,
-        near=[source for source, _ in pairs],
-        far=[target for _, target in pairs],
+        near=[source for source, _target in pairs],
+        far=[target for _source, target in pairs],
     )
     return {(row["source_id"], row["target_id"]) for row in rows}
 
@@ -174,11 +183,9 @@ def _check_allowed(undo: Reversal, side: Side, pairs: set[Pair]) -> None:
         [] if side.relation.id in undo.items else [pair for pair in pairs if undo.flipped.isdisjoint(pair)]
     )
     if by_hand and side.relation.deleted:
-        raise undo.clash(f"{undo.name(side.relation)} has been deleted", side.relation.id, "deleted")
+        raise undo.clash(altered(undo.name(side.relation), "deleted"), side.relation.id, "deleted")
     found = storage.locate(draft, {end for pair in by_hand for end in pair}, brief=True)
     for source, target in by_hand:
         if not draft.may_link(side.relation, found[source][1].owner_id, found[target][1].owner_id):
-            raise Forbidden("forbidden", "Your role may not change the links of these records.").in_arabic(
-                "لا يسمح دورك بتغيير روابط هذه السجلات."
-            )
+            raise Forbidden("forbidden", _("Your role may not change the links of these records."))
         require_active(side.relation, found[source][0], found[target][0])

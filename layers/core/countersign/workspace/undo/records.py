@@ -7,6 +7,7 @@ from uuid import UUID
 
 from countersign.errors import Conflict
 from countersign.identity.roles import Verb
+from countersign.messages import _
 from countersign.workspace import names, storage
 from countersign.workspace.concurrency import progress
 from countersign.workspace.drafts import Draft, Item, State
@@ -14,11 +15,10 @@ from countersign.workspace.history import log
 from countersign.workspace.storage import DuplicateValue, Record, linked_records, sizes
 from countersign.workspace.structure import Field, Object
 from countersign.workspace.undo import links
-from countersign.workspace.undo.reversal import KEYED_BY, Reversal, require_active
+from countersign.workspace.undo.reversal import KEYED_BY, Reversal, altered, require_active
 from countersign.workspace.values import TYPES, keys, type_of
 
 Writes = list[tuple[Record | None, Record]]
-Obstacle = tuple[str, str | None]  # what happened to a record, and the key of its state that shows it
 
 
 def restore(undo: Reversal) -> None:
@@ -85,12 +85,12 @@ class _Step:
             self.draft.require(verb, obj, record.owner_id)
             require_active(obj)
         if obj.deleted and obj.id not in self.undo.items:
-            raise self.undo.clash(f"{self.undo.name(obj)} has been deleted", obj.id, "deleted")
+            raise self.undo.clash(altered(self.undo.name(obj), "deleted"), obj.id, "deleted")
         if record.id in self.undo.spared:
             return None
         if obstacle := self._obstacle(record, item, as_left, follows_field=follows_field):
             if not self.undo.sparing:
-                raise self.undo.clash(f"{self._name(obj, record)} {obstacle[0]}", record.id, obstacle[1])
+                raise self.undo.clash(self._explain(obj, record, obstacle), record.id, obstacle)
             if not record.deleted:
                 self.undo.kept.add(record.id)
             return None
@@ -115,25 +115,39 @@ class _Step:
                 field=field.id,
                 hash=keys.unique_hash(record.data[field.key]),
             )
-            raise self.undo.clash(duplicate.message.rstrip("."), holder or field.id, field.key) from None
+            reason = _(
+                "{field} must be unique, and another record has {value}",
+                field=field.name,
+                value=duplicate.value,
+            )
+            raise self.undo.clash(reason, holder or field.id, field.key) from None
 
-    def _obstacle(
-        self, record: Record, item: Item, as_left: State, *, follows_field: bool
-    ) -> Obstacle | None:
+    def _obstacle(self, record: Record, item: Item, as_left: State, *, follows_field: bool) -> str | None:
+        """Return the key of the record's state that is no longer as the change left it, or "linked", or None."""
         if record.deleted and not (item.removes or follows_field):
-            return "has been deleted", "deleted"
+            return "deleted"
         state = record.state
         for key, value in (as_left if item.adds else item.after).items():
             if state.get(key) != value:
-                what = self.fields[key].name if key in self.fields else key
-                return f"has had its {what} changed", key
-        return ("has been linked", "linked") if item.adds and record.id in self.linked else None
+                return key
+        return "linked" if item.adds and record.id in self.linked else None
+
+    def _explain(self, obj: Object, record: Record, obstacle: str) -> str:
+        """Return a message that says what has happened to the record since the change."""
+        name = self._name(obj, record)
+        if obstacle == "linked":
+            return _("{record} has been linked", record=name)
+        if obstacle in self.fields:
+            return _(
+                "{thing} has had its {property} changed", thing=name, property=self.fields[obstacle].name
+            )
+        return altered(name, obstacle)
 
     def _check_editable(self, restored: Record, item: Item) -> None:
         require_active(*(self.fields[key] for key in item.inverse if key in self.fields))
         if "owner" in item.inverse and (owner := self.draft.members[restored.owner_id]).status != "active":
-            raise Conflict("inactive", f"{owner.name} is suspended, and cannot be given records.").in_arabic(
-                f"عضوية {owner.name} موقوفة، فلا يمكن إسناد سجلات إليها."
+            raise Conflict(
+                "inactive", _("{member} is suspended, and cannot be given records.", member=owner.name)
             )
 
     def _check_values(self, restored: Record, item: Item, as_left: State) -> None:
@@ -141,19 +155,20 @@ class _Step:
             field, stored = self.fields.get(key), restored.data.get(key)
             if field is None or (field.deleted and (item.removes or key in self.reshaped)):
                 continue
+            name = self.undo.name(field)
             if field.deleted:
-                what, cause = "has been deleted", "deleted"
+                what, cause = altered(name, "deleted"), "deleted"
             elif stored is None:
                 if key not in self.now_required:
                     continue
-                what, cause = "has become required", "required"
+                what, cause = _("{field} has become required", field=name), "required"
             elif key in self.retyped and not (item.removes and self._carries(field, stored, as_left)):
-                what, cause = "has changed type", None
+                what, cause = _("{field} has changed type", field=name), None
             elif type_of(field).has_options and not fits(self.draft, field, stored):
-                what, cause = "has lost the option that would come back", "options"
+                what, cause = _("{field} has lost the option that would come back", field=name), "options"
             else:
                 continue
-            raise self.undo.clash(f"{self.undo.name(field)} {what}", field.id, cause)
+            raise self.undo.clash(what, field.id, cause)
 
     def _carries(self, field: Field, stored: Any, as_left: State) -> bool:
         """Whether a deleted record's value suits its field's new type. An option's id would pass for text."""
@@ -163,7 +178,7 @@ class _Step:
 
     def _name(self, obj: Object, record: Record) -> str:
         if not self.draft.may("read", obj, record.owner_id):
-            return "a record"
+            return _("a record")
         return (
             record.reference if obj.deleted else names.quoted(linked_records.title(self.draft, obj, record))
         )

@@ -4,9 +4,10 @@ from collections.abc import Collection
 from uuid import UUID
 
 from countersign.errors import Conflict
+from countersign.messages import _, joined
 from countersign.workspace import names
 from countersign.workspace.drafts import Draft, Item, State
-from countersign.workspace.history import log
+from countersign.workspace.history import log, properties
 from countersign.workspace.history.log import Change
 from countersign.workspace.structure import KINDS, Entity, Field, Object, Relation
 
@@ -22,9 +23,24 @@ def require_active(*entities: Object | Field | Relation) -> None:
     """What is turned off cannot be edited by hand, so an undo cannot edit it either."""
     for entity in entities:
         if not (entity.active or entity.deleted):
-            raise Conflict("inactive", f"The {entity.kind} {entity.name} is turned off.").in_arabic(
-                f"يلزم تفعيل {entity.name} أولًا."
-            )
+            raise Conflict("inactive", _turned_off(entity))
+
+
+def altered(name: str, key: str) -> str:
+    """Return the reason for a clash with something whose state has changed in this key."""
+    if key == "deleted":
+        return _("{thing} has been deleted", thing=name)
+    return _("{thing} has had its {property} changed", thing=name, property=properties.label(key))
+
+
+def _turned_off(entity: Object | Field | Relation) -> str:
+    match entity:
+        case Object():
+            return _("The object {object} is turned off.", object=entity.name)
+        case Field():
+            return _("The field {field} is turned off.", field=entity.name)
+        case Relation():
+            return _("The relation {relation} is turned off.", relation=entity.name)
 
 
 class Reversal:
@@ -60,10 +76,19 @@ class Reversal:
         return item is not None and not item.inverse.keys().isdisjoint(keys)
 
     def name(self, entity: Entity) -> str:
-        seen = self.draft.may_see(entity)
-        return f"the {entity.kind} {names.quoted(entity.name)}" if seen else f"a hidden {entity.kind}"
+        """Return a message that names the entity, or only its kind if the caller may not see it."""
+        if not self.draft.may_see(entity):
+            return _("a hidden {kind}", kind=names.kind_label(entity.kind))
+        name = names.quoted(entity.name)
+        return {
+            "object": _("the object {name}", name=name),
+            "field": _("the field {name}", name=name),
+            "relation": _("the relation {name}", name=name),
+            "view": _("the view {name}", name=name),
+            "automation": _("the automation {name}", name=name),
+        }[entity.kind]
 
-    def clash(self, what: str, culprit: UUID, key: str | None = None) -> Clash:
+    def clash(self, reason: str, culprit: UUID, key: str | None = None) -> Clash:
         """Names the later change that wrote `culprit`: by preference, one that has not been undone."""
         later = log.select(
             self.draft,
@@ -78,5 +103,6 @@ class Reversal:
             key=key,
         )
         cause = next((one for one in later if not (one.undoes or one.undone_by)), later[0] if later else None)
-        blame = f" The later change: {cause.label}." if cause and cause.readable else ""
-        return Clash(f"This cannot be undone, because {what}.{blame}")
+        blame = _("The later change: {label}.", label=cause.label) if cause and cause.readable else None
+        refusal = _("This cannot be undone, because {reason}.", reason=reason)
+        return Clash(joined([refusal, blame]))

@@ -6,7 +6,7 @@ from datetime import date
 from functools import cache
 from typing import NamedTuple
 
-from countersign.messages import Language
+from countersign.messages import Language, _
 from countersign.text import fold
 from countersign.workspace.values.conventions import BadValue
 
@@ -48,10 +48,10 @@ def from_hijri(year: int, month: int, day: int) -> date:
     try:
         return date(*Hijri(year, month, day).to_gregorian().datetuple())
     except OverflowError:
-        raise BadValue("is not a day of the Umm al-Qura calendar, which covers 1343 to 1500") from None
+        raise BadValue(_("is not a day of the Umm al-Qura calendar, which covers 1343 to 1500")) from None
     except ValueError:
         raise BadValue(
-            "is not a day of the Umm al-Qura calendar, in which a month has 29 or 30 days"
+            _("is not a day of the Umm al-Qura calendar, in which a month has 29 or 30 days")
         ) from None
 
 
@@ -70,7 +70,7 @@ def next_date(month: Month, day: int, today: date) -> tuple[int, date]:
         with suppress(ValueError):
             if (found := (from_hijri if month.hijri else date)(year, month.number, day)) >= today:
                 return year, found
-    raise BadValue("is not a day of the calendar")
+    raise BadValue(_("is not a day of the calendar"))
 
 
 def _letters(name: str) -> str:

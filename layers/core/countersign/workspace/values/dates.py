@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 
-from countersign.messages import _
+from countersign.messages import _, joined
 from countersign.text import fold, language_of
 from countersign.workspace.values import calendars
 from countersign.workspace.values.conventions import BadValue, Conventions, DateOrder
@@ -57,13 +57,15 @@ class Spelling(NamedTuple):
 
     @property
     def plausible(self) -> bool:
-        return any(0 < int(month) <= 12 and 0 < int(day) <= 31 for _, month, day in self.readings.values())
+        return any(
+            0 < int(month) <= 12 and 0 < int(day) <= 31 for _year, month, day in self.readings.values()
+        )
 
 
 def read_date(text: str, conventions: Conventions) -> date:
     day, clock = split(text)
     if clock and _time(clock).replace(tzinfo=None) != time():
-        raise BadValue("has a time of day, which a date field cannot hold")
+        raise BadValue(_("has a time of day, which a date field cannot hold"))
     return _day(day, conventions)
 
 
@@ -73,9 +75,9 @@ def read_datetime(text: str, conventions: Conventions) -> datetime:
     moment = datetime.combine(_day(day, conventions), _time(clock) if clock else time())
     moment = moment.replace(tzinfo=moment.tzinfo or conventions.now.tzinfo)
     if clock and moment.utcoffset() != moment.replace(fold=1).utcoffset():
-        raise BadValue("is skipped or repeated when the clocks change; add its UTC offset")
+        raise BadValue(_("is skipped or repeated when the clocks change; add its UTC offset"))
     if not 1 < moment.year < 9999:  # it could not be shown in every time zone
-        raise BadValue("is outside the years 2 to 9998")
+        raise BadValue(_("is outside the years 2 to 9998"))
     return moment.astimezone(UTC)
 
 
@@ -129,7 +131,7 @@ def _day(text: str, conventions: Conventions) -> date:
     spelled = spelling("-".join(compact.groups()) if (compact := _COMPACT.fullmatch(text)) else text)
     if not spelled:
         _refuse_if_yearless(text, conventions.now.date())
-        raise BadValue("is not a date such as 2026-03-25, nor a time such as 2026-03-25 14:30")
+        raise BadValue(_("is not a date such as 2026-03-25, nor a time such as 2026-03-25 14:30"))
     order = conventions.date_order or ("dmy" if spelled.hijri else None)  # no one puts a Hijri month first
     days, faults = set(), []
     for digits in (one for its, one in spelled.readings.items() if not its or order in (None, its)):
@@ -138,9 +140,10 @@ def _day(text: str, conventions: Conventions) -> date:
         except BadValue as fault:
             faults.append(fault)
     if len(days) > 1:
-        raise BadValue(f"could be {' or '.join(map(str, sorted(days)))}; write it as YYYY-MM-DD")
+        either = joined(map(str, sorted(days)), _(" or "))
+        raise BadValue(_("could be {days}; write it as YYYY-MM-DD", days=either))
     if not days:
-        raise faults[0] if faults else BadValue(f"is not a date in the order {order}")
+        raise faults[0] if faults else BadValue(_("is not a date in the order {order}", order=order))
     return days.pop()
 
 
@@ -167,23 +170,23 @@ def _calendar_day(year: str, month: str, day: str, spelled: Spelling, convention
         found = calendars.from_hijri(int(year), int(month), int(day))
     elif int(year) in calendars.HIJRI_YEARS:
         raise BadValue(
-            "looks like a Hijri date; add هـ or AH to have it converted, or give the Gregorian one"
+            _("looks like a Hijri date; add هـ or AH to have it converted, or give the Gregorian one")
         )
     else:
         whole_year = int(year) if len(year) == 4 else _near_year(int(year), conventions.now.year)
         try:
             found = date(whole_year, int(month), int(day))
         except ValueError:
-            raise BadValue("is not a day of the calendar") from None
+            raise BadValue(_("is not a day of the calendar")) from None
     if spelled.weekday not in (None, found.weekday()):
-        raise BadValue("names a weekday on which that date does not fall")
+        raise BadValue(_("names a weekday on which that date does not fall"))
     return found
 
 
 def _near_year(last_digits: int, now: int) -> int:
     year = now + YEARS_AHEAD - (now + YEARS_AHEAD - last_digits) % 100
     if year < now - YEARS_BACK:
-        raise BadValue("could be in either of two centuries; write the year in full")
+        raise BadValue(_("could be in either of two centuries; write the year in full"))
     return year
 
 
@@ -195,4 +198,4 @@ def _time(clock: re.Match[str]) -> time:
         with suppress(ValueError):
             if hour < 24:
                 return time.fromisoformat(f"{hour:02}:{rest}{clock['offset'] or 'Z' * bool(clock['utc'])}")
-    raise BadValue("has no valid time of day")
+    raise BadValue(_("has no valid time of day"))

@@ -5,6 +5,7 @@ from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
 
+from countersign.messages import _
 from countersign.text import fold
 from countersign.workspace.limits import MAX_DIGITS
 from countersign.workspace.values.conventions import BadValue, Conventions
@@ -45,13 +46,13 @@ def read_number(text: str, conventions: Conventions, currency: str | None = None
     if _SCIENTIFIC.fullmatch(folded := fold(text)) and {".", ","} & set(folded) <= {mark}:
         return Decimal(folded.replace(",", "."))
     if not (spelled := spelling(text)):
-        raise BadValue("is not a number")
+        raise BadValue(_("is not a number"))
     if currency and spelled.unit and currency not in currencies(spelled.unit):
-        raise BadValue(f"is not in {currency}, the field's currency")
+        raise BadValue(_("is not in {currency}, the field's currency", currency=currency))
     mark = "٫" if "٫" in spelled.digits else mark
-    whole, _, fraction = spelled.digits.partition(mark)
+    whole, _mark, fraction = spelled.digits.partition(mark)
     if not _GROUPED.fullmatch(whole) or not re.fullmatch(r"\d*", fraction):
-        raise BadValue(f'is not a number with "{mark}" as its decimal mark')
+        raise BadValue(_('is not a number with "{mark}" as its decimal mark', mark=mark))
     whole = re.sub(r"\D", "", whole)
     return Decimal(f"{'-' * spelled.negative}{whole or 0}.{fraction}e{spelled.zeros}")
 
@@ -81,10 +82,10 @@ def currencies(unit: str) -> list[str]:
 
 def canonical(number: Decimal, currency: str | None = None) -> str:
     """Plain digits with no needless zeros; money keeps at least its currency's decimals. Never rounded."""
-    whole, _, fraction = format(number.copy_abs(), "f").partition(".")
+    whole, _mark, fraction = format(number.copy_abs(), "f").partition(".")
     fraction = fraction.rstrip("0")
     if len(whole.lstrip("0") + fraction) > MAX_DIGITS:
-        raise BadValue(f"has more than {MAX_DIGITS} digits")
+        raise BadValue(_("has more than {limit} digits", limit=MAX_DIGITS))
     fraction = fraction.ljust(_decimals(currency) if currency else 0, "0")
     return ("-" if number < 0 else "") + whole + ("." + fraction if fraction else "")
 

@@ -6,6 +6,7 @@ from annotated_types import MaxLen
 from pydantic import BaseModel
 
 from countersign.errors import Conflict, Invalid
+from countersign.messages import _, listed
 from countersign.workspace import names
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
@@ -21,7 +22,8 @@ from countersign.workspace.views.layouts import Column, ColumnNames
 
 ViewType = Literal["table", "kanban"]
 
-_ARABIC = {"table": "جدول", "kanban": "كانبان", "asc": "تصاعديًا", "desc": "تنازليًا"}
+_VIEW_TYPES = {"table": _("table"), "kanban": _("kanban")}
+_DIRECTIONS = {"asc": _("asc"), "desc": _("desc")}
 
 
 class ViewChanges(Arguments):
@@ -60,7 +62,10 @@ def as_query(workspace: Workspace, view: View) -> Query:
     if not named.usable:
         raise Conflict(
             "view_unavailable",
-            f"The view {view.name} filters on something that is turned off or that you may not read.",
+            _(
+                "The view {view} filters on something that is turned off or that you may not read.",
+                view=view.name,
+            ),
         )
     return Query(filters=named.filters, match=named.match, sort=named.sort)
 
@@ -93,13 +98,11 @@ def summary(workspace: Workspace, view: View) -> ViewSummary:
 def create(draft: Draft, spec: ViewSpec) -> View:
     obj = draft.object(spec.object)
     layouts.require_control(draft, obj)
-    check_limit(len(draft.structure.views(obj)) + 1, MAX_VIEWS, "views of an object")
+    check_limit(len(draft.structure.views(obj)) + 1, MAX_VIEWS, _("views of an object"))
     blank = View(id=draft.new_id("view", obj.id, spec.name), object_id=obj.id, name=spec.name)
     view = draft.save(_with_changes(draft, obj, blank, spec))
     _show(draft, None, view)
-    draft.describe(
-        obj, f"Create the view {view.name} of {obj.name}", f"إنشاء العرض {view.name} في {obj.name}"
-    )
+    draft.describe(obj, _("Create the view {view} of {object}", view=view.name, object=obj.name))
     return view
 
 
@@ -108,7 +111,7 @@ def update(draft: Draft, name: str, changes: ViewChanges) -> None:
     layouts.require_control(draft, obj)
     old = draft.view(obj, name)
     _show(draft, old, draft.save(_with_changes(draft, obj, old, changes)))
-    draft.describe(obj, f"Change the view {old.name} of {obj.name}", f"تعديل العرض {old.name} في {obj.name}")
+    draft.describe(obj, _("Change the view {view} of {object}", view=old.name, object=obj.name))
 
 
 def delete(draft: Draft, obj: Object, name: str) -> None:
@@ -116,7 +119,7 @@ def delete(draft: Draft, obj: Object, name: str) -> None:
     view = draft.view(obj, name)
     _show(draft, view, None)
     draft.save(view.changed(deleted=True))
-    draft.describe(obj, f"Delete the view {view.name} of {obj.name}", f"حذف العرض {view.name} من {obj.name}")
+    draft.describe(obj, _("Delete the view {view} of {object}", view=view.name, object=obj.name))
 
 
 def _with_changes(draft: Draft, obj: Object, view: View, given: ViewChanges) -> View:
@@ -136,7 +139,9 @@ def _with_changes(draft: Draft, obj: Object, view: View, given: ViewChanges) -> 
         changes["columns"] = layouts.find_each(draft, obj, given.columns)
     if (given.type or view.type) == "table":
         if given.group_by:
-            raise Invalid("invalid_view", "Only a view of the type kanban has group_by.")
+            raise Invalid("invalid_view", _("Only a kanban view can be grouped.")).advising(
+                "Only a view of the type kanban has group_by."
+            )
         changes["group_by"] = None
     elif given.group_by or not view.group_by:
         changes["group_by"] = _lanes(draft, obj, given.group_by)
@@ -149,8 +154,13 @@ def _lanes(draft: Draft, obj: Object, name: str | None) -> Ref:
     named = layouts.find(draft, obj, name) if name else None
     fitting = [field for field in selects if named in (None, field)]
     if len(fitting) != 1:
-        choices = names.listing([field.name for field in selects])
-        raise Invalid("invalid_view", f"A kanban's group_by is a select field. {obj.name} has: {choices}.")
+        choices = [field.name for field in selects]
+        message = _(
+            "A kanban is grouped by a select field. {object} has: {fields}.",
+            object=obj.name,
+            fields=names.listing(choices),
+        )
+        raise Invalid("invalid_view", message, choices=choices).advising("Give one of them as group_by.")
     return fitting[0].key
 
 
@@ -163,14 +173,12 @@ def _show(draft: Draft, old: View | None, new: View | None) -> None:
 def _shown(draft: Draft, view: View) -> dict[str, str | None]:
     named = summary(draft, view)
     obj = draft.structure.get(Object, view.object_id)
-    conditions = [saved_filters.in_words(draft, obj, one) for one in view.filters]
-    joint = draft.say(" and ", " و ") if view.match == "all" else draft.say(" or ", " أو ")
-    order = [f"{one.field} {draft.say(one.direction, _ARABIC[one.direction])}" for one in named.sort]
+    order = [f"{sort.field} {draft.translate(_DIRECTIONS[sort.direction])}" for sort in named.sort]
     return {
-        draft.say("Name", "الاسم"): view.name,
-        draft.say("Type", "النوع"): draft.say(view.type, _ARABIC[view.type]),
-        draft.say("Grouped by", "التجميع"): named.group_by,
-        draft.say("Filters", "التصفية"): joint.join(conditions) or None,
-        draft.say("Sort", "الترتيب"): ", ".join(order) or None,
-        draft.say("Columns", "الأعمدة"): ", ".join(named.columns) or None,
+        _("Name"): view.name,
+        _("Type"): _VIEW_TYPES[view.type],
+        _("Grouped by"): named.group_by,
+        _("Filters"): saved_filters.in_words(draft, obj, view.filters, view.match) or None,
+        _("Sort"): listed(order) or None,
+        _("Columns"): listed(named.columns) or None,
     }

@@ -5,6 +5,7 @@ from typing import Annotated
 from annotated_types import Interval, MaxLen
 
 from countersign.errors import Forbidden, Invalid
+from countersign.messages import _, listed
 from countersign.workspace import names
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
@@ -48,7 +49,10 @@ def path(workspace: Workspace, obj: Object, name: str) -> list[Column]:
 def find(workspace: Workspace, obj: Object, name: str) -> Column:
     column, *beyond = path(workspace, obj, name)
     if beyond:
-        raise Invalid("invalid_view", f"{names.quoted(name)} is not a column of {obj.name} itself.")
+        raise Invalid(
+            "invalid_view",
+            _("{name} is not a column of {object} itself.", name=names.quoted(name), object=obj.name),
+        )
     return column
 
 
@@ -66,7 +70,11 @@ def require_control(workspace: Workspace, obj: Object) -> None:
     """Everyone who reads the object shares its views and layout, so a right to one's own records is too little."""
     if workspace.level("update", obj) != "all":
         raise Forbidden(
-            "forbidden", f"The views and layout of {obj.name} need the right to update all of its records."
+            "forbidden",
+            _(
+                "The views and layout of {object} need the right to update all of its records.",
+                object=obj.name,
+            ),
         )
 
 
@@ -80,14 +88,14 @@ def configure(draft: Draft, obj: Object, changes: LayoutChanges) -> None:
             entries[ref] = entries[ref].model_copy(update={setting: value})
     title = draft.title_field(obj)
     if title.key in entries and entries[title.key].hidden:
-        raise Invalid("invalid_view", f"{title.name} is the title, so it cannot be hidden.")
+        raise Invalid("invalid_view", _("{field} is the title, so it cannot be hidden.", field=title.name))
     new = obj.changed(layout=entries.values())
     if table(draft, new) != table(draft, obj):
         after = _shown(draft, new)
         for label, before in _shown(draft, obj).items():
             draft.show(label, before, after[label])
         draft.save(new)
-    draft.describe(obj, f"Change the table layout of {obj.name}", f"تعديل تخطيط جدول {obj.name}")
+    draft.describe(obj, _("Change the table layout of {object}", object=obj.name))
 
 
 def _entries(obj: Object, columns: dict[Ref, Column]) -> dict[Ref, ColumnLayout]:
@@ -101,10 +109,8 @@ def _entries(obj: Object, columns: dict[Ref, Column]) -> dict[Ref, ColumnLayout]
 def _shown(draft: Draft, obj: Object) -> dict[str, str | None]:
     layout = table(draft, obj)
     lists = {
-        draft.say("Columns", "الأعمدة"): [column.name for column, entry in layout if not entry.hidden],
-        draft.say("Hidden", "المخفية"): [column.name for column, entry in layout if entry.hidden],
-        draft.say("Widths", "العرض"): [
-            f"{column.name} {entry.width}" for column, entry in layout if entry.width
-        ],
+        _("Columns"): [column.name for column, entry in layout if not entry.hidden],
+        _("Hidden"): [column.name for column, entry in layout if entry.hidden],
+        _("Widths"): [f"{column.name} {entry.width}" for column, entry in layout if entry.width],
     }
-    return {label: ", ".join(items) or None for label, items in lists.items()}
+    return {label: listed(items) or None for label, items in lists.items()}

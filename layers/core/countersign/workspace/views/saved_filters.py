@@ -1,17 +1,19 @@
 """A filter as it is given, by names, and as a view keeps it, by ids. "Me" and "this month" stay as they are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
 from countersign.errors import Problem
+from countersign.messages import _, joined
 from countersign.text import fold
 from countersign.workspace import lookup, names
 from countersign.workspace.access import ME, Workspace
 from countersign.workspace.query import queries
-from countersign.workspace.query.filters import Filter, Op
+from countersign.workspace.query.filters import Filter, Match, Op
 from countersign.workspace.query.queries import Query
+from countersign.workspace.rights import HIDDEN
 from countersign.workspace.storage import linked_records
 from countersign.workspace.structure import NESTING, Field, Object, Ref, SavedFilter, Side
 from countersign.workspace.system_fields import SystemField
@@ -19,18 +21,6 @@ from countersign.workspace.values import type_of
 from countersign.workspace.values.dates import read_datetime
 from countersign.workspace.views import layouts
 from countersign.workspace.views.layouts import Column
-
-_SIGNS = {"eq": "=", "ne": "≠", "lt": "<", "lte": "≤", "gt": ">", "gte": "≥"}
-_ARABIC_OPS = {
-    "between": "بين",
-    "in": "ضمن",
-    "not_in": "ليس ضمن",
-    "contains": "يحتوي على",
-    "starts_with": "يبدأ بـ",
-    "empty": "فارغ",
-    "not_empty": "غير فارغ",
-}
-_HOW_MANY = {"some": ("at least one", "سجل واحد على الأقل"), "none": ("none", "لا يوجد سجل")}
 
 
 def save(workspace: Workspace, obj: Object, given: Filter) -> SavedFilter:
@@ -52,21 +42,51 @@ def restore(workspace: Workspace, obj: Object, saved: SavedFilter) -> Filter | N
     return None
 
 
-def in_words(workspace: Workspace, obj: Object, saved: SavedFilter) -> str:
-    """For a card: `Stage = Won`, or `Deals: at least one with (Stage = Won and Amount > 5)`."""
+def in_words(workspace: Workspace, obj: Object, filters: Iterable[SavedFilter], match: Match = "all") -> str:
+    """Return a message for a card: `Stage = Won`, or `Deals: at least one with (Stage = Won and Amount > 5)`."""
+    separator = _(" and ") if match == "all" else _(" or ")
+    return joined((_filter_in_words(workspace, obj, saved) for saved in filters), separator)
+
+
+def _filter_in_words(workspace: Workspace, obj: Object, saved: SavedFilter) -> str:
     if not (named := restore(workspace, obj, saved)):
-        return "…"
-    say = workspace.say
+        return HIDDEN
     if saved.op in NESTING:
-        far = _far_object(workspace, obj, saved.path)
-        tests = say(" and ", " و ").join(in_words(workspace, far, one) for one in saved.inner)
-        having = say(f" with ({tests})", f" فيه ({tests})") if tests else ""
-        return f"{named.field}: {say(*_HOW_MANY[saved.op])}{having}"
+        inner = in_words(workspace, _far_object(workspace, obj, saved.path), saved.inner)
+        return _nesting_in_words(named.field, saved.op, inner)
     column = _columns(workspace, obj, saved.path)[-1]
-    shown = _each(named.value, lambda one: _mention(workspace, column, str(one)))
+    shown = _each(named.value, lambda operand: _mention(workspace, column, str(operand)))
     operands = ", ".join(shown) if isinstance(shown, list) else shown or ""
-    op = _SIGNS.get(named.op) or say(named.op.replace("_", " "), _ARABIC_OPS[named.op])
-    return f"{named.field} {op} {operands}".strip()
+    return _comparison_in_words(named.field, named.op, operands)
+
+
+def _comparison_in_words(field: str, op: str, value: str) -> str:
+    """Each sign is part of its message, so that right-to-left layout mirrors it with the sides that it compares."""
+    return {
+        "eq": _("{field} = {value}", field=field, value=value),
+        "ne": _("{field} ≠ {value}", field=field, value=value),
+        "lt": _("{field} < {value}", field=field, value=value),
+        "lte": _("{field} ≤ {value}", field=field, value=value),
+        "gt": _("{field} > {value}", field=field, value=value),
+        "gte": _("{field} ≥ {value}", field=field, value=value),
+        "between": _("{field} between {value}", field=field, value=value),
+        "in": _("{field} in {value}", field=field, value=value),
+        "not_in": _("{field} not in {value}", field=field, value=value),
+        "contains": _("{field} contains {value}", field=field, value=value),
+        "starts_with": _("{field} starts with {value}", field=field, value=value),
+        "empty": _("{field} empty", field=field),
+        "not_empty": _("{field} not empty", field=field),
+    }[op]
+
+
+def _nesting_in_words(relation: str, op: str, filters: str) -> str:
+    if op == "some" and filters:
+        return _("{relation}: at least one with ({filters})", relation=relation, filters=filters)
+    if op == "some":
+        return _("{relation}: at least one", relation=relation)
+    if filters:
+        return _("{relation}: none with ({filters})", relation=relation, filters=filters)
+    return _("{relation}: none", relation=relation)
 
 
 def name_of(workspace: Workspace, obj: Object, refs: Sequence[Ref]) -> str | None:

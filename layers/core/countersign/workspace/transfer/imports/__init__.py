@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from countersign.errors import NotFound
+from countersign.messages import _
 from countersign.text import fold
 from countersign.workspace import names
 from countersign.workspace.concurrency import progress
@@ -45,9 +46,9 @@ def run(draft: Draft, request: Import) -> Counts:
             progress.report(done // len(steps), table.count)
     counts = Counts(loader.created, len(loader.updated))
     draft.preview.affected_records = sum(counts)
-    draft.show(draft.say("New records", "سجلات جديدة"), None, counts.created or None)
-    draft.show(draft.say("Updated records", "سجلات محدّثة"), None, counts.updated or None)
-    draft.describe(obj, f"Import {source} into {obj.name}", f"استيراد {source} إلى {obj.name}")
+    draft.show(_("New records"), None, counts.created or None)
+    draft.show(_("Updated records"), None, counts.updated or None)
+    draft.describe(obj, _("Import {source} into {object}", source=source, object=obj.name))
     return counts
 
 
@@ -67,7 +68,7 @@ def _destination(draft: Draft, request: Import) -> Object | None:
 def _read(draft: Draft, request: Import) -> tuple[str, Table]:
     """The table, after what the card calls its source."""
     if not (name := request.file):
-        return draft.say("pasted rows", "الصفوف الملصقة"), Table(request.text or "", request, Pulse(draft.tx))
+        return _("pasted rows"), Table(request.text or "", request, Pulse(draft.tx))
     reference = draft.pin("file", lambda: str(files.find(draft.tx, draft.caller, name).id))
     file = files.find(draft.tx, draft.caller, reference)
     return file.name, Table(file.content, request, Pulse(draft.tx))
@@ -75,17 +76,19 @@ def _read(draft: Draft, request: Import) -> tuple[str, Table]:
 
 def _check_layout(draft: Draft, table: Table) -> None:
     if table.skipped:
-        draft.warn(
-            f"Row {table.header_row} is taken as the header. What is above it is left out.",
-            f"اعتُبر الصف {table.header_row} صف العناوين، ولن يُستورد ما قبله.",
-        )
+        draft.warn(_("Row {row} is taken as the header. What is above it is left out.", row=table.header_row))
     row, cells = table.last
     first, *rest = filter(None, cells)
     if fold(first).rstrip(":") in _TOTALS:
         # Total is also a company's name, so a row that has words of its own is a record.
         if table.count > 1 and rest and all(any(map(str.isdigit, cell)) for cell in rest):
-            raise bad_row(row, "it looks like a row of totals. Remove it, or move it up if it is a record.")
+            raise bad_row(
+                row, _("it looks like a row of totals. Remove it, or move it up if it is a record.")
+            )
         draft.warn(
-            f"Row {row} starts with {names.quoted(first)}. It is imported as a record; remove it if it is a sum.",
-            f"يبدأ الصف {row} بـ {names.quoted(first)} وسيُستورد سجلًا. احذفه إن كان صف مجموع.",
+            _(
+                "Row {row} starts with {cell}. It is imported as a record; remove it if it is a sum.",
+                row=row,
+                cell=names.quoted(first),
+            )
         )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from countersign.errors import Invalid, NotFound
+from countersign.messages import _
 from countersign.workspace import names, values
 from countersign.workspace.drafts import Draft
 from countersign.workspace.limits import MAX_FIELDS, MAX_NAME, check_limit
@@ -47,18 +48,30 @@ def targets(table: Table, request: Import) -> Targets:
     mapped: dict[Heading, str | None] = {}
     for column, target in request.mapping.items():
         if len(found := names.matching(column, table.headings)) != 1:
-            known = names.listing([heading.name for heading in table.headings])
-            raise Invalid("invalid_file", f"The file has no column {names.quoted(column)}. It has: {known}.")
+            known = [heading.name for heading in table.headings]
+            message = _(
+                "The file has no column {column}. It has: {columns}.",
+                column=names.quoted(column),
+                columns=names.listing(known),
+            )
+            raise Invalid("invalid_file", message, column=column)
         mapped[found[0]] = target
     for heading in (one for one in table.headings if one not in mapped):
-        too_long = len(heading.name) > MAX_NAME and f"has a name of over {MAX_NAME} characters"
-        if doubt := heading.doubt or too_long:
-            advice = "Map it to a field or to null, or pass header_row if the header is elsewhere."
-            raise Invalid("invalid_file", f"The column {names.quoted(heading.name)} {doubt}. {advice}")
+        doubt = heading.doubt
+        if not doubt and len(heading.name) > MAX_NAME:
+            doubt = _(
+                "The column {column} has a name of over {limit} characters.",
+                column=names.quoted(heading.name),
+                limit=MAX_NAME,
+            )
+        if doubt:
+            raise Invalid("invalid_file", doubt, column=heading.name).advising(
+                "Map it to a field or to null, or pass header_row if the header is elsewhere."
+            )
     kept = {heading: name for heading in table.headings if (name := mapped.get(heading, heading.name))}
     if not kept:
-        raise Invalid("invalid_file", "The mapping leaves out every column.")
-    check_limit(len(kept), MAX_FIELDS, "columns in an import")
+        raise Invalid("invalid_file", _("The mapping leaves out every column."))
+    check_limit(len(kept), MAX_FIELDS, _("columns in an import"))
     return kept
 
 
@@ -68,11 +81,11 @@ def create_object(draft: Draft, table: Table, request: Import, wanted: Targets) 
     mapped = set(request.mapping.values())
     kept = {one.index: name for one, name in wanted.items() if not (name in mapped and _is_owner(name))}
     if not kept:
-        raise Invalid("invalid_file", "A new object needs a column besides the owner.")
+        raise Invalid("invalid_file", _("A new object needs a column besides the owner."))
     guesses = {index: Guess(draft, name, is_title=index == min(kept)) for index, name in kept.items()}
     for batch in table.batches():
         for index, guess in guesses.items():
-            for _, cells in batch:
+            for _row, cells in batch:
                 guess.see(cells[index])
     specs = [guess.spec() for guess in guesses.values()]
     return objects.create(draft, ObjectSpec(name=request.object, fields=specs))
@@ -85,18 +98,24 @@ def resolve(draft: Draft, obj: Object, table: Table, request: Import, wanted: Ta
     for heading, name in wanted.items():
         target = _target(draft, obj, heading, name)
         if (other := found.setdefault(target, heading)) != heading:
-            both = f"{names.quoted(other.name)} and {names.quoted(heading.name)}"
-            raise Invalid("invalid_file", f"The columns {both} both go to {target.name}. Map one to null.")
+            first, second = names.quoted(other.name), names.quoted(heading.name)
+            message = _(
+                "The columns {first} and {second} both go to {field}. Leave one out.",
+                first=first,
+                second=second,
+                field=target.name,
+            )
+            raise Invalid("invalid_file", message, column=heading.name).advising("Map one to null.")
     notations = [
         (heading.index, field, ColumnNotation(heading.name, field, request, draft.conventions))
         for field, heading in found.items()
         if isinstance(field, Field)
     ]
     for batch in table.batches():
-        for index, _, notation in notations:
+        for index, _field, notation in notations:
             for row, cells in batch:
                 notation.see(row, cells[index])
-    draft.depend_on([(field.id, field.type, field.currency) for _, field, _ in notations])
+    draft.depend_on([(field.id, field.type, field.currency) for _index, field, _notation in notations])
     return Columns(
         fields=[FieldColumn(index, field, notation.settle()) for index, field, notation in notations],
         sides={heading.index: side for side, heading in found.items() if isinstance(side, Side)},
@@ -111,20 +130,30 @@ def _is_owner(name: str) -> bool:
 def _check_header(draft: Draft, obj: Object, table: Table) -> None:
     """Pasted rows often lack one. Advice to map the columns would then lose the first record."""
     if not any(_find(draft, obj, heading.name) for heading in table.headings):
-        raise bad_row(
-            table.header_row,
-            f"it names no field of {obj.name}, so the header may be missing. {pasted.HEADER_ADVICE} "
-            f"The columns may be: {_choices(draft, obj)}.",
+        choices = _choices(draft, obj)
+        fault = _(
+            "it names no field of {object}, so the header may be missing. {hint} The columns may be: "
+            "{choices}.",
+            object=obj.name,
+            hint=pasted.HEADER_HINT,
+            choices=names.listing(choices, MAX_FIELDS),
         )
+        raise bad_row(table.header_row, fault, choices=choices)
 
 
 def _target(draft: Draft, obj: Object, heading: Heading, name: str) -> Field | Side | SystemField:
     if found := _find(draft, obj, name):
         return found
-    raise Invalid(
-        "invalid_file",
-        f"{obj.name} has no field {names.quoted(name)}. In mapping, map the column {names.quoted(heading.name)} "
-        f"to null to leave it out, or to one of: {_choices(draft, obj)}.",
+    column, choices = names.quoted(heading.name), _choices(draft, obj)
+    message = _(
+        "{object} has no field {name}. Leave the column {column} out, or send it to one of: {choices}.",
+        object=obj.name,
+        name=names.quoted(name),
+        column=column,
+        choices=names.listing(choices, MAX_FIELDS),
+    )
+    raise Invalid("invalid_file", message, column=heading.name, choices=choices).advising(
+        f"In mapping, map the column {column} to null to leave it out, or to one of those."
     )
 
 
@@ -137,6 +166,5 @@ def _find(draft: Draft, obj: Object, name: str) -> Field | Side | SystemField | 
     return system_field(name) if _is_owner(name) else None
 
 
-def _choices(draft: Draft, obj: Object) -> str:
-    known = [*(one.name for one in draft.fields(obj)), *(one.name for one in draft.sides(obj))]
-    return names.listing([*known, "Owner"], MAX_FIELDS)
+def _choices(draft: Draft, obj: Object) -> list[str]:
+    return [*(field.name for field in draft.fields(obj)), *(side.name for side in draft.sides(obj)), "Owner"]

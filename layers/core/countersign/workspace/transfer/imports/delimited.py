@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from countersign.errors import Invalid
+from countersign.messages import _
 from countersign.workspace import names
 from countersign.workspace.transfer import cell_escaping
 from countersign.workspace.transfer.imports.request import bad_row
@@ -36,7 +37,8 @@ def rows(content: bytes, encoding: str) -> Iterator[list[str]]:
             yield list(map(cell_escaping.unguard, cells))
     except csv.Error as error:
         raise bad_row(
-            count + 1, f"a quote is misplaced or unclosed, or a cell is too long ({error})."
+            count + 1,
+            _("a quote is misplaced or unclosed, or a cell is too long ({error}).", error=str(error)),
         ) from None
 
 
@@ -46,9 +48,13 @@ def _lines(content: bytes, encoding: str) -> Iterator[str]:
     except (LookupError, ValueError):
         raise Invalid(
             "invalid_file",
-            f"The file is neither xlsx nor text in the encoding {names.quoted(encoding)}. Save it as CSV UTF-8, "
-            "or pass its encoding, such as windows-1256 (Arabic), windows-1252 or utf-16.",
-        ) from None
+            _(
+                "The file is neither xlsx nor text in the encoding {encoding}. Save it as CSV UTF-8, or say "
+                "which encoding it has.",
+                encoding=names.quoted(encoding),
+            ),
+            argument="encoding",
+        ).advising("Pass its encoding, such as windows-1256 (Arabic), windows-1252 or utf-16.") from None
 
 
 def _reader(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from countersign.messages import _
 from countersign.text import fold, plain
 from countersign.workspace.drafts import Draft
 from countersign.workspace.limits import MAX_DIGITS, MAX_TEXT
@@ -97,8 +98,12 @@ class Guess:
             return None
         if code != own and len(set(shared)) > 1:
             self._draft.warn(
-                f"{self._name}: {signs[0]} is taken to mean {code}.",
-                f"{self._name}: اعتُبر الرمز {signs[0]} عملة {code}.",
+                _(
+                    "{field}: {sign} is taken to mean {currency}.",
+                    field=self._name,
+                    sign=signs[0],
+                    currency=code,
+                )
             )
         return FieldSpec(name=self._name, type="currency", currency=code)
 

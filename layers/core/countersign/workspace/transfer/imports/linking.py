@@ -3,6 +3,7 @@
 import re
 from uuid import UUID
 
+from countersign.messages import _
 from countersign.workspace import links, names, storage
 from countersign.workspace.drafts import Draft
 from countersign.workspace.links import Pair
@@ -17,13 +18,13 @@ Cell = tuple[int, UUID, str]  # a row's number, its record and its text
 def link(draft: Draft, side: Side, cells: list[Cell]) -> set[UUID]:
     """A single link is replaced; where there may be several, these are added. Returns whose links changed."""
     wanted = _pairs(draft, side, cells)
-    near_ids = {near for near, _ in wanted}
+    near_ids = {near for near, _far in wanted}
     existing = set(links.of(draft.tx, side, near_ids))
     new = {pair: row for pair, row in wanted.items() if pair not in existing}
-    _require_far_ends(draft, side, {far for _, far in new})
+    _require_far_ends(draft, side, {far for _near, far in new})
     if not side.many:
         # A link to a record that the caller may not read stays, and so refuses the new one.
-        current = linked_records.linked(draft, side, {near for near, _ in new}, most=1)
+        current = linked_records.linked(draft, side, {near for near, _far in new}, most=1)
         _require_far_ends(draft, side, {far.id for found in current.values() for far in found})
         links.remove(draft, side, [(near, far.id) for near, found in current.items() for far in found])
     _check_room(draft, side, new)
@@ -31,7 +32,7 @@ def link(draft: Draft, side: Side, cells: list[Cell]) -> set[UUID]:
         draft, side.relation.sides[side.forward], {(far, near): row for (near, far), row in new.items()}
     )
     links.add(draft, side, list(new))
-    return {near for near, _ in new}
+    return {near for near, _far in new}
 
 
 def _require_far_ends(draft: Draft, side: Side, ids: set[UUID]) -> None:
@@ -43,7 +44,7 @@ def _require_far_ends(draft: Draft, side: Side, ids: set[UUID]) -> None:
 
 def _pairs(draft: Draft, side: Side, cells: list[Cell]) -> dict[Pair, int]:
     far = draft.far_object(side)
-    texts = {text for _, _, text in cells}
+    texts = {text for _row, _near, text in cells}
     found = lookups.by_name(draft, far, texts)
     lists = {text: _split(text) for text in texts - found.keys() if side.many}
     found |= lookups.by_name(draft, far, {name for parts in lists.values() for name in parts})
@@ -53,11 +54,23 @@ def _pairs(draft: Draft, side: Side, cells: list[Cell]) -> dict[Pair, int]:
             matches: list[Record] = found.get(name, [])
             if not matches:
                 raise bad_row(
-                    row, f"{side.name}: {far.name} has no record {names.quoted(name)}.", "not_found"
+                    row,
+                    _(
+                        "{relation}: {object} has no record {name}.",
+                        relation=side.name,
+                        object=far.name,
+                        name=names.quoted(name),
+                    ),
+                    "not_found",
                 )
             if len(matches) > 1:
                 which = names.listing([record.reference for record in matches], 10)
-                message = f"{side.name}: {names.quoted(name)} could be any of {which}. Write one of these."
+                message = _(
+                    "{relation}: {name} could be any of {records}. Write one of these.",
+                    relation=side.name,
+                    name=names.quoted(name),
+                    records=which,
+                )
                 raise bad_row(row, message, "ambiguous")
             pairs[near, matches[0].id] = row
     return pairs
@@ -73,8 +86,12 @@ def _check_room(draft: Draft, side: Side, new: dict[Pair, int]) -> None:
     """`links.add` would refuse too, but could not name the row."""
     if side.many:
         return
-    taken = {near for near, _ in links.of(draft.tx, side, {near for near, _ in new})}
-    for (near, _), row in new.items():
+    taken = {near for near, _far in links.of(draft.tx, side, {near for near, _far in new})}
+    for (near, _far), row in new.items():
         if near in taken:
-            raise bad_row(row, f"this would give a record more than one {side.name}.", "cardinality")
+            raise bad_row(
+                row,
+                _("this would give a record more than one {relation}.", relation=side.name),
+                "cardinality",
+            )
         taken.add(near)

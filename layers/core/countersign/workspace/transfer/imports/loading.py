@@ -4,6 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from countersign.errors import Invalid
+from countersign.messages import _
 from countersign.text import shorten
 from countersign.workspace import names, records, storage
 from countersign.workspace.drafts import Draft
@@ -50,7 +51,9 @@ class Loader:
         try:
             changed = {record.id for record in storage.store(self._draft, self._obj, writes)}
         except DuplicateValue as duplicate:
-            raise bad_row(list(parsed)[duplicate.index], duplicate.message, duplicate.code) from None
+            raise bad_row(
+                list(parsed)[duplicate.index], duplicate.message, duplicate.code, **duplicate.details
+            ) from None
         self.created += len(writes) - len(matches)
         self.updated |= changed & {record.id for record in matches.values()}
         for row, (old, new) in zip(parsed, writes, strict=True):
@@ -59,7 +62,7 @@ class Loader:
 
     def link(self, batch: list[Row]) -> None:
         """After every row is stored, since one may name a record that a later row creates."""
-        matched = {self._matched[row] for row, _ in batch if row in self._matched}
+        matched = {self._matched[row] for row, _cells in batch if row in self._matched}
         for index, side in self._columns.sides.items():
             cells = [(row, self._record_id(row), cells[index]) for row, cells in batch if cells[index]]
             self.updated |= linking.link(self._draft, side, cells) & matched
@@ -70,8 +73,14 @@ class Loader:
     def _key_field(self, name: str) -> Field:
         field = self._draft.field(self._obj, name)
         if type_of(field).many or field not in [column.field for column in self._columns.fields]:
-            message = f"match_on needs a field with one value that a column goes to; {field.name} is not one."
-            raise Invalid("invalid_arguments", message)
+            message = _(
+                "Rows cannot be matched to records by {field}. It must hold one value, and a column must go "
+                "to it.",
+                field=field.name,
+            )
+            raise Invalid("invalid_arguments", message, field=field.name).advising(
+                "match_on needs a field with one value that a column goes to."
+            )
         return field
 
     def _state(self, row: int, cells: list[str]) -> dict[str, Any]:
@@ -90,12 +99,21 @@ class Loader:
         matches = {}
         for row, stored in wanted.items():
             if (first := self._key_rows.setdefault(keys.unique_hash(stored), row)) != row:
-                message = f"it has the same {field.name} as row {first}, and match_on needs each only once."
+                message = _(
+                    "it has the same {field} as row {first}, and rows are matched to records by it, so each may "
+                    "come only once.",
+                    field=field.name,
+                    first=first,
+                )
                 raise bad_row(row, message, "duplicate_value")
             found = lookups.spelled_so(field, stored, alike.get(keys.key(field, stored), []))
             if len(found) > 1:
                 which = names.listing([record.reference for record in found], 10)
-                raise bad_row(row, f"more than one record has its {field.name}: {which}.", "ambiguous")
+                raise bad_row(
+                    row,
+                    _("more than one record has its {field}: {records}.", field=field.name, records=which),
+                    "ambiguous",
+                )
             if found:
                 matches[row] = found[0]
                 del parsed[row][field.key]  # the stored spelling stays
@@ -112,12 +130,12 @@ class Loader:
                 draft.require("create", self._obj, new.owner_id)
                 records.check_required(self._required, new.data)
                 if not new.data:
-                    raise Invalid("required_value", "A record needs at least one value.")
+                    raise Invalid("required_value", _("A record needs a value in at least one field."))
         return old, new
 
     def _show(self, row: int, old: Record | None, new: Record) -> None:
         self._samples += 1
-        label = self._draft.say(f"Row {row}", f"الصف {row}")
+        label = _("Row {row}", row=row)
         self._draft.show(label, self._summary(old, new) if old else None, self._summary(new, old))
 
     def _summary(self, record: Record, other: Record | None) -> str:
@@ -126,7 +144,7 @@ class Loader:
         differing = [one for one in fields if record.data.get(one.key) != (other and other.data.get(one.key))]
         shown = records.shown_values(self._draft, differing[:SAMPLE_FIELDS], record)
         if record.owner_id != (other.owner_id if other else self._draft.caller.id):
-            shown[self._draft.say("Owner", "المالك")] = self._draft.members[record.owner_id].name
+            shown[self._draft.translate(_("Owner"))] = self._draft.members[record.owner_id].name
         currencies = {
             one.name: f" {one.currency}" for one in fields if one.currency and one.key in record.data
         }

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from countersign.messages import _
 from countersign.workspace.limits import MAX_PASTED_CHARACTERS, check_limit
 from countersign.workspace.transfer import cell_escaping
 from countersign.workspace.transfer.imports import delimited
 
-HEADER_ADVICE = "Start text with a line of column names, then give one record a line."
+HEADER_HINT = _("Start the text with a line of column names, then give one record a line.")
 
 _BAR = re.compile(r"(?<!\\)\|")
 _RULE_CELL = re.compile(r":?-+:?")
@@ -15,7 +16,7 @@ _BOLD = re.compile(r"\*\*([^*]+)\*\*")
 
 
 def rows(text: str) -> Iterator[list[str]]:
-    check_limit(len(text), MAX_PASTED_CHARACTERS, "characters of pasted rows (upload a file for more)")
+    check_limit(len(text), MAX_PASTED_CHARACTERS, _("characters of pasted rows (upload a file for more)"))
     lines = _unfenced(text.strip("\r\n").split("\n"))
     rule = next((at for at, line in enumerate(lines) if _is_rule(line)), None)
     # A row of dashes further down is a record of a table that is delimited by bars.

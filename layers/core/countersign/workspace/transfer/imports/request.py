@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from annotated_types import Ge, MaxLen
 from pydantic import model_validator
 
 from countersign.errors import Forbidden, Invalid, Problem
+from countersign.messages import _
 from countersign.workspace.names import Arguments, Name
 from countersign.workspace.values.conventions import DateOrder
 
@@ -32,18 +33,26 @@ class Import(Arguments):
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         if bool(self.text) == bool(self.file):
-            raise ValueError("give exactly one of text (pasted rows) and file")
+            raise ValueError(_("give exactly one of text (pasted rows) and file"))
         return self
 
 
-def bad_row(row: int, message: str, code: str = "invalid_file") -> Invalid:
-    return Invalid(code, f"Row {row}: {message}", row=row)
+def bad_row(row: int, fault: str, code: str = "invalid_file", **details: Any) -> Invalid:
+    """Return an error that names the row in which the fault lies."""
+    return Invalid(code, _in_row(row, fault), row=row, **details)
 
 
 @contextmanager
 def in_row(row: int) -> Iterator[None]:
+    """Make any problem in the block name the row."""
     try:
         yield
     except Problem as problem:
         kind = Forbidden if isinstance(problem, Forbidden) else Invalid
-        raise kind(problem.code, f"Row {row}: {problem.message}", row=row) from None
+        located = kind(problem.code, _in_row(row, problem.message), **problem.details, row=row)
+        located.advice = problem.advice
+        raise located from None
+
+
+def _in_row(row: int, fault: str) -> str:
+    return _("Row {row}: {fault}", row=row, fault=fault)

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from countersign.errors import Invalid
+from countersign.messages import _, joined
 from countersign.text import caseless, check_text, fold, plain
-from countersign.workspace import storage
+from countersign.workspace import names, storage
 from countersign.workspace.concurrency import progress
 from countersign.workspace.limits import MAX_FIELDS, MAX_FILE_BYTES, MAX_ROWS, check_limit
 from countersign.workspace.transfer.imports import delimited, pasted, workbooks
@@ -33,7 +34,7 @@ _UNIT = re.compile(r"\W+|[(\[]\D+[)\]]")
 class Heading:
     index: int
     name: str
-    doubt: str | None = None  # why its name was made up
+    doubt: str | None = None  # a message that says why its name was made up
 
 
 class Table:
@@ -52,7 +53,9 @@ class Table:
         self.header_row, self._header = top[self.skipped]
         self._keep(self._checked(chain(top[self.skipped + 1 :], rows), padded=workbook))
         if not self.count:
-            raise _too_short(request, "has no rows under its header")
+            if request.text:
+                raise _too_short(_("The text has no rows under its header."))
+            raise Invalid("invalid_file", _("The file has no rows under its header."))
         self.headings = self._headings()
         self.size = progress.Size(self.count, self.count * len(self.headings), self._characters)
 
@@ -72,10 +75,10 @@ class Table:
             with in_row(number):
                 check_text(whole)
             self._characters += len(whole)
-            check_limit(self._characters, MAX_CHARACTERS, "characters in a table")
+            check_limit(self._characters, MAX_CHARACTERS, _("characters in a table"))
             if len(cells) > MAX_FIELDS:
                 last = max(index for index, cell in enumerate(cells) if cell.strip())
-                check_limit(last + 1, 2 * MAX_FIELDS, "columns in a file")
+                check_limit(last + 1, 2 * MAX_FIELDS, _("columns in a file"))
             yield number, [cell if cell == cell.strip() else cell.strip() for cell in cells[: 2 * MAX_FIELDS]]
 
     def _checked(self, rows: Iterable[Row], *, padded: bool) -> Iterator[Row]:
@@ -84,15 +87,20 @@ class Table:
             if not padded and (len(cells) < named or any(cells[len(self._header) :])):
                 raise bad_row(
                     number,
-                    f"it has {len(cells)} cells, and the header in row {self.header_row} has {named}. "
-                    "Fix or remove the row, or pass header_row if the header is elsewhere.",
-                )
+                    _(
+                        "it has {cells} cells, and the header in row {row} has {columns}. Fix or remove the row, or "
+                        "say which row is the header.",
+                        cells=len(cells),
+                        row=self.header_row,
+                        columns=named,
+                    ),
+                ).advising("Fix or remove the row, or pass header_row if the header is elsewhere.")
             if named > 1 and cells == self._header:
-                raise bad_row(number, "it repeats the header. Remove it.")
+                raise bad_row(number, _("it repeats the header. Remove it."))
             if not self.count and not cells[0] and all(_UNIT.fullmatch(cell) for cell in cells if cell):
-                raise bad_row(number, "it holds units or signs, not a record. Remove it.")
+                raise bad_row(number, _("it holds units or signs, not a record. Remove it."))
             self.count += 1
-            check_limit(self.count, MAX_ROWS, "rows in a file")
+            check_limit(self.count, MAX_ROWS, _("rows in a file"))
             for index, cell in enumerate(cells):
                 if cell:
                     self._used.setdefault(index, number)
@@ -111,17 +119,28 @@ class Table:
             name = " ".join(given.get(index, "").split())
             seen[caseless(name)] += 1
             if not name:
-                doubt = f"has a value in row {self._used[index]} but no name in row {self.header_row}"
-                headings.append(Heading(index, f"Column {index + 1}", f"{doubt} (is the header merged?)"))
+                made_up = f"Column {index + 1}"
+                doubt = _(
+                    "The column {column} has a value in row {row} but no name in row {header_row} (is the "
+                    "header merged?).",
+                    column=names.quoted(made_up),
+                    row=self._used[index],
+                    header_row=self.header_row,
+                )
+                headings.append(Heading(index, made_up, doubt))
             elif (count := seen[caseless(name)]) > 1:
-                headings.append(Heading(index, f"{name} ({count})", "repeats the name of an earlier one"))
+                made_up = f"{name} ({count})"
+                doubt = _(
+                    "The column {column} repeats the name of an earlier one.", column=names.quoted(made_up)
+                )
+                headings.append(Heading(index, made_up, doubt))
             else:
                 headings.append(Heading(index, name))
         return headings
 
 
 def _file_rows(content: bytes, request: Import, pulse: Pulse) -> Iterable[list[str]]:
-    check_limit(len(content), MAX_FILE_BYTES, "bytes in a file")
+    check_limit(len(content), MAX_FILE_BYTES, _("bytes in a file"))
     workbook = workbooks.is_workbook(content)
     if len(content) > QUICK_BYTES:  # an estimate, since counting is itself long work
         estimate = len(content) // ZIPPED_ROW_BYTES if workbook else content.count(b"\n")
@@ -134,9 +153,9 @@ def _file_rows(content: bytes, request: Import, pulse: Pulse) -> Iterable[list[s
     )
 
 
-def _too_short(request: Import, fault: str) -> Invalid:
-    message = f"The text {fault}. {pasted.HEADER_ADVICE}" if request.text else f"The file {fault}."
-    return Invalid("invalid_file", message)
+def _too_short(fault: str) -> Invalid:
+    """Return the error for pasted text without records, which may only lack its header."""
+    return Invalid("invalid_file", joined([fault, pasted.HEADER_HINT]))
 
 
 def _one_batch(rows: Iterator[Row], width: int) -> Iterator[Row]:
@@ -152,22 +171,33 @@ def _one_batch(rows: Iterator[Row], width: int) -> Iterator[Row]:
 def _header_position(top: list[Row], request: Import) -> int:
     """Titles and notes come first. They fill at most half of the columns, or stand apart and fill fewer."""
     if not top:
-        raise _too_short(request, "is empty")
-    numbers = [number for number, _ in top]
+        raise (
+            _too_short(_("The text is empty."))
+            if request.text
+            else Invalid("invalid_file", _("The file is empty."))
+        )
+    numbers = [number for number, _cells in top]
     if stated := request.header_row:
         if stated not in numbers:
-            message = f"header_row must be one of the first {HEADER_SEARCH_ROWS} rows that are not empty."
-            raise Invalid("invalid_file", message)
+            message = _(
+                "The header must be one of the first {limit} rows that are not empty.",
+                limit=HEADER_SEARCH_ROWS,
+            )
+            raise Invalid("invalid_file", message, argument="header_row", limit=HEADER_SEARCH_ROWS)
         return numbers.index(stated)
-    filled = [sum(map(bool, cells)) for _, cells in top]
+    filled = [sum(map(bool, cells)) for _row, cells in top]
     position = next(at for at, count in enumerate(filled) if 2 * count > max(filled))
     fullest = filled.index(max(filled))
     if position < fullest and max(filled[:fullest]) <= 2 and numbers[fullest] > numbers[fullest - 1] + 1:
         position = fullest
-    names = [plain(cell) for cell in top[position][1] if cell]
-    like_values = [name for name in names if re.fullmatch(r"[\d\W]*\d[\d\W]*|\S+@\S+\.\S+", name)]
-    if len(like_values) == len(names) or any(not re.fullmatch(r"\d{4}", name) for name in like_values):
-        advice = "Add a row of column names, or pass header_row to say which row has them."
-        advice = pasted.HEADER_ADVICE if request.text else advice
-        raise bad_row(numbers[position], f"it holds values, where a header was expected. {advice}")
+    headings = [plain(cell) for cell in top[position][1] if cell]
+    like_values = [name for name in headings if re.fullmatch(r"[\d\W]*\d[\d\W]*|\S+@\S+\.\S+", name)]
+    if len(like_values) == len(headings) or any(not re.fullmatch(r"\d{4}", name) for name in like_values):
+        fault = _("it holds values, where a header was expected.")
+        if request.text:
+            raise bad_row(numbers[position], joined([fault, pasted.HEADER_HINT]))
+        hint = _("Add a row of column names, or say which row has them.")
+        raise bad_row(numbers[position], joined([fault, hint])).advising(
+            "Add a row of column names, or pass header_row to say which row has them."
+        )
     return position

@@ -13,6 +13,7 @@ from typing import Any
 import psycopg
 
 from countersign.errors import Invalid, Problem
+from countersign.messages import _
 from countersign.text import fold
 from countersign.workspace import names
 from countersign.workspace.limits import check_limit
@@ -47,7 +48,9 @@ class _Source(io.BytesIO):
 
 def is_workbook(content: bytes) -> bool:
     if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise Invalid("invalid_file", "This is an old .xls file, or has a password. Save it as plain .xlsx.")
+        raise Invalid(
+            "invalid_file", _("This is an old .xls file, or has a password. Save it as plain .xlsx.")
+        )
     return content.startswith(b"PK\x03\x04")
 
 
@@ -58,17 +61,17 @@ def rows(content: bytes, sheet: str | None, pulse: Callable[[], None]) -> Iterat
     except (Problem, psycopg.Error):
         raise
     except Exception:  # openpyxl has no error of its own for a damaged file
-        raise Invalid("invalid_file", "The file is damaged, or is not an xlsx workbook.") from None
+        raise Invalid("invalid_file", _("The file is damaged, or is not an xlsx workbook.")) from None
 
 
 def _check_size(content: bytes) -> None:
     parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
-    check_limit(sum(part.file_size for part in parts), MAX_UNZIPPED_BYTES, "bytes in an unzipped workbook")
+    check_limit(sum(part.file_size for part in parts), MAX_UNZIPPED_BYTES, _("bytes in an unzipped workbook"))
     for part in parts:
         if "sharedStrings" in part.filename:
-            check_limit(part.file_size, MAX_SHARED_TEXT_BYTES, "bytes of text in a workbook")
+            check_limit(part.file_size, MAX_SHARED_TEXT_BYTES, _("bytes of text in a workbook"))
         elif not re.match("xl/(worksheets/|media/|calcChain|pivotCache/)", part.filename):
-            check_limit(part.file_size, MAX_OTHER_PART_BYTES, "bytes of styles or settings in a workbook")
+            check_limit(part.file_size, MAX_OTHER_PART_BYTES, _("bytes of styles or settings in a workbook"))
 
 
 def _rows(content: bytes, name: str | None, pulse: Callable[[], None]) -> Iterator[list[str]]:
@@ -76,7 +79,7 @@ def _rows(content: bytes, name: str | None, pulse: Callable[[], None]) -> Iterat
     blanks: dict[int, int] = {}  # by row, a bit for each cell that exists and holds nothing
     for number, cells in enumerate(sheet.iter_rows(), 1):
         pulse()
-        check_limit(number, SHEET_ROWS, "rows in a sheet")
+        check_limit(number, SHEET_ROWS, _("rows in a sheet"))
         for cell in cells:
             if cell.value is None and cell.data_type == "n" and hasattr(cell, "column"):
                 blanks[number] = blanks.get(number, 0) | 1 << cell.column
@@ -90,8 +93,14 @@ def _rows(content: bytes, name: str | None, pulse: Callable[[], None]) -> Iterat
 def _refuse_uncomputed(sheet: Any, blanks: dict[int, int]) -> None:
     for cell in (cell for cells in sheet.iter_rows(max_row=max(blanks)) for cell in cells):
         if cell.data_type == "f" and blanks.get(cell.row, 0) >> cell.column & 1:
-            advice = "Open the file in a spreadsheet program and save it again."
-            raise bad_row(cell.row, f"the formula in {cell.coordinate} has no saved result. {advice}")
+            raise bad_row(
+                cell.row,
+                _(
+                    "the formula in {cell} has no saved result. Open the file in a spreadsheet program and save "
+                    "it again.",
+                    cell=cell.coordinate,
+                ),
+            )
 
 
 def _sheets(source: _Source, *, results: bool) -> list[Any]:
@@ -112,9 +121,18 @@ def _choose(sheets: list[Any], name: str | None) -> Any:
         found = [one for one in sheets if fold(one.title) == fold(name)]
     if len(found) != 1:
         titles = [one.title for one in found or sheets]
-        fault = "has several sheets" if found else f"has no sheet {names.quoted(name)}"
-        message = f"The workbook {fault}. Pass sheet as one of: {names.listing(titles)}."
-        raise Invalid("ambiguous" if found else "invalid_file", message, choices=titles)
+        if found:
+            message = _(
+                "The workbook has several sheets. Choose one of: {sheets}.", sheets=names.listing(titles)
+            )
+        else:
+            message = _(
+                "The workbook has no sheet {name}. Choose one of: {sheets}.",
+                name=names.quoted(name),
+                sheets=names.listing(titles),
+            )
+        code = "ambiguous" if found else "invalid_file"
+        raise Invalid(code, message, choices=titles, argument="sheet").advising("Pass sheet as one of them.")
     return found[0]
 
 
