@@ -5,7 +5,7 @@ from datetime import date
 import openpyxl
 import pytest
 
-from countersign.workspace.transfer.imports import pulse, tables, workbooks
+from countersign.workspace.transfer.imports import keep_alive, tables, workbooks
 from tests.support.clients import refusal
 
 CLEAN = "Name,Amount,Day\nمؤسسة الأمل,1200.5,2026-03-25\nDune,-75,2026-03-04\n"
@@ -199,7 +199,7 @@ def test_a_column_links_to_readable_records_by_title_or_reference(crm):
 
 def test_a_fault_in_a_later_batch_leaves_nothing_of_the_earlier_ones(crm, monkeypatch):
     monkeypatch.setattr(tables, "BATCH_CELLS", 2)
-    monkeypatch.setattr(pulse, "INTERVAL_SECONDS", 0)
+    monkeypatch.setattr(keep_alive, "INTERVAL_SECONDS", 0)
     details = refusal(load, crm.admin, "Name,Stage\na,Won\nb,Won\nc,Nope\n", "Deals").details
     assert (details["row"], details["field"], "Won" in details["choices"]) == (4, "Stage", True)
     assert len(crm.admin.values("Deals")) == 5

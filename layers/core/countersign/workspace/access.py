@@ -21,6 +21,8 @@ ME = frozenset(map(fold, ["me", "myself", "أنا"]))
 
 
 class Workspace(Rights):
+    """The objects, fields, relations, views and members of a workspace, as far as one caller may see them."""
+
     def __init__(self, tx: Tx, caller: Caller, now: datetime, structure: Structure | None = None) -> None:
         super().__init__(caller, structure or Structure(tx))
         self.tx = tx
@@ -41,11 +43,12 @@ class Workspace(Rights):
         return Conventions(self.caller.tenant.region, self.now.astimezone(self.caller.zone))
 
     def objects(self, *, inactive: bool = False) -> list[Object]:
+        """Return the objects that the caller may read."""
         readable = (obj for obj in self.structure.live(Object) if self.may_see(obj))
         return [obj for obj in readable if obj.active or inactive]
 
     def object(self, name: str, *, inactive: bool = False) -> Object:
-        """By name, or by the slug that a client holds."""
+        """Find an object by its name, or by the slug that a client holds."""
         readable = self.objects(inactive=True)
         found = next((obj for obj in readable if obj.slug == name), None) or names.find(
             "object", name, readable, _with_description
@@ -69,6 +72,7 @@ class Workspace(Rights):
         return self.structure.title_field(obj)
 
     def field(self, obj: Object, name: str, *, inactive: bool = False) -> Field:
+        """Find one of `fields` by its name, or else by its slug."""
         fields = self.fields(obj, inactive=True)
         by_slug = [] if names.matching(name, fields) else [field for field in fields if field.slug == name]
         found = by_slug[0] if by_slug else names.find("field", name, fields)
@@ -79,13 +83,13 @@ class Workspace(Rights):
         return found
 
     def sides(self, obj: Object, *, inactive: bool = False) -> list[Side]:
-        """The object's relations whose other end the caller may read."""
+        """Return the object's relations whose other end the caller may read."""
         readable = {other.id for other in self.objects(inactive=inactive)}
         visible = (side for side in self.structure.sides(obj) if side.far_id in readable)
         return [side for side in visible if side.relation.active or inactive]
 
     def side(self, obj: Object, name: str, *, inactive: bool = False) -> Side:
-        """By the name that this object has for the relation, else by the other object's name."""
+        """Find a relation by the name that this object has for it, or else by the other object's name."""
         sides = self.sides(obj, inactive=True)
         leading_there = [side for side in sides if names.matching(name, [self.far_object(side)])]
         by_object = len(leading_there) == 1 and not names.matching(name, sides)
@@ -104,22 +108,24 @@ class Workspace(Rights):
         return names.find("view", name, self.structure.views(obj))
 
     def automations(self) -> list[Automation]:
-        """For those who manage them, and may read every object that they use."""
-        return [one for one in self.structure.automations() if self.may_see(one)]
+        """Return the automations that the caller may manage, and all of whose objects they may read."""
+        return [automation for automation in self.structure.automations() if self.may_see(automation)]
 
     @cached_property
     def members(self) -> dict[UUID, Member]:
         return {member.id: member for member in members.everyone(self.tx)}
 
     def member(self, name: str) -> Member:
-        """By name, by email, or as "me"."""
+        """Find a member by name, by email, or as "me"."""
         if fold(name) in ME:
             return self.members[self.caller.id]
         everyone = list(self.members.values())
         by_email = [member for member in everyone if member.email and fold(member.email) == fold(name)]
         if len(by_email) == 1:
             return by_email[0]
-        return names.find("member", name, everyone, lambda one: f"{one.name} ({one.email or one.role})")
+        return names.find(
+            "member", name, everyone, lambda member: f"{member.name} ({member.email or member.role})"
+        )
 
 
 def _with_description(obj: Object) -> str:

@@ -28,6 +28,8 @@ SAMPLE = 20  # items of each kind that stand for a large change
 
 
 class Difference(BaseModel):
+    """One row of a card."""
+
     field: str
     before: Any = None
     after: Any = None
@@ -35,6 +37,8 @@ class Difference(BaseModel):
 
 
 class Preview(BaseModel):
+    """What a card shows of a write."""
+
     changes: list[Difference] = []
     affected_records: int = 0
     warnings: list[str] = []
@@ -71,6 +75,8 @@ class Item:
 
 
 class Draft(Workspace):
+    """A caller's workspace, with what one write has done to it so far."""
+
     def __init__(self, workspace: Workspace, change_id: UUID, pins: State) -> None:
         super().__init__(workspace.tx, workspace.caller, workspace.now, workspace.structure)
         self.id = change_id
@@ -92,7 +98,7 @@ class Draft(Workspace):
 
     @property
     def change(self) -> str | None:
-        """The reference that undo takes, or None if nothing has differed."""
+        """The reference that undo takes, or None if nothing has changed."""
         return str(self.id) if self.item_count else None
 
     @property
@@ -111,7 +117,11 @@ class Draft(Workspace):
     def hold(self, *object_ids: UUID, exclusive: bool = False) -> None:
         """Keep these objects' structure as it is until the commit. `exclusive` keeps other writers out too."""
         self.first_held = self.first_held or next(iter(object_ids), None)
-        locks.take(self.tx, self.structure, [locks.on_object(one, exclusive=exclusive) for one in object_ids])
+        locks.take(
+            self.tx,
+            self.structure,
+            [locks.on_object(object_id, exclusive=exclusive) for object_id in object_ids],
+        )
 
     def grow(self, size: progress.Size) -> None:
         """Count what is about to be written, so that even a tool that reports nothing is known to be long."""
@@ -119,7 +129,7 @@ class Draft(Workspace):
         progress.expect(self._size)
 
     def new_id(self, *purpose: Any) -> UUID:
-        """The same in the preview as in the write, so later calls of a batch can refer to it."""
+        """Return an id that is the same in the preview as in the write, so that later calls can refer to it."""
         return uuid5(self.id, repr(purpose))
 
     def pin(self, name: str, resolve: Callable[[], T]) -> T:
@@ -130,7 +140,7 @@ class Draft(Workspace):
         return pinned
 
     def depend_on(self, *facts: Any) -> None:
-        """If these differ when the change is approved, it is stale."""
+        """Bind the card to these facts. If they differ when it is approved, it is stale."""
         self._basis.add(digest(facts))
 
     def describe(self, subject: Object | None, english: str, arabic: str | None = None) -> None:
@@ -154,7 +164,12 @@ class Draft(Workspace):
         old = self.structure.by_id.get(entity.id)
         item = Item.between(entity.kind, entity.id, old.state if old else None, entity.state)
         if item.after:
-            needed = [lock for one in (old, entity) if one for lock in locks.on_entity(self.structure, one)]
+            needed = [
+                lock
+                for version in (old, entity)
+                if version
+                for lock in locks.on_entity(self.structure, version)
+            ]
             locks.take(self.tx, self.structure, needed)
             entity = entity.changed(version=old.version + 1 if old else 1)
             self.depend_on(entity.id, entity.version)
@@ -165,17 +180,22 @@ class Draft(Workspace):
         return entity
 
     def _warn_of_automations(self, old: Entity, new: Entity) -> None:
-        """One that the caller may not see is counted, not named."""
+        """Warn of the automations that this edit will pause. Those hidden from the caller are not named."""
         if broken := [
-            one for one in self.structure.automations() if one.active and one.is_broken_by(old, new)
+            automation
+            for automation in self.structure.automations()
+            if automation.active and automation.is_broken_by(old, new)
         ]:
             seen = self.automations()
-            automations = names.listing([one.name if one in seen else "…" for one in broken])
+            automations = names.listing(
+                [automation.name if automation in seen else "…" for automation in broken]
+            )
             self.warn(
                 _("These automations depend on it, and will pause: {automations}.", automations=automations)
             )
 
     def log(self, items: list[Item]) -> None:
+        """Add items of one kind to the history, and to the digests that bind the card."""
         if not items:
             return
         self._effect.update(digest([(item.kind, item.entity_id, item.after) for item in items]).encode())

@@ -21,7 +21,10 @@ PAIRS = "SELECT * FROM unnest(%(near)s::uuid[], %(far)s::uuid[])"
 
 
 def of(tx: Tx, side: Side, near_ids: Collection[UUID]) -> list[Pair]:
-    """For a writer: where a record has room for one link, the answer stays true. No permission is checked."""
+    """Return these records' links, for a writer. No permission is checked.
+
+    A record that has room for only one link is locked, so that the answer stays true.
+    """
     if not side.many:
         lock_records(tx, near_ids, "NO KEY UPDATE")
     near, far = side.link_columns
@@ -35,7 +38,7 @@ def of(tx: Tx, side: Side, near_ids: Collection[UUID]) -> list[Pair]:
 
 
 def add(draft: Draft, side: Side, pairs: Collection[Pair]) -> int:
-    """Returns how many were new."""
+    """Link each pair, and return how many links were new."""
     if not pairs:
         return 0
     near, far = side.link_columns
@@ -60,7 +63,11 @@ def add(draft: Draft, side: Side, pairs: Collection[Pair]) -> int:
     if deleted.get():
         raise NotFound("not_found", _("A record to be linked has been deleted."))
     for end in side.relation.sides:
-        if added and not end.many and crowded(draft.tx, end, {pair[end != side] for pair in pairs}):
+        if (
+            added
+            and not end.many
+            and with_several_links(draft.tx, end, {pair[end != side] for pair in pairs})
+        ):
             obj = draft.structure.get(Object, end.near_id)
             raise Conflict(
                 "cardinality",
@@ -70,24 +77,28 @@ def add(draft: Draft, side: Side, pairs: Collection[Pair]) -> int:
 
 
 def remove(draft: Draft, side: Side, pairs: Collection[Pair]) -> int:
-    """Returns how many existed."""
+    """Unlink each pair, and return how many links existed."""
     near, far = side.link_columns
     sql = f"DELETE FROM workspace.link WHERE relation_id = %(relation)s AND ({near}, {far}) IN ({PAIRS})"
     return _write(draft, side, pairs, sql, linked=False)
 
 
 def detach(draft: Draft, obj: Object, record_ids: Collection[UUID]) -> None:
-    """From deleted relations too, or undoing one's deletion would bring back links to deleted records."""
+    """Remove all of these records' links.
+
+    That includes those of deleted relations, or undoing such a deletion would bring back links to deleted
+    records.
+    """
     if not record_ids:
         return
     lock_records(draft.tx, record_ids, "UPDATE")  # it waits for those who are linking them
-    relations = [one for one in draft.structure.by_id.values() if isinstance(one, Relation)]
+    relations = [entity for entity in draft.structure.by_id.values() if isinstance(entity, Relation)]
     for side in (side for relation in relations for side in relation.sides if side.near_id == obj.id):
         remove(draft, side, of(draft.tx, side, record_ids))
 
 
 def checksum(tx: Tx, relation: Relation) -> str:
-    """It differs once the relation has other links."""
+    """Return a value that changes whenever the relation's links do."""
     total = tx.value(
         """SELECT sum(hashtextextended(source_id::text || target_id::text, 0)) FROM workspace.link
         WHERE relation_id = %(relation)s""",
@@ -96,8 +107,8 @@ def checksum(tx: Tx, relation: Relation) -> str:
     return str(total)
 
 
-def crowded(tx: Tx, side: Side, among: Collection[UUID] | None = None) -> list[UUID]:
-    """The near records that have more than one link."""
+def with_several_links(tx: Tx, side: Side, among: Collection[UUID] | None = None) -> list[UUID]:
+    """Return the near records that have more than one link."""
     near = side.link_columns[0]
     rows = tx.rows(
         f"""SELECT {near} FROM workspace.link
@@ -112,7 +123,7 @@ def crowded(tx: Tx, side: Side, among: Collection[UUID] | None = None) -> list[U
 def lock_records(
     tx: Tx, ids: Collection[UUID], strength: Literal["KEY SHARE", "NO KEY UPDATE", "UPDATE"]
 ) -> None:
-    """In the one order for records: by object, then by number."""
+    """Lock records in the order that every writer uses: by object, then by number."""
     if ids:
         tx.defer(
             f"""SELECT count(*) FROM (

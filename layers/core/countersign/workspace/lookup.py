@@ -22,7 +22,7 @@ _KEYED = "number IN (SELECT number FROM workspace.record_key WHERE field_id = %(
 
 
 def find(workspace: Workspace, obj: Object, name: str) -> Record:
-    """By "#42", else by its whole title, else by both, else by whole words of its title."""
+    """Find a record by "#42", else by its whole title, else by both, else by whole words of its title."""
     if reference := _REFERENCE.fullmatch(plain(name)):
         found = _candidates(workspace, obj, "number = %(number)s", number=int(reference[1]))
     else:
@@ -39,7 +39,7 @@ def find(workspace: Workspace, obj: Object, name: str) -> Record:
 
 
 def pinned(draft: Draft, obj: Object, name: str) -> UUID:
-    """The record that the name meant when the change was proposed."""
+    """Return the id of the record that the name meant when the change was proposed."""
     draft.hold(obj.id)
     return UUID(draft.pin(f"record:{obj.id}:{name}", lambda: str(find(draft, obj, name).id)))
 
@@ -54,11 +54,13 @@ def hold(
     wanted = {pinned(draft, obj, name): name for name in given}
     loaded = storage.load(draft.tx, obj, list(wanted), lock=not to_link, brief=brief) if wanted else []
     held = {
-        one.id: one for one in loaded if not one.deleted and draft.only_owner(obj) in (None, one.owner_id)
+        record.id: record
+        for record in loaded
+        if not record.deleted and draft.only_owner(obj) in (None, record.owner_id)
     }
     if gone := [name for record_id, name in wanted.items() if record_id not in held]:
         raise _missing(obj, gone[0])
-    partial = [one for one in held.values() if _is_only_part(draft, obj, wanted[one.id], one)]
+    partial = [record for record in held.values() if _is_only_part(draft, obj, wanted[record.id], record)]
     for record in partial[:MAX_CANDIDATES]:
         part, meant = names.quoted(wanted[record.id]), linked_records.mention(draft, obj, record)
         draft.warn(_("{part} is only part of a title: {record}.", part=part, record=meant))
@@ -95,7 +97,7 @@ def label(workspace: Workspace, obj: Object, record: Record) -> str:
 
 
 def _titled(workspace: Workspace, obj: Object, name: str) -> list[Record]:
-    """Those spelled just so, else those that fold to the same."""
+    """Return the records whose title is spelled exactly so, or else those whose title folds to the same."""
     alike = _alike(workspace, obj, name)
     if len(alike) < 2:
         return alike
@@ -110,11 +112,13 @@ def _alike(workspace: Workspace, obj: Object, name: str, also: str = "true") -> 
 
 
 def _mentioned(workspace: Workspace, obj: Object, name: str) -> list[Record]:
-    """As cards and errors name a record, "#42 Acme", which a model copies back. Both parts must fit."""
+    """Find "#42 Acme", which is how cards and errors name a record and what a model copies. Both parts must fit."""
     if not (reference := _REFERENCE.match(plain(name))):
         return []
     numbered = _candidates(workspace, obj, "number = %(number)s", number=int(reference[1]))
-    return [one for one in numbered if fold(linked_records.mention(workspace, obj, one)) == fold(name)]
+    return [
+        record for record in numbered if fold(linked_records.mention(workspace, obj, record)) == fold(name)
+    ]
 
 
 def _containing(workspace: Workspace, obj: Object, words: str) -> list[Record]:
@@ -153,13 +157,17 @@ def _candidates(workspace: Workspace, obj: Object, condition: str, **params: Any
 
 
 def _tell_apart(workspace: Workspace, obj: Object, found: list[Record]) -> list[str]:
+    """Describe each of several records by the values in which they differ."""
     others = workspace.fields(obj)[1:]
-    telling = [field for field in others if len({str(one.data.get(field.key)) for one in found}) > 1][:3]
-    owners_differ = len({one.owner_id for one in found}) > 1
+    telling = [field for field in others if len({str(record.data.get(field.key)) for record in found}) > 1][
+        :3
+    ]
+    owners_differ = len({record.owner_id for record in found}) > 1
     choices = []
     for record in found[:MAX_CANDIDATES]:
         shown = [
-            (one.name, values.show(one, record.data.get(one.key), workspace.conventions)) for one in telling
+            (field.name, values.show(field, record.data.get(field.key), workspace.conventions))
+            for field in telling
         ]
         if owners_differ:
             shown.append((workspace.translate(_("Owner")), workspace.members[record.owner_id].name))

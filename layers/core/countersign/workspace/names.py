@@ -52,7 +52,7 @@ Description = Annotated[str, StringConstraints(max_length=MAX_DESCRIPTION)]
 
 
 def matching(name: str, candidates: Iterable[T]) -> list[T]:
-    """Those spelled just so (ignoring case), else those that fold to the same."""
+    """Return the candidates that have exactly this name, ignoring case, or else those that fold to the same."""
     wanted = fold(name)
     alike = [candidate for candidate in candidates if fold(candidate.name) == wanted]
     return [candidate for candidate in alike if caseless(candidate.name) == caseless(name.strip())] or alike
@@ -61,6 +61,7 @@ def matching(name: str, candidates: Iterable[T]) -> list[T]:
 def find(
     kind: str, name: str, candidates: Sequence[T], describe: Callable[[T], str] = lambda found: found.name
 ) -> T:
+    """Return the one candidate with this name, or raise an error that lists the choices."""
     found = matching(name, candidates)
     if len(found) == 1:
         return found[0]
@@ -109,4 +110,5 @@ def listing(names: Sequence[str], most: int = MAX_SUGGESTED) -> str:
 
 
 def quoted(text: object) -> str:
+    """Return the value in quotes, shortened to fit a sentence."""
     return f'"{shorten(str(text), 80)}"'

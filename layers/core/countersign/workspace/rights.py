@@ -27,18 +27,23 @@ _VERBS = {"read": _("read"), "create": _("create"), "update": _("update"), "dele
 
 
 def reads_everything(role: Role) -> bool:
-    """Whether the role reads every record of every object, present and future."""
-    return role.levels.read == "all" and all(role.level("read", one) == "all" for one in role.object_levels)
+    """Return whether the role reads every record of every object, present and future."""
+    return role.levels.read == "all" and all(
+        role.level("read", object_id) == "all" for object_id in role.object_levels
+    )
 
 
 def may_read_words(caller: Caller, author_id: UUID) -> bool:
-    """A request or a report can quote any record. So another's is only for an overseer who reads them all."""
+    """Return whether the caller may read a request or a report that this member wrote.
+
+    It can quote any record, so another's is only for an overseer who reads them all.
+    """
     oversees = "agent.manage" in caller.role.permissions and reads_everything(caller.role)
     return oversees or author_id == caller.id
 
 
 def may_still_read(tx: Tx, caller: Caller, sources: Sources, since: datetime) -> bool:
-    """Whether a copy of records that was made for the caller then holds only what they may read now."""
+    """Return whether a copy of records that was made for the caller then holds only what they may read now."""
     levels = {key: caller.role.level("read", key) for key in sources}
     if any(level not in ("all", sources[key]) for key, level in levels.items()):
         return False
@@ -57,6 +62,8 @@ def may_still_read(tx: Tx, caller: Caller, sources: Sources, since: datetime) ->
 
 
 class Rights:
+    """What a caller's role lets them see and do."""
+
     def __init__(self, caller: Caller, structure: Structure) -> None:
         self.caller = caller
         self.structure = structure
@@ -65,20 +72,20 @@ class Rights:
         return self.caller.role.level(verb, obj.id)
 
     def only_owner(self, obj: Object, verb: Verb = "read") -> UUID | None:
-        """The owner to whose records the caller is confined, if any."""
+        """Return the owner to whose records the caller is confined, if any."""
         return None if self.level(verb, obj) == "all" else self.caller.id
 
     def may(self, verb: Verb, obj: Object, owner_id: UUID) -> bool:
-        """Whether the caller has the right over a record with this owner."""
+        """Return whether the caller has the right over a record with this owner."""
         level = self.level(verb, obj)
         return level == "all" or (level == "own" and owner_id == self.caller.id)
 
     def may_all(self, verb: Verb, obj: Object) -> bool:
-        """Whether the caller has the right over every record of the object."""
+        """Return whether the caller has the right over every record of the object."""
         return self.level(verb, obj) == "all"
 
     def may_link(self, relation: Relation, source_owner_id: UUID, target_owner_id: UUID) -> bool:
-        """Whether the caller may add or remove the link between two records with these owners."""
+        """Return whether the caller may add or remove the link between two records with these owners."""
         objects = [self.structure.get(Object, side.near_id) for side in relation.sides]
         ends = list(zip(objects, (source_owner_id, target_owner_id), strict=True))
         updates = [self.may("update", *end) for end in ends]
@@ -86,7 +93,7 @@ class Rights:
         return all(self.may("read", *end) for end in ends) and any(updates) and all(to_one)
 
     def may_see(self, entity: Entity) -> bool:
-        """Whether the caller may know of a piece of structure, even a deleted one.
+        """Return whether the caller may know of a piece of structure, even a deleted one.
 
         They must be able to read every object that it involves. A view needs only its own object, because it is shown
         without its hidden parts. An automation's words can quote any record, so it also needs automation.manage.
@@ -102,8 +109,8 @@ class Rights:
                 return False
             case _:
                 involved = entity.uses
-        parts = (self.structure.by_id.get(one) for one in involved)
-        return all(self.may_see(one) for one in parts if isinstance(one, Object | Field | Relation))
+        parts = (self.structure.by_id.get(entity_id) for entity_id in involved)
+        return all(self.may_see(part) for part in parts if isinstance(part, Object | Field | Relation))
 
     def may_see_field(self, field: Field) -> bool:
         """Return whether a caller who may read an object may also see this field of it.
@@ -113,15 +120,15 @@ class Rights:
         return True
 
     def hidden_ids(self) -> set[UUID]:
-        """Every piece of structure that the caller may not see."""
-        return {one.id for one in self.structure.by_id.values() if not self.may_see(one)}
+        """Return the id of every piece of structure that the caller may not see."""
+        return {entity.id for entity in self.structure.by_id.values() if not self.may_see(entity)}
 
     def listing(self, entities: Iterable[Entity]) -> str:
-        """Their names, for a message. One that the caller may not see is counted, not named."""
-        return names.listing([one.name if self.may_see(one) else HIDDEN for one in entities])
+        """List their names for a message. One that the caller may not see is counted, but not named."""
+        return names.listing([entity.name if self.may_see(entity) else HIDDEN for entity in entities])
 
     def require(self, verb: Verb, obj: Object, owner_id: UUID | None = None) -> None:
-        """With an owner, the right is needed over that person's record."""
+        """Refuse unless the role has this right on the object or, with an owner, over that person's record."""
         if self.level(verb, obj) == "none":
             raise Forbidden(
                 "forbidden",
@@ -138,7 +145,10 @@ class Rights:
             )
 
     def require_all(self, obj: Object, *verbs: Verb) -> None:
-        """For a change that reaches every record. It asks only the role, so a refusal tells nothing of the records."""
+        """Refuse unless the role has these rights over every record of the object.
+
+        It asks only the role, so a refusal tells nothing of the records.
+        """
         for verb in verbs:
             if not self.may_all(verb, obj):
                 raise Forbidden(
@@ -151,13 +161,16 @@ class Rights:
                 )
 
     def require_far_end(self, side: Side, owner_ids: Iterable[UUID]) -> None:
-        """To link or unlink far records with these owners. A to-one link is a value of the record that has it."""
+        """Refuse unless the caller may link or unlink far records with these owners.
+
+        A to-one link counts as a value of the record that has it.
+        """
         if not side.relation.sides[side.forward].many:
             for owner_id in owner_ids:
                 self.require("update", self.structure.get(Object, side.far_id), owner_id)
 
     def require_all_links(self, relation: Relation, *, changing: bool) -> None:
-        """For a change that inspects every link of a relation or, with `changing`, removes or restores them all."""
+        """Refuse unless the caller may inspect every link of the relation or, with `changing`, change them all."""
         ends = [(side, self.structure.get(Object, side.near_id)) for side in relation.sides]
         for side, obj in ends:
             self.require_all(obj, "read")

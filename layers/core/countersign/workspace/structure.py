@@ -88,7 +88,7 @@ Cardinality = Literal["one_to_one", "one_to_many", "many_to_one", "many_to_many"
 
 
 class Relation(Entity, frozen=True):
-    """`name` is what the source calls it. In one_to_many, one source has many targets."""
+    """Links between two objects. `name` is what the source calls it. In one_to_many, a source has many targets."""
 
     kind = "relation"
 
@@ -128,7 +128,7 @@ class Side:
 
     @property
     def link_columns(self) -> tuple[str, str]:
-        """Those of workspace.link that hold the near and the far record."""
+        """The columns of workspace.link that hold the near and the far record."""
         return ("source_id", "target_id") if self.forward else ("target_id", "source_id")
 
     @property
@@ -138,7 +138,7 @@ class Side:
 
 
 class SavedFilter(BaseModel, frozen=True):
-    """Its value names options and members by id, and keeps "me" and "this month" as they are."""
+    """A filter as it is stored. It names options and members by id, and keeps "me" and "this month" as they are."""
 
     path: tuple[Ref, ...]  # a column, or a side and then a column of its far object
     op: str
@@ -162,10 +162,10 @@ _SAVED_FILTERS = TypeAdapter(tuple[SavedFilter, ...])
 
 
 def every_filter(filters: Iterable[SavedFilter]) -> Iterator[SavedFilter]:
-    """These filters and all those inside them."""
-    for one in filters:
-        yield one
-        yield from every_filter(one.inner)
+    """Yield these filters and all those inside them."""
+    for saved in filters:
+        yield saved
+        yield from every_filter(saved.inner)
 
 
 class SavedSort(BaseModel, frozen=True):
@@ -186,8 +186,8 @@ class View(Entity, frozen=True):
 
     @property
     def refs(self) -> set[Ref]:
-        filtered = (ref for one in every_filter(self.filters) for ref in one.path)
-        return {*filtered, *(one.ref for one in self.sort), *self.columns, *filter(None, [self.group_by])}
+        filtered = (ref for saved in every_filter(self.filters) for ref in saved.path)
+        return {*filtered, *(sort.ref for sort in self.sort), *self.columns, *filter(None, [self.group_by])}
 
 
 Event = Literal["created", "updated", "deleted", "matched"]
@@ -217,7 +217,7 @@ class Automation(Entity, frozen=True):
         if old.id not in self.uses:
             return False
         if isinstance(old, Field) and isinstance(new, Field):
-            lost = {one.id for one in old.options} - {one.id for one in new.options}
+            lost = {option.id for option in old.options} - {option.id for option in new.options}
             if old.type != new.type or any(f'"{option}"' in as_json(self.condition) for option in lost):
                 return True
         return new.deleted or (getattr(old, "active", True) and not getattr(new, "active", True))
@@ -273,7 +273,7 @@ class Structure:
         return [view for view in self.live(View) if view.object_id == obj.id]
 
     def automations(self) -> list[Automation]:
-        return sorted(self.live(Automation), key=lambda one: one.name)
+        return sorted(self.live(Automation), key=lambda automation: automation.name)
 
     def put(self, entity: Entity) -> None:
         """Write a row with no history. Changes go through `Draft.save`."""

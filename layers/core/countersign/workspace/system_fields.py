@@ -34,5 +34,7 @@ SYSTEM_FIELDS = (
 
 
 def system_field(name: str) -> SystemField | None:
-    spelled = (one for one in SYSTEM_FIELDS if fold(name) in map(fold, (one.name, one.slug, *one.aliases)))
+    spelled = (
+        field for field in SYSTEM_FIELDS if fold(name) in map(fold, (field.name, field.slug, *field.aliases))
+    )
     return next(spelled, None)

@@ -21,7 +21,7 @@ class AutomationList(BaseModel):
 def list_automations(workspace: Workspace, args: ListAutomations) -> AutomationList:
     """List the schedules and triggers, or one of them, with recent and failed runs and why any is paused."""
     found = workspace.automations() if args.automation is None else [editing.find(workspace, args.automation)]
-    return AutomationList(automations=[summaries.summary(workspace, one) for one in found])
+    return AutomationList(automations=[summaries.summary(workspace, automation) for automation in found])
 
 
 @write_tool("create", needs="automation.manage", restructures=True, shows=("automation",))

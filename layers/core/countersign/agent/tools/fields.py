@@ -72,7 +72,9 @@ def get_object_fields(workspace: Workspace, args: GetObjectFields) -> ObjectFiel
             RelationSummary(name=side.name, object=workspace.far_object(side).name, many=side.many)
             for side in workspace.sides(obj)
         ],
-        system_fields=[SystemFieldSummary.model_validate(one, from_attributes=True) for one in SYSTEM_FIELDS],
+        system_fields=[
+            SystemFieldSummary.model_validate(system, from_attributes=True) for system in SYSTEM_FIELDS
+        ],
     )
 
 

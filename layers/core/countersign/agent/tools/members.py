@@ -29,13 +29,13 @@ def list_members(workspace: Workspace, args: ListMembers) -> Members:
     return Members(
         members=[
             MemberSummary(
-                name=one.name,
-                email=one.email,
-                role=one.role,
-                active=one.status == "active",
-                is_me=one.id == workspace.caller.id,
+                name=member.name,
+                email=member.email,
+                role=member.role,
+                active=member.status == "active",
+                is_me=member.id == workspace.caller.id,
             )
-            for one in workspace.members.values()
-            if fold(args.search) in fold(f"{one.name} {one.email or ''}")
+            for member in workspace.members.values()
+            if fold(args.search) in fold(f"{member.name} {member.email or ''}")
         ]
     )

@@ -32,15 +32,15 @@ class ObjectList(BaseModel):
 def list_objects(workspace: Workspace, args: ListObjects) -> ObjectList:
     """List the objects that the user may read, with what is turned off. It also finds a field by its name."""
     found = [_summary(workspace, obj, args.field) for obj in workspace.objects(inactive=True)]
-    return ObjectList(objects=[one for one in found if one.matching_fields or not args.field])
+    return ObjectList(objects=[summary for summary in found if summary.matching_fields or not args.field])
 
 
 def _summary(workspace: Workspace, obj: Object, wanted: str | None) -> ObjectSummary:
     fields = workspace.fields(obj, inactive=True)
     return ObjectSummary(
         **dict(obj),
-        matching_fields=[one.name for one in fields if wanted and fold(wanted) in fold(one.name)],
-        inactive_fields=[one.name for one in fields if not one.active],
+        matching_fields=[field.name for field in fields if wanted and fold(wanted) in fold(field.name)],
+        inactive_fields=[field.name for field in fields if not field.active],
     )
 
 

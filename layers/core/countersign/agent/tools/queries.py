@@ -59,9 +59,9 @@ def query_data(workspace: Workspace, args: QueryData) -> RecordPage:
         total_capped=page.total_capped,
         records=listings.show(workspace, shown, page.records),
         currencies={
-            one.name: one.column.currency
-            for one in shown
-            if isinstance(one.column, Field) and one.column.currency
+            path.name: path.column.currency
+            for path in shown
+            if isinstance(path.column, Field) and path.column.currency
         },
         next_cursor=page.next_cursor,
         note=filters.ambiguity_note(workspace, obj, args.filters, args.match),

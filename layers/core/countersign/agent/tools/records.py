@@ -91,8 +91,8 @@ def _links(workspace: Workspace, side: Side, record_id: UUID) -> Links:
         if len(first) < MAX_LINKS_LISTED
         else linked_records.count(workspace, side, record_id),
         records=[
-            LinkedRecord(record=one.reference, title=linked_records.title(workspace, far, one))
-            for one in first
+            LinkedRecord(record=linked.reference, title=linked_records.title(workspace, far, linked))
+            for linked in first
         ],
     )
 

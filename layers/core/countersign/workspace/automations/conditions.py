@@ -23,7 +23,7 @@ class Condition(BaseModel, frozen=True, extra="forbid"):
 
 
 def of(trigger: Automation) -> Condition | None:
-    """None if it cannot be read."""
+    """Return the trigger's condition, or None if what is stored cannot be read."""
     try:
         return Condition.model_validate({} if trigger.condition is None else trigger.condition)
     except ValidationError:
@@ -31,37 +31,41 @@ def of(trigger: Automation) -> Condition | None:
 
 
 def save(workspace: Workspace, obj: Object, given: list[Filter], match: Match) -> Condition:
+    """Check the filters, and return them in the form in which a trigger stores them."""
     queries.run(workspace, obj, Query(filters=given, limit=1))  # what a query would refuse is not saved
-    saved = tuple(saved_filters.save(workspace, obj, one) for one in given)
+    saved = tuple(saved_filters.save(workspace, obj, given_filter) for given_filter in given)
     return Condition(filters=saved, match=match, types=tuple(_types(workspace, obj, given)))
 
 
 def restore(workspace: Workspace, obj: Object, condition: Condition) -> list[Filter] | None:
-    """None if it uses something that is gone, turned off, of another type now, or not the caller's to read."""
-    named = list(filter(None, (saved_filters.restore(workspace, obj, one) for one in condition.filters)))
+    """Return the condition's filters by name, or None if they can no longer be used.
+
+    That is so if they use something that is gone, turned off, of another type now, or hidden from the caller.
+    """
+    named = list(filter(None, (saved_filters.restore(workspace, obj, saved) for saved in condition.filters)))
     whole = len(named) == len(condition.filters) and tuple(_types(workspace, obj, named)) == condition.types
     return named if whole else None
 
 
 def holds(workspace: Workspace, obj: Object, condition: Condition, records: Sequence[Record]) -> list[bool]:
-    """Whether each record, as given and not as it is now, is one that the caller may read and that matches.
+    """Return, for each record as given rather than as stored, whether it matches and the caller may read it.
 
     Filters read keys, so these records get some for a moment, under numbers that no real record has.
     """
     named = restore(workspace, obj, condition)
     assert named is not None
     tx, params = workspace.tx, Params()
-    copies = [replace(one, number=-place, deleted=False) for place, one in enumerate(records, 1)]
-    used = {one.path[0] for one in condition.filters}
-    fields = [one.changed(unique=False) for one in workspace.fields(obj) if one.key in used]
+    copies = [replace(record, number=-place, deleted=False) for place, record in enumerate(records, 1)]
+    used = {saved.path[0] for saved in condition.filters}
+    fields = [field.changed(unique=False) for field in workspace.fields(obj) if field.key in used]
     with tx.savepoint(keep=False):
         keys.insert(
             tx,
             [
-                (one, copy.number, copy.data[one.key])
-                for one in fields
+                (field, copy.number, copy.data[field.key])
+                for field in fields
                 for copy in copies
-                if one.key in copy.data
+                if field.key in copy.data
             ],
         )
         rows = tx.rows(
@@ -77,9 +81,9 @@ def holds(workspace: Workspace, obj: Object, condition: Condition, records: Sequ
 
 
 def _types(workspace: Workspace, obj: Object, named: list[Filter]) -> Iterator[str]:
-    for one in named:
-        found = paths.path(workspace, obj, one.field)
-        if found.side and one.op in NESTING:
-            yield from _types(workspace, workspace.far_object(found.side), one.inner)
+    for named_filter in named:
+        found = paths.path(workspace, obj, named_filter.field)
+        if found.side and named_filter.op in NESTING:
+            yield from _types(workspace, workspace.far_object(found.side), named_filter.inner)
         else:
             yield paths.end(workspace, found).type

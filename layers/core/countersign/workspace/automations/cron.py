@@ -17,9 +17,12 @@ MAX_TIMES_IN_WORDS = 4
 
 
 def times(cron: str, zone: str, after: datetime) -> Iterator[datetime]:
-    """In UTC. In an hour that happens twice, CronSim may begin with a time that has passed."""
-    moments = (one.astimezone(UTC) for one in CronSim(cron, after.astimezone(ZoneInfo(zone))))
-    return (one for one in moments if one > after)
+    """Return the schedule's times after a moment, in UTC.
+
+    In an hour that happens twice, CronSim may begin with a time that has passed, so those are left out.
+    """
+    moments = (moment.astimezone(UTC) for moment in CronSim(cron, after.astimezone(ZoneInfo(zone))))
+    return (moment for moment in moments if moment > after)
 
 
 def in_words(cron: str, now: datetime, language: str) -> str:

@@ -104,7 +104,7 @@ def _with_changes(draft: Draft, old: Automation, given: AutomationChanges) -> Au
     plain = {"name", "goal", "active", "autonomy_mode", "max_steps", "max_cost_cents"}
     changes: dict[str, Any] = given.model_dump(include=plain, exclude_none=True)
     if given.name:
-        others = [one for one in draft.structure.automations() if one.id != old.id]
+        others = [other for other in draft.structure.automations() if other.id != old.id]
         names.check_free("automation", given.name, others)
     if given.action_target_object is not None:
         changes["target_id"] = draft.object(given.action_target_object).id

@@ -15,6 +15,8 @@ from countersign.workspace.structure import Automation, Object, Structure
 
 
 class Unready(Conflict):
+    """An automation cannot run as it stands. The message says why."""
+
     def __init__(self, reason: str) -> None:
         super().__init__("automation_unready", reason)
 
@@ -25,6 +27,8 @@ class People(NamedTuple):
 
 
 def check(tx: Tx, structure: Structure, automation: Automation, now: datetime) -> People:
+    """Return the workspace as the automation's owner and its approver see it, or raise `Unready`."""
+
     def seen_by(member: UUID, if_deactivated: str) -> Workspace:
         try:
             return Workspace(tx, load_caller(tx, member), now, structure)
@@ -78,7 +82,7 @@ def _usable(owner: Workspace, object_id: UUID, if_unusable: str) -> Object:
 
 
 def _check_rights(automation: Automation, owner: Workspace, approver: Workspace) -> None:
-    """A task has its approver's rights, so these must be among its owner's."""
+    """Require the approver's rights to be among the owner's, because a run has the approver's."""
     if "automation.manage" not in owner.caller.role.permissions:
         raise Unready(_("Its owner, {owner}, may no longer manage automations.", owner=owner.caller.name))
     if approver.caller.id == owner.caller.id:

@@ -41,6 +41,7 @@ class TaskRun(Run):
 
 
 def latest(workspace: Workspace, automation: Automation, most: int, *, failed: bool = False) -> list[TaskRun]:
+    """Return the automation's latest runs, newest first, with the times that it was due and did not start."""
     column = task_column(automation)
     rows = workspace.tx.rows(
         f"""SELECT *, EXISTS (
@@ -62,7 +63,10 @@ def latest(workspace: Workspace, automation: Automation, most: int, *, failed: b
 
 
 def _shown(workspace: Workspace, automation: Automation, row: Row) -> TaskRun:
-    """A refusal can quote any record that the run's approver may read, so others may get only its code."""
+    """Prepare a run for the caller, who may get only the code of a refusal.
+
+    A refusal can quote any record that the run's approver may read.
+    """
     if row["outcome"] and row["error"] and not _reads_as_much(workspace, row["approver_id"]):
         message = workspace.translate(_("Only its approver sees the reason."))
         row["error"] = {"code": row["error"]["code"], "message": message}
@@ -81,7 +85,10 @@ def _reads_as_much(workspace: Workspace, member: UUID) -> bool:
 
 
 def may_retry(workspace: Workspace, automation: Automation) -> bool:
-    """A run has its approver's rights, so a stranger to the automation needs every right on what it writes to."""
+    """Return whether the caller may run a failed run again.
+
+    A run has its approver's rights, so anyone but its owner or approver needs every right on what it writes to.
+    """
     if workspace.caller.id in (automation.owner_id, automation.approver_id):
         return True
     target = workspace.structure.get(Object, automation.target_id)
@@ -99,7 +106,7 @@ def task_column(automation: Automation) -> str:
 
 
 def record_miss(tx: Tx, automation: Automation, why: Problem, cause: Cause | None = None) -> None:
-    """With its cause, the run can be run again."""
+    """Record that the automation was due and could not start. With its cause, the run can be retried."""
     tx.defer(
         """INSERT INTO workspace.automation_miss (automation_id, error, cause) VALUES (%(id)s, %(error)s, %(cause)s);
         DELETE FROM workspace.automation_miss WHERE id IN (

@@ -51,6 +51,7 @@ class Summary(BaseModel):
 
 
 def summary(workspace: Workspace, automation: Automation) -> Summary:
+    """Describe the automation for a list, with its latest runs."""
     reason = automation.paused_reason
     try:
         readiness.check(workspace.tx, workspace.structure, automation, workspace.now)
@@ -81,12 +82,15 @@ def summary(workspace: Workspace, automation: Automation) -> Summary:
 
 
 def card(workspace: Workspace, automation: Automation) -> dict[str, Any]:
+    """Return the automation's settings as rows for a card, by heading."""
     members = workspace.members
     coming = _next_runs(workspace, automation)
     return {
         _("Name"): automation.name,
         _("When"): _when(workspace, automation, readable=bool(coming)),
-        _("Next runs"): (", ".join(f"{one:%Y-%m-%d %H:%M}" for one in coming if automation.active) or None),
+        _("Next runs"): (
+            ", ".join(f"{moment:%Y-%m-%d %H:%M}" for moment in coming if automation.active) or None
+        ),
         _("Goal"): automation.goal,
         _("Writes only to"): workspace.structure.get(Object, automation.target_id).name,
         _("Approver"): members[automation.approver_id or automation.owner_id].name,
@@ -103,7 +107,7 @@ def _next_runs(workspace: Workspace, automation: Automation) -> list[datetime]:
         with suppress(Invalid):
             cron.check(automation.cron, automation.time_zone, workspace.now)
             coming = cron.times(automation.cron, automation.time_zone, workspace.now)
-            return [one.astimezone(ZoneInfo(automation.time_zone)) for one in islice(coming, SHOWN)]
+            return [moment.astimezone(ZoneInfo(automation.time_zone)) for moment in islice(coming, SHOWN)]
     return []
 
 

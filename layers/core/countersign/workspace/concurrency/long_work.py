@@ -35,6 +35,7 @@ class Busy(Conflict):
 
 
 def announce(tx: Tx, tool: str, object_id: UUID | None) -> None:
+    """Mark the transaction as long work, so that writers who meet its locks give way."""
     if not is_announced(tx):
         tx.marks.add(_MARK)
         tx.defer(
@@ -46,7 +47,10 @@ def announce(tx: Tx, tool: str, object_id: UUID | None) -> None:
 
 
 def check_history(tx: Tx) -> None:
-    """Call it before the fence. Left to the commit, this check would keep a kill or a cancellation waiting."""
+    """Check the foreign key of long work's history now. Call it before the fence.
+
+    Left to the commit, this check would keep a kill or a cancellation waiting.
+    """
     if is_announced(tx):
         tx.defer("SET CONSTRAINTS workspace.change_item_change_id_tenant_id_fkey IMMEDIATE")
 
@@ -56,12 +60,13 @@ def is_announced(tx: Tx) -> bool:
 
 
 def among(application_names: Iterable[str]) -> LongWork | None:
+    """Return the first long work among the connections with these names, if there is any."""
     parts = (name.split(":") for name in application_names)
-    return next((LongWork(*one[1:]) for one in parts if len(one) == 3 and one[0] == _PREFIX), None)
+    return next((LongWork(*part[1:]) for part in parts if len(part) == 3 and part[0] == _PREFIX), None)
 
 
 def refusal(workspace: Workspace, work: LongWork) -> Busy:
-    """It names the work only to a caller who may read its object."""
+    """Return the error for a caller who met long work. It names the work only if they may read its object."""
     for obj in workspace.objects(inactive=True):
         if obj.id.hex == work.object_id:
             what = _describe(work.tool, obj.name)

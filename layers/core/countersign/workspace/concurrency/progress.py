@@ -17,6 +17,8 @@ LONG_RECORDS = 2000  # about half a second
 
 @dataclass(frozen=True)
 class Size:
+    """How much a piece of work writes."""
+
     records: int = 0
     cells: int = 0
     bytes: int = 0
@@ -35,7 +37,7 @@ class Size:
         return self._exceeds(settings().max_request_records)
 
     def _exceeds(self, records: int) -> bool:
-        """One record is never long work, however full it is."""
+        """Return whether it costs more than so many ordinary records. A single record never does, however full."""
         content = 0 if self.records == 1 else max(self.cells / RECORD_CELLS, self.bytes / RECORD_BYTES)
         return max(self.records, content, self.links / RECORD_LINKS) > records
 
@@ -48,13 +50,13 @@ _sizers: ContextVar[tuple[Sizer, ...]] = ContextVar("sizers", default=())
 
 
 def expect(size: Size) -> None:
-    """The work is at least this large. Call it as early as that is known."""
+    """Tell those who are listening that the work is at least this large. Call it as early as that is known."""
     for sizer in _sizers.get():
         sizer(size)
 
 
 def report(done: int, total: int) -> None:
-    """In records. Call it with 0 before the work starts, and again after each batch."""
+    """Report progress in records. Call it with 0 before the work starts, and again after each batch."""
     expect(Size(total))
     if watcher := _watcher.get():
         watcher(done, total)
@@ -62,6 +64,7 @@ def report(done: int, total: int) -> None:
 
 @contextmanager
 def watching(watcher: Watcher) -> Iterator[None]:
+    """Send the progress of the work in this block to the watcher."""
     token = _watcher.set(watcher)
     try:
         yield
@@ -71,7 +74,7 @@ def watching(watcher: Watcher) -> Iterator[None]:
 
 @contextmanager
 def sizing(sizer: Sizer) -> Iterator[None]:
-    """Those of enclosing blocks are still told, and first."""
+    """Send the size of the work in this block to the sizer, after the sizers of enclosing blocks."""
     token = _sizers.set((*_sizers.get(), sizer))
     try:
         yield

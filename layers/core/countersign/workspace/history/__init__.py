@@ -52,6 +52,7 @@ class History(BaseModel):
 
 
 def page(workspace: Workspace, query: HistoryQuery) -> History:
+    """Return one page of the changes that the caller may see."""
     if query.record is not None and query.object is None:
         raise Invalid(
             "invalid_arguments", _("To see a record's history, say which object it belongs to.")
@@ -70,7 +71,9 @@ def page(workspace: Workspace, query: HistoryQuery) -> History:
             """(object_id = %(object)s
             OR id IN (SELECT change_id FROM workspace.change_item WHERE entity_id = ANY (%(parts)s::uuid[])))"""
         )
-        parts = [one.id for one in workspace.structure.by_id.values() if obj.id in {one.id, *one.uses}]
+        parts = [
+            entity.id for entity in workspace.structure.by_id.values() if obj.id in {entity.id, *entity.uses}
+        ]
         params |= {"object": obj.id, "parts": parts}
     if query.cursor:
         conditions.append("position < %(position)s")
@@ -93,6 +96,7 @@ def _position(workspace: Workspace, cursor: str) -> int:
 def entry(
     workspace: Workspace, change: Change, record_id: UUID | None = None, most: int = MAX_DIFFERENCES
 ) -> Entry:
+    """Describe one change, or only its part in one record."""
     rows = workspace.tx.rows(
         f"""SELECT kind, entity_id, before, after FROM workspace.change_item
         WHERE change_id = %(change)s AND {OF_RECORD if record_id else "true"}
@@ -120,7 +124,7 @@ def _compare(workspace: Workspace, change: Change, items: list[Item]) -> Compari
     """Rewind the fields that hold these items' values to each side of the change."""
     now = workspace.structure.by_id
     keys = {key for item in items if item.kind == "record" for key in item.after}
-    ids = [one.id for one in now.values() if isinstance(one, Field) and one.key in keys]
+    ids = [entity.id for entity in now.values() if isinstance(entity, Field) and entity.key in keys]
     if not ids:
         return Comparison(workspace, items, now, now)
     before, after = (

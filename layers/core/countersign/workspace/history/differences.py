@@ -23,7 +23,10 @@ MAX_LISTED = 30
 
 @dataclass
 class Comparison:
-    """`before` and `after` are the structure on each side, since a value reads by its field as it then was."""
+    """Turns a change's items into rows for a person.
+
+    `before` and `after` are the structure on each side, because a value is shown by its field as it then was.
+    """
 
     workspace: Workspace
     items: list[Item]
@@ -44,11 +47,13 @@ class Comparison:
         if item.entity_id not in self._records:
             return
         obj, record = self._records[item.entity_id]
-        title, alone = self._title(record.id), sum(one.kind == "record" for one in self.items) == 1
+        title, alone = self._title(record.id), sum(other.kind == "record" for other in self.items) == 1
         if item.removes or (item.adds and (item.before or not alone)):
             yield (obj.name, title, None) if item.removes else (obj.name, None, title)
             return
-        prefix = "" if alone and all(one.kind in ("record", "link") for one in self.items) else f"{title}: "
+        prefix = (
+            "" if alone and all(other.kind in ("record", "link") for other in self.items) else f"{title}: "
+        )
         before = item.before or {}
         for field in self.after.values():
             if isinstance(field, Field) and field.key in item.after and self.workspace.may_see_field(field):
@@ -88,14 +93,16 @@ class Comparison:
         return linked_records.title(self.workspace, obj, record) if has_fields else record.reference
 
     def _named(self, value: Any) -> Any:
-        """With a name in place of every id."""
+        """Return the value with a name in place of every id."""
         if isinstance(value, list):
-            return [self._named(one) for one in value]
+            return [self._named(element) for element in value]
         if isinstance(value, dict):
             if any(self._names.get(ref) == HIDDEN for ref in value.get("path", ())):
                 return HIDDEN  # a filter's operands are values of the column that it tests
             is_option = value.keys() == {"id", "name"}
-            return value["name"] if is_option else {key: self._named(one) for key, one in value.items()}
+            return (
+                value["name"] if is_option else {key: self._named(element) for key, element in value.items()}
+            )
         return self._names.get(value, ID.sub(HIDDEN, value)) if isinstance(value, str) else value
 
     @cached_property
@@ -121,12 +128,16 @@ class Comparison:
             for end in ("source", "target")
         ]
         found = storage.locate(self.workspace, ids, brief=True).items()
-        return {key: (obj, one) for key, (obj, one) in found if self.workspace.may("read", obj, one.owner_id)}
+        return {
+            key: (obj, record)
+            for key, (obj, record) in found
+            if self.workspace.may("read", obj, record.owner_id)
+        }
 
 
 def _bounded(value: Any) -> Any:
     if isinstance(value, list):
-        return [_bounded(one) for one in value[:MAX_LISTED]] + ["…"] * (len(value) > MAX_LISTED)
+        return [_bounded(element) for element in value[:MAX_LISTED]] + ["…"] * (len(value) > MAX_LISTED)
     if isinstance(value, dict):
-        return {key: _bounded(one) for key, one in value.items()}
+        return {key: _bounded(element) for key, element in value.items()}
     return shorten(value, MAX_TEXT) if isinstance(value, str) else value

@@ -50,7 +50,10 @@ class _Thing:
 
 
 def net(items: Iterable[tuple[UUID, Item]]) -> Effect:
-    """Of items in the order that they were written, each with its change. What was put back is left out."""
+    """Return the net effect of items, which come in the order that they were written, each with its change.
+
+    What was changed and then put back is left out.
+    """
     things: dict[UUID, _Thing] = {}
     for change, item in items:
         thing = things.setdefault(item.entity_id, _Thing(item))
@@ -70,7 +73,7 @@ def net(items: Iterable[tuple[UUID, Item]]) -> Effect:
 
 
 def compare(proposed: Effect, done: Effect) -> tuple[set[UUID], Disagreement | None]:
-    """The changes that wrote anything of what was proposed, and how they differ from it, if they do."""
+    """Return the changes that wrote any of what was proposed, and how they differ from it, if they do."""
     shared = proposed.keys() & done.keys()
     changes = {change for at in shared for change in done[at].changes}
     if not shared:
@@ -85,7 +88,10 @@ def compare(proposed: Effect, done: Effect) -> tuple[set[UUID], Disagreement | N
 
 
 def _aliases(things: list[_Thing]) -> dict[str, str]:
-    """New things get different ids from different makers. So structure goes by name, and a record by its values."""
+    """Give each new thing an alias, because different makers give it different ids.
+
+    Structure goes by its name, and a record by its values.
+    """
     aliases: dict[str, str] = {}
     seen: Counter[str] = Counter()
     for thing in sorted(things, key=lambda thing: thing.first.kind == "record"):

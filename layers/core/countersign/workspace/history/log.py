@@ -49,8 +49,8 @@ class Change:
 
 
 def select(workspace: Workspace, condition: str, limit: int = 1, **params: Any) -> list[Change]:
-    """Newest first."""
-    objects = [one for one in workspace.structure.by_id.values() if isinstance(one, Object)]
+    """Return the changes that meet an SQL condition, newest first."""
+    objects = [entity for entity in workspace.structure.by_id.values() if isinstance(entity, Object)]
     rows = workspace.tx.rows(
         f"""SELECT id, position, tool, label, object_id, actor_id, source_type, created_at, undoes,
             (SELECT id FROM workspace.change undo WHERE undo.undoes = change.id) AS undone_by,
@@ -69,13 +69,15 @@ def select(workspace: Workspace, condition: str, limit: int = 1, **params: Any) 
 
 
 def _hidden(workspace: Workspace) -> list[UUID]:
-    """The structure whose changes the caller may not see.
+    """Return the ids of the structure whose changes the caller may not see.
 
     An automation counts if it ever used something hidden, because its history holds the words that it had then.
     """
     hidden = list(workspace.hidden_ids())
     entities = workspace.structure.by_id.values()
-    automations = [one.id for one in entities if isinstance(one, Automation) and workspace.may_see(one)]
+    automations = [
+        entity.id for entity in entities if isinstance(entity, Automation) and workspace.may_see(entity)
+    ]
     if hidden and automations:
         rows = workspace.tx.rows(
             """SELECT DISTINCT entity_id FROM workspace.change_item
@@ -88,7 +90,7 @@ def _hidden(workspace: Workspace) -> list[UUID]:
 
 
 def items(tx: Tx, change: Change, kinds: Collection[str]) -> Iterator[list[Item]]:
-    """A batch at a time, with one item for each thing, however often the change wrote it."""
+    """Yield a change's items a batch at a time, with one item for each thing, however often it was written."""
     cursor = f"items_{uuid4().hex}"
     largest = tx.value(
         """SELECT max(octet_length(concat(before, after))) FROM workspace.change_item
@@ -112,7 +114,7 @@ def items(tx: Tx, change: Change, kinds: Collection[str]) -> Iterator[list[Item]
 
 
 def as_of(tx: Tx, position: int, ids: Collection[UUID]) -> dict[UUID, State]:
-    """For each key of these things that was written from this position on, the value that it had until then."""
+    """Return, for each key of these things that was written from this position on, its value until then."""
     rows = tx.rows(
         """SELECT DISTINCT ON (entity_id, key) entity_id, key, before -> key AS value
         FROM workspace.change_item item JOIN workspace.change ON change.id = item.change_id,

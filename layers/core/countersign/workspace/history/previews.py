@@ -19,14 +19,17 @@ _ISOLATES = re.compile("[\N{FIRST STRONG ISOLATE}\N{POP DIRECTIONAL ISOLATE}]")
 
 
 def finish(draft: Draft, shown_kinds: Collection[str]) -> None:
-    """`shown_kinds` are those that the tool describes in its own words. The rest are read from the history."""
+    """Add what the tool did not describe to its preview, and shorten that to fit a card.
+
+    `shown_kinds` are the kinds that the tool describes in its own words. The rest are read from the history.
+    """
     for kind in (kind for kind in draft.samples if kind not in shown_kinds):
         _add_lines(draft, kind)
     _fit(draft)
 
 
 def fingerprint(draft: Draft) -> str:
-    """The digest of what a card shows: its label, values, count and warnings.
+    """Return the digest of what a card shows: its label, values, count and warnings.
 
     It leaves out the headings of rows and the "(#42)" that tells two titles apart. Those only name things that are
     bound by id, so a renamed column or a new namesake does not spoil a card. It also leaves out the invisible marks
@@ -39,9 +42,9 @@ def fingerprint(draft: Draft) -> str:
 
 def _add_lines(draft: Draft, kind: str) -> None:
     items, now = draft.samples[kind], draft.structure.by_id
-    listed = [(one.before, one.after) for one in draft.preview.changes]
+    listed = [(line.before, line.after) for line in draft.preview.changes]
     lines = Comparison(draft, items, now, now).differences()
-    missing = [one for one in lines if (one.before, one.after) not in listed]
+    missing = [line for line in lines if (line.before, line.after) not in listed]
     draft.preview.changes += missing[:MAX_ADDED_LINES]
     if len(missing) > MAX_ADDED_LINES or (missing and draft.counts[kind] > len(items)):
         total = draft.counts[kind]
@@ -53,7 +56,7 @@ def _add_lines(draft: Draft, kind: str) -> None:
 def _fit(draft: Draft) -> None:
     whole = draft.preview.changes
     for length in EXCERPT_LENGTHS:
-        draft.preview.changes = [_excerpted(one, length) for one in whole]
+        draft.preview.changes = [_excerpted(change, length) for change in whole]
         if len(as_json(draft.preview.changes).encode()) <= MAX_BYTES:
             break
     if draft.preview.changes != whole:

@@ -83,18 +83,18 @@ class Aggregate(BaseModel):
 
 
 def run(workspace: Workspace, obj: Object, asked: Aggregation) -> Aggregate:
-    """`value` is over all that matches, whatever the groups: a record may be in several of those."""
-    question = _Question(workspace, obj, asked)
-    return question.in_groups(question.grouped) if question.grouped else question.whole()
+    """Compute the aggregate. Its `value` covers all that matches, because a record may be in several groups."""
+    query = _AggregateQuery(workspace, obj, asked)
+    return query.in_groups(query.grouped) if query.grouped else query.whole()
 
 
 def _only(workspace: Workspace, obj: Object, takes: Callable[[FieldType], bool] | None) -> Path | None:
-    """With no field named, the one field that the operation can take."""
+    """Return the only field that the operation can take, if there is just one."""
     fitting = [field for field in workspace.fields(obj) if takes and takes(type_of(field))]
     return Path(None, fitting[0]) if len(fitting) == 1 else None
 
 
-class _Question:
+class _AggregateQuery:
     def __init__(self, workspace: Workspace, obj: Object, asked: Aggregation) -> None:
         self.workspace, self.asked, self.params = workspace, asked, Params()
         self.formula, takes = _OPERATIONS[asked.op]
@@ -135,7 +135,10 @@ class _Question:
         return self._result(row["value"], row["count"])
 
     def in_groups(self, grouped: Path) -> Aggregate:
-        """Dates in order, anything else by its value, largest first. The empty group is last among equals."""
+        """Compute a figure for each group.
+
+        Dates come in order, and anything else by its figure, largest first. The empty group is last among equals.
+        """
         several_links = grouped.side and grouped.side.many
         overlapping = several_links or (grouped.column and type_of(grouped.column).many)
         whole = self.whole() if overlapping else None  # otherwise the groups add up to it
@@ -170,7 +173,7 @@ class _Question:
         )
 
     def _measured(self, columns: str) -> str:
-        """`stored` is there to be counted, which spares reading each value as a number a second time."""
+        """Return SQL for the rows to aggregate. Counting `stored` spares reading each value as a number twice."""
         stored = value = f"{self.row}.number"
         if self.column:
             stored = self._stored(self.column, self.row)
@@ -187,7 +190,7 @@ class _Question:
         )
 
     def _join(self, side: Side | None) -> str:
-        """The alias of the side's records. A field and a grouping across one relation share each record."""
+        """Join the side's records, once, and return their alias. So a field and a grouping share each record."""
         if side and side not in self.aliases:
             alias = self.aliases[side] = f"far_{len(self.aliases)}"
             linked = filters.linked(self.workspace, side, self.params)
@@ -200,7 +203,7 @@ class _Question:
         return f"{row}.{column.column}::text" if column.holds_member else iso_utc(f"{row}.{column.column}")
 
     def _group(self, grouped: Path) -> tuple[str, str]:
-        """SQL for what tells groups apart, as a filter would, and for a value to name one by if the key cannot."""
+        """Return SQL for the key that tells groups apart, and for a value that names a group if its key cannot."""
         row, column = self._join(grouped.side), paths.end(self.workspace, grouped)
         stored = self._stored(column, row)
         if not grouped.column:
@@ -215,7 +218,7 @@ class _Question:
         return "keyed.key", "convert_from(keyed.key, 'UTF8')" if field_type.many else stored
 
     def _bucket(self, column: Column, stored: str) -> str:
-        """Its first day, in the user's time zone."""
+        """Return SQL for the first day of the value's period, in the caller's time zone."""
         caller, unit = self.workspace.caller, self.asked.bucket or "day"
         zoned = f"{stored}::timestamptz AT TIME ZONE {self.params.add(caller.time_zone)}"
         local = zoned if type_of(column).has_time else f"{stored}::timestamp"

@@ -43,7 +43,7 @@ class Filter(Arguments):
     @field_validator("value")
     @classmethod
     def _as_list(cls, value: Any, info: ValidationInfo) -> Any:
-        """Models send a list as JSON text, and a list of one as its item."""
+        """Accept a list as JSON text, and a list of one as its item, because models send those."""
         op = info.data.get("op")
         if op not in ("between", "in", "not_in", *NESTING):
             return value
@@ -81,11 +81,11 @@ _FILTERS = TypeAdapter(list[Filter])
 
 
 def check_size(filters: list[Filter]) -> None:
-    """One level at a time, so that nothing beyond the limits is parsed."""
+    """Refuse too many nested filters. It goes one level at a time, so that nothing beyond the limits is parsed."""
     depth = count = 0
-    while nesting := [one for one in filters if one.op in NESTING]:
+    while nesting := [given for given in filters if given.op in NESTING]:
         check_limit(depth := depth + 1, MAX_FILTER_DEPTH, _("levels of conditions on linked records"))
-        filters = [each for one in nesting for each in one.inner]
+        filters = [inner for outer in nesting for inner in outer.inner]
         check_limit(
             count := count + len(filters), MAX_INNER_FILTERS, _("filters inside conditions on linked records")
         )

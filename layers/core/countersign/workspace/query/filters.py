@@ -44,20 +44,22 @@ class Params(dict[str, Any]):
 
 
 def where(workspace: Workspace, obj: Object, filters: list[Filter], match: Match, params: Params) -> str:
-    """The live records of the object that match, among those that the caller may read."""
+    """Return SQL for the object's live records that match, among those that the caller may read."""
     check_size(filters)
     conditions = [_readable(workspace, obj, "record", params)]
-    if tests := [_condition(workspace, path(workspace, obj, one.field), one, params) for one in filters]:
+    if tests := [
+        _condition(workspace, path(workspace, obj, given.field), given, params) for given in filters
+    ]:
         conditions.append("(" + (" AND " if match == "all" else " OR ").join(tests) + ")")
     return " AND ".join(conditions)
 
 
 def keyed(workspace: Workspace, obj: Object, filters: list[Filter], params: Params) -> str | None:
-    """FROM and WHERE for the `number` of each record that matches all the filters, from the keys alone.
+    """Return FROM and WHERE for the `number` of each record that matches all the filters, from the keys alone.
 
     Only live records have keys. None if the records' rows are needed, or no filter gives each record once.
     """
-    found = [(path(workspace, obj, one.field), one) for one in filters]
+    found = [(path(workspace, obj, given.field), given) for given in filters]
     if workspace.only_owner(obj) or any(at.side or not isinstance(at.column, Field) for at, _given in found):
         return None
     for index, (at, given) in enumerate(found):
@@ -69,7 +71,7 @@ def keyed(workspace: Workspace, obj: Object, filters: list[Filter], params: Para
 
 
 def linked(workspace: Workspace, side: Side, params: Params, near: str = "record", far: str = "far") -> str:
-    """FROM and WHERE for the row `far`: the records that `near` links to, among those that the caller may read."""
+    """Return FROM and WHERE for the row `far`: the records that `near` links to and the caller may read."""
     near_id, far_id = side.link_columns
     return f"""FROM workspace.link JOIN workspace.record {far} ON {far}.id = link.{far_id}
         WHERE link.{near_id} = {near}.id AND link.relation_id = {params.add(side.relation.id)}
@@ -77,8 +79,8 @@ def linked(workspace: Workspace, side: Side, params: Params, near: str = "record
 
 
 def ambiguity_note(workspace: Workspace, obj: Object, filters: list[Filter], match: Match) -> str | None:
-    """A note for a read's result, if filters that look like one question may each match another record."""
-    found = [(path(workspace, obj, one.field), one.op) for one in filters]
+    """Return a note for a read's result if filters on one relation may each match a different record."""
+    found = [(path(workspace, obj, given.field), given.op) for given in filters]
     crossed = Counter(
         at.side.name
         for at, op in found
@@ -104,7 +106,10 @@ def _readable(workspace: Workspace, obj: Object, row: str, params: Params) -> st
 
 
 def _condition(workspace: Workspace, found: Path, given: Filter, params: Params, row: str = "record") -> str:
-    """Across a relation, some linked record must match; for a negative operator, none may match the opposite."""
+    """Return SQL for one filter.
+
+    Across a relation, some linked record must match. For a negative operator, none may match its opposite.
+    """
     if found.side:
         far = f"{row}_far"  # filters nest, so each level needs a name of its own
         tests = [
@@ -119,11 +124,12 @@ def _condition(workspace: Workspace, found: Path, given: Filter, params: Params,
 
 
 def _far_tests(workspace: Workspace, found: Path, given: Filter, params: Params, row: str) -> list[str]:
-    """All that must hold of one linked record."""
+    """Return SQL for all that must hold of one linked record."""
     if found.side and not found.column and given.op in NESTING:
         obj = workspace.far_object(found.side)
         return [
-            _condition(workspace, path(workspace, obj, one.field), one, params, row) for one in given.inner
+            _condition(workspace, path(workspace, obj, inner.field), inner, params, row)
+            for inner in given.inner
         ]
     field = paths.end(workspace, found)
     test = _test if found.column else _title_test
@@ -131,7 +137,7 @@ def _far_tests(workspace: Workspace, found: Path, given: Filter, params: Params,
 
 
 def _parsed(found: Path, field: Column, given: Filter) -> tuple[str, list[Any]]:
-    """The operator, or its opposite if it is a negative one, and its values."""
+    """Check the filter, and return its operator (the opposite of a negative one) and its values."""
     allowed = [*type_of(field).operators, *(() if found.column else NESTING)]
     if given.op not in allowed:
         hint = f" {given.op} takes a relation alone as its field." if given.op in NESTING else ""
@@ -167,7 +173,7 @@ def _values(found: Path, given: Filter) -> list[Any]:
 
 
 def _ends(found: Path, field: Column, value: Any) -> list[Any]:
-    """The values of `between`. A period is both of its own ends."""
+    """Return the values of `between`. A period is both of its own ends."""
     ends = value if isinstance(value, list) else [value]
     temporal = type_of(field).temporal
     if len(ends) == 2 or (temporal and len(ends) == 1 and periods.is_period(str(ends[0]))):
@@ -204,7 +210,7 @@ def _test(workspace: Workspace, field: Column, row: str, op: str, values: list[A
             WHERE number = {row}.number AND {_key_test(workspace, field, op, values, params)})"""
     if op == "not_empty":
         return "true"
-    bounds = [operands.bounds(workspace, field, one) for one in values]
+    bounds = [operands.bounds(workspace, field, value) for value in values]
     return f"({_comparison(f'{row}.{field.column}', op, bounds, params)})"
 
 
@@ -214,7 +220,7 @@ def _key_test(workspace: Workspace, field: Field, op: str, values: list[Any], pa
     elif op in ("contains", "starts_with"):
         test = _text_test(workspace, field, op, values[0], params)
     else:
-        test = _comparison("key", op, [operands.bounds(workspace, field, one) for one in values], params)
+        test = _comparison("key", op, [operands.bounds(workspace, field, value) for value in values], params)
     return f"field_id = {params.add(field.id)} AND ({test})"
 
 
@@ -230,7 +236,7 @@ def _comparison(subject: str, op: str, bounds: list[tuple[Any, Any]], params: Pa
         return f"{subject} {sign} {params.add(limit)}"
     if all(first == last for first, last in bounds):
         return f"{subject} IN ({', '.join(params.add(first) for first, _last in bounds)})"
-    return " OR ".join(between(*one) for one in bounds)
+    return " OR ".join(between(*ends) for ends in bounds)
 
 
 def _text_test(workspace: Workspace, field: Field, op: str, value: Any, params: Params) -> str:

@@ -32,28 +32,28 @@ class Listed(BaseModel):
 
 
 def columns(workspace: Workspace, obj: Object, names: list[str] | None) -> list[Path]:
-    """With no names, every active field and relation."""
+    """Return the named columns or, with no names, every active field and relation."""
     if not names:
         fields = [Path(None, field) for field in workspace.fields(obj)]
         return fields + [Path(side, None) for side in workspace.sides(obj)]
     chosen = list(dict.fromkeys(paths.path(workspace, obj, name) for name in names))
-    for one in chosen:
-        if one.side and one.column and one.side.many:
+    for path in chosen:
+        if path.side and path.column and path.side.many:
             message = _(
                 "A record can have several {relation}. Query those for {field}.",
-                relation=one.side.name,
-                field=one.column.name,
+                relation=path.side.name,
+                field=path.column.name,
             )
             raise Invalid("invalid_arguments", message)
     return chosen
 
 
 def bytes_besides_values(shown: list[Path]) -> int:
-    """The most that a row takes for its columns' names, and for what it shows of other records."""
-    return sum(len(path.name.encode()) + _bytes_from_afar(path) + 10 for path in shown)
+    """Return the most that a row takes for its columns' names and for what it shows of other records."""
+    return sum(len(path.name.encode()) + _bytes_of_linked_records(path) + 10 for path in shown)
 
 
-def _bytes_from_afar(path: Path) -> int:
+def _bytes_of_linked_records(path: Path) -> int:
     if not path.side:
         return 0
     if not path.column:
@@ -62,14 +62,16 @@ def _bytes_from_afar(path: Path) -> int:
 
 
 def show(workspace: Workspace, shown: list[Path], page: list[Record]) -> list[Listed]:
+    """Return the page's records with the values and links of the chosen columns."""
     ids = [record.id for record in page]
-    sides = {one.side for one in shown if one.side and page}
-    long = {one.side for one in shown if one.column and type_of(one.column).is_long}
+    sides = {path.side for path in shown if path.side and page}
+    long = {path.side for path in shown if path.column and type_of(path.column).is_long}
     linked = {
         side: linked_records.linked(workspace, side, ids, MAX_LINKS + 1, whole=side in long) for side in sides
     }
     rows = [
-        Listed(record=one.reference, owner=workspace.members[one.owner_id].name, values={}) for one in page
+        Listed(record=record.reference, owner=workspace.members[record.owner_id].name, values={})
+        for record in page
     ]
     for record, row in zip(page, rows, strict=True):
         for path in shown:
@@ -79,8 +81,11 @@ def show(workspace: Workspace, shown: list[Path], page: list[Record]) -> list[Li
             elif path.side and holders:
                 far = workspace.far_object(path.side)
                 row.links[path.name] = [
-                    Link(record=one.reference, title=linked_records.title(workspace, far, one))
-                    for one in holders[:MAX_LINKS]
+                    Link(
+                        record=linked_record.reference,
+                        title=linked_records.title(workspace, far, linked_record),
+                    )
+                    for linked_record in holders[:MAX_LINKS]
                 ]
                 row.more_links += [path.name] * (len(holders) > MAX_LINKS)
     return rows

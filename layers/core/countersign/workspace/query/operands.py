@@ -15,7 +15,10 @@ from countersign.workspace.values.dates import read_date, read_datetime
 
 
 def bounds(workspace: Workspace, column: Column, value: Any) -> tuple[Any, Any]:
-    """They differ for a period, and for a day on a datetime column. A system field's are its own values."""
+    """Return the lowest and the highest key that a filter's value stands for.
+
+    They differ for a period, and for a day on a datetime column. For a system field they are its own values.
+    """
     if value is None or isinstance(value, list | dict) or not str(value).strip():
         raise Invalid(
             "invalid_filter",
@@ -23,7 +26,7 @@ def bounds(workspace: Workspace, column: Column, value: Any) -> tuple[Any, Any]:
             field=column.name,
         ).advising("Give one value, or use the op `empty`.")
     if type_of(column).temporal:
-        low, high = (_temporal_key(column, one) for one in _span(workspace, column, str(value)))
+        low, high = (_temporal_key(column, end) for end in _span(workspace, column, str(value)))
         return low, high
     if not isinstance(column, Field):
         member = workspace.member(str(value)).id

@@ -28,7 +28,7 @@ class Sort(Arguments):
 
 
 class Position(NamedTuple):
-    """Of a record in a sorted list."""
+    """Where a record stands in a sorted list."""
 
     keys: Sequence[bytes | None]
     number: int
@@ -45,12 +45,12 @@ class _Index:
 
 
 def iso_utc(timestamp: str) -> str:
-    """SQL for a system time in the form in which a datetime field is stored."""
+    """Return SQL for a system time in the form in which a datetime field is stored."""
     return f"""to_char({timestamp} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"+00:00"')"""
 
 
 class Ordering:
-    """Empty values come last in both directions, and ties go by record number."""
+    """Reads matching records in sorted order. Empty values come last either way, and ties go by record number."""
 
     def __init__(
         self, workspace: Workspace, obj: Object, sorts: list[Sort], matching: str, params: Params
@@ -58,11 +58,14 @@ class Ordering:
         self._workspace, self._matching, self._params = workspace, matching, params
         found = [paths.path(workspace, obj, sort.field) for sort in sorts]
         self._directions = [sort.direction for sort in sorts]
-        self._keys = [self._sort_key(one) for one in found]
+        self._keys = [self._sort_key(path) for path in found]
         self._index = self._index_of(found[0]) if found else None
 
     def first(self, count: int, after: Position | None) -> list[Row]:
-        """Each row is a record's brief columns, whether it `is_small` and so whole, and its `sort_keys`."""
+        """Return the first rows after a position.
+
+        Each has a record's brief columns, whether it `is_small` and so whole, and its `sort_keys`.
+        """
         if not self._index:
             return self._sorted("true", 0, after, count)
         rows: list[Row] = []
@@ -73,7 +76,7 @@ class Ordering:
         return rows[:count]
 
     def _walk(self, index: _Index, count: int, after: Position | None) -> Iterator[list[Row]]:
-        """Runs of rows: the rest of the last page's value, the values beyond it, then the empty ones."""
+        """Yield runs of rows: the rest of the last page's value, the values beyond it, then the empty ones."""
         last = after.keys[0] if after else None
         if last is not None:
             yield self._tied(index, last, after, count)
@@ -109,7 +112,7 @@ class Ordering:
         return self._rows(self._select(index.join, condition, self._order(1, index.number), count))
 
     def _sorted(self, condition: str, start: int, after: Position | None, count: int) -> list[Row]:
-        """By the sorts from `start` on: the condition makes the earlier ones tie."""
+        """Return rows ordered by the sorts from `start` on. The condition makes the earlier sorts tie."""
         condition += f" AND {self._after(start, after, 'record.number')}"
         return self._rows(self._select("", condition, self._order(start, "record.number"), count))
 
@@ -151,7 +154,7 @@ class Ordering:
         return _Index(column, "walked.key", "walked.number", join)
 
     def _indexed(self, index: _Index, key: bytes) -> str:
-        """What the index holds for this sort key."""
+        """Return a parameter with what the index holds for this sort key."""
         if isinstance(index.column, Field):
             return self._params.add(_option_keys(index.column).get(key, key))
         try:
@@ -190,6 +193,6 @@ def foreign_cursor() -> Invalid:
 
 
 def _option_keys(column: Column) -> dict[bytes, bytes]:
-    """An option sorts by its place in the list, and is indexed by its id."""
+    """Map each option's sort key, which is its place in the list, to its id, by which it is indexed."""
     options = column.options if isinstance(column, Field) else ()
     return {place.to_bytes(4): option.id.encode() for place, option in enumerate(options, 1)}

@@ -15,7 +15,7 @@ Column = Field | SystemField
 
 
 class Path(NamedTuple):
-    """With both, the column is one of the side's far object."""
+    """A column, a relation or, with both, a column of the relation's far object."""
 
     side: Side | None
     column: Column | None
@@ -26,7 +26,7 @@ class Path(NamedTuple):
 
 
 def column(workspace: Workspace, obj: Object, name: str) -> Column:
-    """An object's own field wins over a system field of the same name."""
+    """Find a field or a system field. An object's own field wins over a system field of the same name."""
     own = names.matching(name, workspace.fields(obj))
     try:
         return (None if own else system_field(name)) or workspace.field(obj, name)
@@ -35,7 +35,10 @@ def column(workspace: Workspace, obj: Object, name: str) -> Column:
 
 
 def path(workspace: Workspace, obj: Object, name: str) -> Path:
-    """A whole name wins over one that is split at a dot; a field over a relation; that over a system field."""
+    """Find what a name means.
+
+    A whole name wins over one that is split at a dot, a field over a relation, and that over a system field.
+    """
     sides = workspace.sides(obj)
     if names.matching(name, sides) and not names.matching(name, workspace.fields(obj)):
         return Path(workspace.side(obj, name), None)
@@ -55,7 +58,7 @@ def path(workspace: Workspace, obj: Object, name: str) -> Path:
 
 
 def end(workspace: Workspace, found: Path) -> Column:
-    """The column that gives the path its values. A relation alone stands for its records' titles."""
+    """Return the column that gives the path its values. A relation alone stands for its records' titles."""
     if found.column:
         return found.column
     assert found.side

@@ -77,7 +77,7 @@ _OFFSETS = {
 
 
 def _phrases() -> dict[str, tuple[str, int]]:
-    """Each phrase's unit, and how many of those it lies ahead."""
+    """Return each fixed phrase with its unit, and how many of those it lies ahead."""
     phrases = {phrase: ("day", ahead) for phrase, ahead in _SINGLE_DAYS.items()}
     for noun, unit in _ARABIC_UNITS.items():
         phrases |= {f"{this} {noun}": (unit, 0) for this in ("هذا", "هذه")}
@@ -91,7 +91,10 @@ _PHRASES = _phrases()
 
 
 def days(phrase: str, today: date, week_start: Weekday) -> Days | None:
-    """None if it is no such phrase. "Last N days" and "next N days" include today; "N days ago" is one day."""
+    """Return the first and the last day that a phrase names, or None if it is no such phrase.
+
+    "Last N days" and "next N days" include today. "N days ago" is one day.
+    """
     text = _spelling(phrase)
     if text in _PHRASES:
         unit, ahead = _PHRASES[text]
@@ -108,7 +111,7 @@ def days(phrase: str, today: date, week_start: Weekday) -> Days | None:
 
 
 def is_period(phrase: str) -> bool:
-    """Not so for "a year ago", which names one end of what was meant."""
+    """Return whether the phrase has both a start and an end. "A year ago" names only one end of what was meant."""
     text = _spelling(phrase)
     return text in _PHRASES or _distance(text, _SPANS) is not None
 
@@ -128,7 +131,7 @@ def _start(unit: str, ahead: int, today: date, week_start: Weekday) -> date:
 
 
 def _distance(text: str, patterns: dict[re.Pattern[str], int]) -> tuple[str, int] | None:
-    """A unit, and how many of those lie between today and the day that the text names."""
+    """Return a unit, and how many of those lie between today and the day that the text names."""
     for pattern, direction in patterns.items():
         if (found := pattern.fullmatch(text)) and (length := _length(found[found.lastindex or 0])):
             return length[0], direction * length[1]
@@ -149,7 +152,7 @@ def _length(text: str) -> tuple[str, int] | None:
 
 
 def _moved(today: date, unit: str, count: int) -> date:
-    """A month before 31 March is the last day of February."""
+    """Return the day that lies so many units from today. A month before 31 March is the last day of February."""
     if unit in _DAYS:
         return today + timedelta(_DAYS[unit] * count)
     year, month = divmod(today.year * 12 + today.month - 1 + _MONTHS[unit] * count, 12)

@@ -57,7 +57,7 @@ def run(
     search: str | None = None,
     row_bytes: int = 0,
 ) -> Page:
-    """The query narrows `within`, a view's own, and keeps its sort unless it has one.
+    """Return one page of the records that match. `within` is a view's query, whose filters and sort also apply.
 
     A page ends early where its records, with `row_bytes` more for each, would pass `MAX_PAGE_BYTES`.
     """
@@ -66,7 +66,7 @@ def run(
     words = "true" if search is None else Search(workspace, [obj], search).condition(obj, params)
     keyed = _keyed(workspace, obj, selections, words, params)
     sorts = query.sort or selections[-1].sort
-    asked = [one.model_dump(include={"filters", "match"}) for one in selections]
+    asked = [selection.model_dump(include={"filters", "match"}) for selection in selections]
     identity = digest([obj.id, asked, search, [sort.model_dump() for sort in sorts]])[:8]
     after = _read_cursor(query.cursor, identity, len(sorts)) if query.cursor else None
     if keyed and not sorts:  # the keys pick the page, so no other record is read
@@ -74,7 +74,10 @@ def run(
         page = f"ARRAY(SELECT number {keyed} {later} ORDER BY number LIMIT {query.limit + 1})"
         matching = f"{filters.where(workspace, obj, [], 'all', params)} AND record.number = ANY ({page})"
     else:
-        conditions = [filters.where(workspace, obj, one.filters, one.match, params) for one in selections]
+        conditions = [
+            filters.where(workspace, obj, selection.filters, selection.match, params)
+            for selection in selections
+        ]
         matching = " AND ".join([*conditions, words])
 
     rows = Ordering(workspace, obj, sorts, matching, params).first(query.limit + 1, after)
@@ -83,7 +86,7 @@ def run(
     cursor = _write_cursor(identity, positions[len(records) - 1]) if len(rows) > len(records) else None
     if not (after or cursor):
         return Page(len(records), False, records, None)
-    if not (search or workspace.only_owner(obj) or any(one.filters for one in selections)):
+    if not (search or workspace.only_owner(obj) or any(selection.filters for selection in selections)):
         return Page(numbering.live_records(workspace.tx, obj), False, records, cursor)
     source = keyed or f"FROM workspace.record WHERE {matching}"
     counted = workspace.tx.value(
@@ -93,7 +96,7 @@ def run(
 
 
 def _within_budget(workspace: Workspace, obj: Object, rows: list[Row], row_bytes: int) -> list[Record]:
-    """The first records that fit a page, whole."""
+    """Return as many of the first records as fit a page, with their values whole."""
     large = [row["id"] for row in rows if not row.pop("is_small")]
     measured = sizes.of_records(workspace.tx, large) if large else {}
     brief = [Record(**row) for row in rows]
@@ -110,9 +113,11 @@ def _within_budget(workspace: Workspace, obj: Object, rows: list[Row], row_bytes
 def _keyed(
     workspace: Workspace, obj: Object, selections: list[Query], words: str, params: Params
 ) -> str | None:
-    if any(one.match == "any" and len(one.filters) > 1 for one in selections):
+    if any(selection.match == "any" and len(selection.filters) > 1 for selection in selections):
         return None
-    found = filters.keyed(workspace, obj, [each for one in selections for each in one.filters], params)
+    found = filters.keyed(
+        workspace, obj, [given for selection in selections for given in selection.filters], params
+    )
     return found and f"{found} AND {words}"
 
 

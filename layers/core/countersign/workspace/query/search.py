@@ -27,7 +27,7 @@ class Hit:
 
 
 class Search:
-    """Every word must be part of some value of the record."""
+    """A search for records in which every word is part of some value."""
 
     def __init__(self, workspace: Workspace, objects: list[Object], text: str) -> None:
         check_limit(len(text), MAX_TEXT, _("characters in a search"))
@@ -42,7 +42,7 @@ class Search:
         self._candidates = self._holders_of_a_rare_word()
 
     def condition(self, obj: Object, params: Params) -> str:
-        """SQL on `record`."""
+        """Return SQL that tests whether `record` holds every word."""
         conditions = []
         if self._candidates is not None:
             conditions.append(f"record.number = ANY ({params.add(self._candidates[obj.id])}::bigint[])")
@@ -60,7 +60,7 @@ class Search:
         return " AND ".join(conditions)
 
     def best(self, count: int) -> list[Hit]:
-        """Whole titles first, then titles that hold every word, then the rest."""
+        """Return the best hits: whole titles first, then titles that hold every word, then the rest."""
         hits = [
             Hit(obj, record, [])
             for obj in self._objects
@@ -70,16 +70,18 @@ class Search:
         return [self._whole(hit) for hit in sorted(hits, key=self._rank)[:count]]
 
     def _whole(self, hit: Hit) -> Hit:
-        """A word may lie beyond where a long value was cut. The whole record is read for that, and not kept."""
+        """Find the fields that hold a word. A record with a value that was cut is read whole for that, and not kept."""
         record = hit.record
         if any(isinstance(value, str) and len(value) >= MAX_TEXT for value in record.data.values()):
             [record] = storage.load(self._workspace.tx, hit.obj, [record.id])
         return Hit(
-            hit.obj, hit.record, [one for one in self._fields[hit.obj.id] if self._words_in(one, record)]
+            hit.obj,
+            hit.record,
+            [field for field in self._fields[hit.obj.id] if self._words_in(field, record)],
         )
 
     def _matches(self, obj: Object) -> list[Record]:
-        """The oldest ones, and besides them those with this very title."""
+        """Return the oldest records that match, and also those whose title is exactly the query."""
         params = Params()
         matching = f"""SELECT {BRIEF_COLUMNS} FROM workspace.record
             WHERE {filters.where(self._workspace, obj, [], "all", params)} AND {self.condition(obj, params)}"""
@@ -109,7 +111,7 @@ class Search:
         return terms
 
     def _holders_of_a_rare_word(self) -> dict[UUID, list[int]] | None:
-        """Record numbers by object, or None when no word is rare."""
+        """Return the numbers of the records that hold a rare word, by object, or None if no word is rare."""
         fields = {field.id: field for own in self._fields.values() for field in own}
         for word in self._words:
             terms = self._terms(word, list(fields.values())).items()

@@ -16,11 +16,14 @@ from countersign.workspace.system_fields import system_field
 
 
 def shown_values(workspace: Workspace, fields: list[Field], record: Record) -> dict[str, Any]:
-    return {one.name: values.show(one, record.data.get(one.key), workspace.conventions) for one in fields}
+    """Return the record's values for these fields as people see them, by field name."""
+    return {
+        field.name: values.show(field, record.data.get(field.key), workspace.conventions) for field in fields
+    }
 
 
 def split(draft: Draft, obj: Object, given: dict[str, Any]) -> tuple[dict[str, Any], list[Edit]]:
-    """The entries of `values` that name fields, and what those that name relations ask for."""
+    """Split `values` into the entries that name fields, and the edits that those naming relations ask for."""
     own, edits = {}, {}
     for name, value in given.items():
         column = _column(draft, obj, name)
@@ -35,7 +38,7 @@ def split(draft: Draft, obj: Object, given: dict[str, Any]) -> tuple[dict[str, A
 
 
 def parse_values(draft: Draft, obj: Object, given: dict[str, Any]) -> dict[str, Any]:
-    """Stored values by field key, with None for one that is to be cleared."""
+    """Return the stored values by field key, with None for one that is to be cleared."""
     parsed: dict[str, Any] = {}
     for name, value in given.items():
         field = draft.field(obj, name)
@@ -47,12 +50,14 @@ def parse_values(draft: Draft, obj: Object, given: dict[str, Any]) -> dict[str, 
 
 
 def check_required(fields: list[Field], data: dict[str, Any]) -> None:
+    """Refuse data that lacks a value for any of these fields that is required."""
     if missing := [field.name for field in fields if field.required and data.get(field.key) is None]:
         message = _("A value is required for: {fields}.", fields=listed(missing))
         raise Invalid("required_value", message, fields=missing)
 
 
 def create(draft: Draft, obj: Object, given: dict[str, Any]) -> Record:
+    """Create a record, with its links, from values by name."""
     draft.require("create", obj)
     own, edits = split(draft, obj, given)
     new = Record(draft.new_id("record"), {}, draft.caller.id).with_state(parse_values(draft, obj, own))
@@ -75,6 +80,7 @@ def create(draft: Draft, obj: Object, given: dict[str, Any]) -> Record:
 def update(
     draft: Draft, obj: Object, name: str, given: dict[str, Any], expected: dict[str, Any] | None = None
 ) -> None:
+    """Change a record's values and links. With `expected`, refuse if it no longer holds those values."""
     own, edits = split(draft, obj, given)
     seen = [(_column(draft, obj, column), value) for column, value in (expected or {}).items()]
     record = _to_update(draft, obj, name, edits)
@@ -91,6 +97,7 @@ def update(
 
 
 def link(draft: Draft, obj: Object, name: str, edit: Edit) -> None:
+    """Add or remove links of one record."""
     if not (edit.add or edit.remove):
         raise Invalid("invalid_arguments", _("Say which records to link or unlink.")).advising(
             "Give add, remove or both."
@@ -104,6 +111,7 @@ def link(draft: Draft, obj: Object, name: str, edit: Edit) -> None:
 
 
 def delete(draft: Draft, obj: Object, name: str) -> None:
+    """Delete a record and its links."""
     record = lookup.target(draft, obj, name)
     draft.require("delete", obj, record.owner_id)
     label = lookup.label(draft, obj, record)
@@ -141,10 +149,12 @@ def _to_update(draft: Draft, obj: Object, name: str, edits: list[Edit]) -> Recor
 
 
 def _lock_ends(draft: Draft, obj: Object, near: list[str], edits: list[Edit]) -> None:
-    """Holding both ends of each link is what keeps cardinality when writers race."""
+    """Lock both ends of each link, which is what keeps cardinality when writers race."""
     if edits:
         near_ids = [lookup.pinned(draft, obj, name) for name in near]
-        lookup.lock_in_order(draft, [*near_ids, *(one for edit in edits for one in edit.far_ids(draft))])
+        lookup.lock_in_order(
+            draft, [*near_ids, *(far_id for edit in edits for far_id in edit.far_ids(draft))]
+        )
 
 
 def _show_difference(draft: Draft, obj: Object, old: Record | None, new: Record | None) -> None:

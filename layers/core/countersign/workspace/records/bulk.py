@@ -44,7 +44,7 @@ class _Tally:
 
 
 def assign(draft: Draft, obj: Object, selection: Selection, owner_name: str) -> int:
-    """Returns how many records changed hands."""
+    """Give the selected records to a member, and return how many changed hands."""
     owner = draft.member(owner_name)
     if owner.status != "active":
         raise Conflict(
@@ -68,7 +68,7 @@ def assign(draft: Draft, obj: Object, selection: Selection, owner_name: str) -> 
 
 
 def update(draft: Draft, obj: Object, selection: Selection, given: dict[str, Any]) -> int:
-    """Returns how many records differed."""
+    """Set the same values on the selected records, and return how many changed."""
     own, link_edits = records.split(draft, obj, given)
     if link_edits or not own:
         raise Invalid(
@@ -82,7 +82,7 @@ def update(draft: Draft, obj: Object, selection: Selection, given: dict[str, Any
     for field in cleared:
         _count_as_deletion(draft, field, done.held[field.key])
     for old, new in done.samples:
-        before, after = (records.shown_values(draft, fields, one) for one in (old, new))
+        before, after = (records.shown_values(draft, fields, record) for record in (old, new))
         for field in fields:
             heading = f"{linked_records.mention(draft, obj, old)}: {field.name}"
             draft.show(heading, before[field.name], after[field.name], field.currency)
@@ -98,16 +98,16 @@ def update(draft: Draft, obj: Object, selection: Selection, given: dict[str, Any
 
 
 def _show_filters(draft: Draft, obj: Object, selection: Selection) -> None:
-    """Five samples cannot tell a reader which other records are meant."""
+    """Put the filters on the card, because five samples cannot tell a reader which other records are meant."""
     if not draft.change:
         return
-    saved = (saved_filters.save(draft, obj, one) for one in selection.filters)
+    saved = (saved_filters.save(draft, obj, given) for given in selection.filters)
     words = saved_filters.in_words(draft, obj, saved, selection.match)
     draft.show(_("Records where"), None, words or None)
 
 
 def _select(draft: Draft, obj: Object, selection: Selection) -> dict[UUID, int]:
-    """The records, locked, with their sizes.
+    """Lock the selected records, and return their sizes by id.
 
     The card depends on the values that change and on the filters, not on the records' versions.
     """
@@ -166,11 +166,11 @@ def _matching_ids(draft: Draft, obj: Object, matching: str, allowed: str, params
 
 
 def _store(draft: Draft, obj: Object, selection: Selection, changes: State) -> _Tally:
-    """Only the records that differ are written and counted."""
+    """Apply the changes to the selected records. Only those that differ are written and counted."""
     chosen, added = _select(draft, obj, selection), len(as_json(changes).encode())
     tally, done = _Tally(), 0
     progress.report(done, len(chosen))
-    for ids in sizes.in_batches(chosen, lambda one: chosen[one] + added):
+    for ids in sizes.in_batches(chosen, lambda record_id: chosen[record_id] + added):
         writes = ((old, old.with_state(changes)) for old in storage.load(draft.tx, obj, ids))
         differing = [(old, new) for old, new in writes if old != new]
         storage.edit(draft, obj, differing)
@@ -191,7 +191,7 @@ def _store(draft: Draft, obj: Object, selection: Selection, changes: State) -> _
 
 
 def _refuse_wiping(draft: Draft, obj: Object, fields: list[Field], cleared: list[Field]) -> None:
-    """Records that nobody can recognise, or that hold nothing, are as good as deleted."""
+    """Refuse to change the title or to clear several fields, which would be as good as deleting the records."""
     title = draft.title_field(obj)
     if title in fields:
         raise Forbidden(
@@ -203,7 +203,7 @@ def _refuse_wiping(draft: Draft, obj: Object, fields: list[Field], cleared: list
 
 
 def _count_as_deletion(draft: Draft, field: Field, lost: int) -> None:
-    """As deleting the field would count, so that a turn cannot empty records a field at a time."""
+    """Count clearing a field as one deletion, so that a turn cannot empty records a field at a time."""
     if lost:
         draft.deleted_records += 1
         draft.warn(_("Values of {field} that are erased: {count:,}.", field=field.name, count=lost))

@@ -16,9 +16,10 @@ MAX_LINKS_REPORTED = 100
 
 
 def check(workspace: Workspace, record: Record, expected: list[tuple[Field | Side, Any]]) -> None:
-    """The record must be locked already, or it could change between this check and the write.
+    """Refuse the edit if the record no longer holds the expected values and links.
 
-    The error's `current` can be sent back as `expected`. Its `links` adds the titles of linked records.
+    The record must be locked already, or it could change between this check and the write. The error's `current`
+    can be sent back as `expected`. Its `links` adds the titles of linked records.
     """
     current: dict[str, Any] = {}
     links: dict[str, list[dict[str, str]]] = {}
@@ -29,10 +30,10 @@ def check(workspace: Workspace, record: Record, expected: list[tuple[Field | Sid
                 current[column.name] = shown
         elif (linked := _changed_links(workspace, column, record, seen)) is not None:
             far = workspace.far_object(column)
-            current[column.name] = [one.reference for one in linked]
+            current[column.name] = [other.reference for other in linked]
             links[column.name] = [
-                {"record": one.reference, "title": linked_records.title(workspace, far, one)}
-                for one in linked
+                {"record": other.reference, "title": linked_records.title(workspace, far, other)}
+                for other in linked
             ]
     if current:
         message = _(
@@ -43,7 +44,10 @@ def check(workspace: Workspace, record: Record, expected: list[tuple[Field | Sid
 
 
 def _is_same_value(workspace: Workspace, field: Field, seen: Any, shown: Any) -> bool:
-    """A value that is sent back as it was shown is not parsed, since today's rules may refuse an old one."""
+    """Return whether the value that the caller saw is the one shown now.
+
+    One that is sent back as it was shown is not parsed, because today's rules may refuse an old value.
+    """
     if seen == shown:
         return True
     try:
@@ -54,17 +58,17 @@ def _is_same_value(workspace: Workspace, field: Field, seen: Any, shown: Any) ->
 
 
 def _changed_links(workspace: Workspace, side: Side, record: Record, seen: Any) -> list[Record] | None:
-    """The linked records that the caller may see, or None if they are just the ones named."""
+    """Return the linked records that the caller may see, or None if they are just the ones named."""
     named, far = Edit.setting(side, seen).add, workspace.far_object(side)
     check_limit(len(named), MAX_BULK_RECORDS, _("links expected at once"))
     linked = linked_records.linked(workspace, side, [record.id], max(len(named) + 1, MAX_LINKS_REPORTED))[
         record.id
     ]
     # A title that several records share means the one that is linked.
-    known = {linked_records.title(workspace, far, one): one.id for one in linked}
-    known |= {one.reference: one.id for one in linked}
+    known = {linked_records.title(workspace, far, other): other.id for other in linked}
+    known |= {other.reference: other.id for other in linked}
     meant = {known.get(name) or _find(workspace, far, name) for name in named}
-    return None if meant == {one.id for one in linked} else linked
+    return None if meant == {other.id for other in linked} else linked
 
 
 def _find(workspace: Workspace, obj: Object, name: str) -> UUID | None:

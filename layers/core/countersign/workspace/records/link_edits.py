@@ -18,7 +18,7 @@ MAX_SHOWN = 20
 
 @dataclass(frozen=True)
 class Edit:
-    """Far records go by title or reference. With `remove` as None, all the others are unlinked."""
+    """The far records to link and unlink, by title or reference. If `remove` is None, all others are unlinked."""
 
     side: Side
     add: list[str]
@@ -26,9 +26,9 @@ class Edit:
 
     @classmethod
     def setting(cls, side: Side, value: Any) -> "Edit":
-        """From a relation's entry in `values`: a title, a list of them, or nothing."""
+        """Make the edit for a relation's entry in `values`: a title, a list of them, or nothing."""
         given = value if isinstance(value, list) else [] if value in (None, "") else [value]
-        if not all(type(one) in (str, int) for one in given):
+        if not all(type(name) in (str, int) for name in given):
             raise Invalid(
                 "invalid_value",
                 _("{relation} takes the titles of records.", relation=side.name),
@@ -43,7 +43,7 @@ class Edit:
 
 
 def apply(draft: Draft, obj: Object, record: Record, edit: Edit) -> None:
-    """The caller has checked the right to change the record, and has locked it."""
+    """Change the record's links. The caller has checked the right to change the record, and has locked it."""
     side, far = edit.side, draft.far_object(edit.side)
     wanted = lookup.hold(draft, far, edit.add, brief=True, to_link=True)
     if len(wanted) > 1 and not side.many:
@@ -52,25 +52,25 @@ def apply(draft: Draft, obj: Object, record: Record, edit: Edit) -> None:
             _("A record of {object} can have only one {relation}.", object=obj.name, relation=side.name),
         )
     linked = {far_id for _near_id, far_id in links.of(draft.tx, side, [record.id])}
-    added = [one for one in wanted if one.id not in linked]
-    removed = [one for one in _unwanted(draft, record, edit, wanted) if one.id in linked]
+    added = [other for other in wanted if other.id not in linked]
+    removed = [other for other in _unwanted(draft, record, edit, wanted) if other.id in linked]
     check_limit(len(added) + len(removed), MAX_BULK_RECORDS, _("links changed at once"))
     if added and not side.many and len(linked) > len(removed):
         raise _held_elsewhere(draft, obj, record)
-    draft.require_far_end(side, [one.owner_id for one in [*added, *removed]])
-    links.remove(draft, side, [(record.id, one.id) for one in removed])
+    draft.require_far_end(side, [other.owner_id for other in [*added, *removed]])
+    links.remove(draft, side, [(record.id, other.id) for other in removed])
     displaced = 0 if opposite(side).many else _take_over(draft, obj, side, added)
-    links.add(draft, side, [(record.id, one.id) for one in added])
+    links.add(draft, side, [(record.id, other.id) for other in added])
     if added or removed:
         draft.preview.affected_records = max(draft.preview.affected_records, 1) + displaced
         _show(draft, side, removed, added)
 
 
 def _unwanted(draft: Draft, record: Record, edit: Edit, wanted: list[Record]) -> list[Record]:
-    """Never one that the caller may not see."""
-    kept = {one.id for one in wanted}
+    """Return the far records to unlink, which never include one that the caller may not see."""
+    kept = {other.id for other in wanted}
     named = lookup.hold(draft, draft.far_object(edit.side), edit.remove or [], brief=True, to_link=True)
-    if any(one.id in kept for one in named):
+    if any(other.id in kept for other in named):
         raise Invalid("invalid_arguments", _("A record cannot be linked and unlinked at once.")).advising(
             "A record cannot be in both add and remove."
         )
@@ -79,19 +79,21 @@ def _unwanted(draft: Draft, record: Record, edit: Edit, wanted: list[Record]) ->
     current = linked_records.linked(draft, edit.side, [record.id], len(kept) + MAX_BULK_RECORDS + 1)[
         record.id
     ]
-    return [one for one in current if one.id not in kept]
+    return [other for other in current if other.id not in kept]
 
 
 def _take_over(draft: Draft, obj: Object, side: Side, added: list[Record]) -> int:
-    """Each of these far records has room for one link. Returns how many near records lose one."""
-    pairs = links.of(draft.tx, opposite(side), [one.id for one in added])
+    """Unlink far records that have room for one link from their holders. Return how many holders lose one."""
+    pairs = links.of(draft.tx, opposite(side), [record.id for record in added])
     if not pairs:
         return 0
     holder_ids = dict(pairs)
-    holders = {one.id: one for one in storage.load(draft.tx, obj, list(holder_ids.values()), brief=True)}
+    holders = {
+        record.id: record for record in storage.load(draft.tx, obj, list(holder_ids.values()), brief=True)
+    }
     far = draft.far_object(side)
     moves = []
-    for moved in (one for one in added if one.id in holder_ids):
+    for moved in (record for record in added if record.id in holder_ids):
         holder = holders[holder_ids[moved.id]]
         if not all(draft.may(verb, obj, holder.owner_id) for verb in ("read", "update")):
             raise _held_elsewhere(draft, far, moved)
@@ -113,7 +115,7 @@ def _show(draft: Draft, side: Side, removed: list[Record], added: list[Record]) 
     far = draft.far_object(side)
 
     def mentions(records: list[Record]) -> str | None:
-        shown = [linked_records.mention(draft, far, one) for one in records[:MAX_SHOWN]]
+        shown = [linked_records.mention(draft, far, record) for record in records[:MAX_SHOWN]]
         more = [f"+{len(records) - MAX_SHOWN:,}"] * (len(records) > MAX_SHOWN)
         return listed([*shown, *more]) or None
 

@@ -21,7 +21,7 @@ class Frequency:
 
 
 def counts(workspace: Workspace, field: Field) -> tuple[int, int]:
-    """How many records have a value, and how many have none."""
+    """Return how many records have a value, and how many have none."""
     row = workspace.tx.one(
         f"SELECT count(data -> %(key)s) AS filled, count(*) AS total FROM workspace.record WHERE {_RECORDS}",
         **_params(workspace, field),
@@ -30,7 +30,7 @@ def counts(workspace: Workspace, field: Field) -> tuple[int, int]:
 
 
 def checksum(workspace: Workspace, field: Field) -> str:
-    """It differs once any record has another value in the field."""
+    """Return a value that changes whenever any record's value in the field does."""
     total = workspace.tx.value(
         f"SELECT sum(hashtextextended(data ->> %(key)s, number)) FROM workspace.record WHERE {_RECORDS}",
         **_params(workspace, field),
@@ -39,7 +39,7 @@ def checksum(workspace: Workspace, field: Field) -> str:
 
 
 def commonest(workspace: Workspace, field: Field, most: int) -> tuple[list[Frequency], int]:
-    """The commonest values, and how many different ones there are."""
+    """Return the commonest values, and how many different ones there are."""
     rows = workspace.tx.rows(
         f"""SELECT stored, count(*) AS records, count(*) OVER () AS different FROM ({_VALUES}) held
         GROUP BY stored ORDER BY records DESC, min(number), stored LIMIT %(most)s""",
@@ -52,7 +52,7 @@ def commonest(workspace: Workspace, field: Field, most: int) -> tuple[list[Frequ
 
 
 def extremes(workspace: Workspace, field: Field) -> tuple[Any, Any]:
-    """The least and the greatest number or date."""
+    """Return the least and the greatest number or date."""
     if not type_of(field).has_extremes:
         return None, None
     value = type_of(field).comparable_sql("(data ->> %(key)s)")
@@ -65,7 +65,7 @@ def extremes(workspace: Workspace, field: Field) -> tuple[Any, Any]:
 
 
 def duplicates(workspace: Workspace, field: Field) -> list[Frequency]:
-    """What keeps the field from being unique, commonest first.
+    """Return the values that keep the field from being unique, commonest first.
 
     Values that uniqueness holds equal share a key, so only those whose key repeats leave the database.
     """
@@ -86,7 +86,10 @@ def duplicates(workspace: Workspace, field: Field) -> list[Frequency]:
         hashed = keys.unique_hash(row["stored"])
         first = found.get(hashed) or Frequency(values.show(field, row["stored"], workspace.conventions), 0)
         found[hashed] = Frequency(first.value, first.records + row["records"])
-    return sorted((one for one in found.values() if one.records > 1), key=lambda one: -one.records)
+    return sorted(
+        (frequency for frequency in found.values() if frequency.records > 1),
+        key=lambda frequency: -frequency.records,
+    )
 
 
 def _params(workspace: Workspace, field: Field) -> dict[str, Any]:

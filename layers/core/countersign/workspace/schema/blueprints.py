@@ -32,6 +32,7 @@ class Blueprint(Arguments):
 
 
 def build(draft: Draft, blueprint: Blueprint) -> None:
+    """Create the blueprint's objects, then its relations, then its views."""
     if blueprint.relations:
         draft.caller.require("relation.update")
     touched = [_add_object(draft, spec) for spec in blueprint.objects]
@@ -62,7 +63,7 @@ def _add_object(draft: Draft, spec: ObjectSpec) -> Object:
 
 
 def _add_view(draft: Draft, spec: ViewSpec) -> Object:
-    """One line of the card for each view."""
+    """Create a view, and give it a single row of the card."""
     with _part(draft, _("The view {name}", name=spec.name)) as shown:
         view = views.create(draft, spec)
     obj = draft.structure.get(Object, view.object_id)
@@ -75,7 +76,7 @@ def _add_view(draft: Draft, spec: ViewSpec) -> Object:
 
 @contextmanager
 def _part(draft: Draft, what: str) -> Iterator[list[Difference]]:
-    """A fault names its part. Afterwards, the list holds the lines that the part put on the card."""
+    """Make any problem in the block name this part. Afterwards, the list holds the rows that it put on the card."""
     shown: list[Difference] = []
     start = len(draft.preview.changes)
     try:

@@ -37,7 +37,7 @@ class Conversion(Arguments):
 
 
 def try_out(workspace: Workspace, obj: Object, field: Field, request: Conversion) -> Tally:
-    """What would become of the values that the caller may see. Nothing is written."""
+    """Count what would become of the values that the caller may see. Nothing is written."""
     converter, tally = _converter(workspace, obj, field, request), Tally()
     for record in _records(workspace, obj):
         tally.convert(converter, record)
@@ -45,6 +45,7 @@ def try_out(workspace: Workspace, obj: Object, field: Field, request: Conversion
 
 
 def convert(draft: Draft, obj: Object, old: Field, request: Conversion) -> Tally:
+    """Change the field's type, and convert its values and the views that use it."""
     draft.require_all(obj, "read", "update")
     filled, empty = analysis.counts(draft, old)
     progress.report(0, filled + empty)
@@ -106,13 +107,13 @@ def _records(workspace: Workspace, obj: Object) -> Iterator[Record]:
 
 
 def _rewrite(draft: Draft, obj: Object, converter: Converter, total: int, *, clear: bool) -> Tally:
-    """Once a failure means that the change will be refused, it only counts."""
+    """Store each record's converted value. Once a failure means that the change will be refused, only count."""
     tally, field = Tally(), converter.new
     for batch in storage.scan(draft.tx, obj):
-        converted = [tally.convert(converter, one) for one in batch]
+        converted = [tally.convert(converter, record) for record in batch]
         if clear or not tally.failed:
             pairs = zip(batch, converted, strict=True)
-            writes = [(one, one.with_state({field.key: value})) for one, value in pairs]
+            writes = [(record, record.with_state({field.key: value})) for record, value in pairs]
             storage.store(draft, obj, writes, unkeyed=[field.id])
         progress.report(tally.converted + tally.empty + tally.failed, total)
     draft.preview.affected_records = tally.converted + tally.failed
@@ -166,7 +167,7 @@ def _refusal(draft: Draft, field: Field, tally: Tally) -> PreviewedRefusal:
         converted=tally.converted,
         empty=tally.empty,
         failed=tally.failed,
-        samples=[asdict(one) for one in tally.samples],
+        samples=[asdict(failure) for failure in tally.samples],
     )
     return refusal.advising(
         'Correct those that fail or, if the user agrees to empty them, repeat with on_failure "clear".'
@@ -192,5 +193,5 @@ def _counts(tally: Tally) -> str:
 
 
 def _samples(tally: Tally) -> str:
-    shown = [f"{one.record} {names.quoted(one.value)}" for one in tally.samples]
+    shown = [f"{failure.record} {names.quoted(failure.value)}" for failure in tally.samples]
     return ", ".join(shown + ["…"] * (tally.failed > len(shown)))

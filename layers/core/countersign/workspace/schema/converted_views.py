@@ -19,30 +19,30 @@ _EQUALITIES = ("eq", "ne", "in", "not_in")
 
 
 def follow(draft: Draft, converter: Converter) -> None:
-    """A filter is converted with the values where it keeps its meaning, and dropped where it cannot."""
+    """Convert each view's filters on the field where they keep their meaning, and drop them where they cannot."""
     field = converter.new
     whole: list[View] = []
     reduced: list[View] = []
     nested: list[View] = []
     titled = _sides_titled_by(draft, field)
 
-    def carried(one: SavedFilter) -> SavedFilter | None:
-        if one.op in NESTING:
-            inner = [carried(each) for each in one.inner]
-            return None if None in inner else one.with_value(inner)
-        if one.op in ("empty", "not_empty"):
-            return one
-        if one.path[-1] in titled:
-            return one if _holds_without_title(one, converter) else None
-        return _converted(one, converter) if one.path[-1] == field.key else one
+    def carried(saved: SavedFilter) -> SavedFilter | None:
+        if saved.op in NESTING:
+            inner = [carried(inner_filter) for inner_filter in saved.inner]
+            return None if None in inner else saved.with_value(inner)
+        if saved.op in ("empty", "not_empty"):
+            return saved
+        if saved.path[-1] in titled:
+            return saved if _holds_without_title(saved, converter) else None
+        return _converted(saved, converter) if saved.path[-1] == field.key else saved
 
     for view in dependents.views_using(draft.structure, [field.key, *titled]):
-        filters = [carried(one) for one in view.filters]
+        filters = [carried(saved) for saved in view.filters]
         if any(old.inner and not new for old, new in zip(view.filters, filters, strict=True)):
             nested.append(view)
         ungrouped = view.group_by == field.key and not type_of(field).makes_lanes
         kept = view.changed(
-            filters=[one for one in filters if one],
+            filters=[saved for saved in filters if saved],
             **({"group_by": None, "type": "table"} if ungrouped else {}),
         )
         (reduced if ungrouped or None in filters else whole).append(draft.save(kept))
@@ -61,7 +61,7 @@ def follow(draft: Draft, converter: Converter) -> None:
 
 
 def _sides_titled_by(draft: Draft, field: Field) -> list[Ref]:
-    """A filter on a relation alone compares the titles of the records that it leads to."""
+    """Return the relations that lead to records with this title field. A filter on one compares titles."""
     obj = draft.structure.get(Object, field.object_id)
     if draft.title_field(obj).id != field.id:
         return []
@@ -70,7 +70,7 @@ def _sides_titled_by(draft: Draft, field: Field) -> list[Ref]:
 
 def _holds_without_title(saved: SavedFilter, converter: Converter) -> bool:
     operands = saved.value if isinstance(saved.value, list) else [saved.value]
-    by_reference = saved.op in _EQUALITIES and all(str(one).startswith("#") for one in operands)
+    by_reference = saved.op in _EQUALITIES and all(str(operand).startswith("#") for operand in operands)
     return by_reference or (converter.source.accepts_any_text and converter.target.accepts_any_text)
 
 
@@ -86,14 +86,14 @@ def _converted(saved: SavedFilter, converter: Converter) -> SavedFilter | None:
         return None
     several = isinstance(saved.value, list)
     try:
-        operands = [_operand(one, converter) for one in (saved.value if several else [saved.value])]
+        operands = [_operand(operand, converter) for operand in (saved.value if several else [saved.value])]
     except BadValue:
         return None
     return SavedFilter(path=saved.path, op=op, value=operands if several else operands[0])
 
 
 def _operand(saved: object, converter: Converter) -> object:
-    """A filter holds one option's id at a time, and any other value as it was typed."""
+    """Convert one value of a filter, which is an option's id or else a value as it was typed."""
     old = converter.old
     stored = saved if converter.source.has_options else values.read(old, saved, converter.conventions)
     converted = converter([stored] if converter.source.many else stored)

@@ -21,6 +21,8 @@ MAX_SAMPLES = 5
 
 
 class Converter:
+    """Converts stored values from a field's old definition to its new one."""
+
     def __init__(self, old: Field, new: Field, conventions: Conventions) -> None:
         self.old, self.new, self.conventions = old, new, conventions
         self.source, self.target = values.type_of(old), values.type_of(new)
@@ -30,7 +32,7 @@ class Converter:
         )
 
     def __call__(self, stored: Any) -> Any:
-        """The new stored form. Raises BadValue."""
+        """Return the new stored form, or raise `BadValue`."""
         shown = values.show(self.old, stored, self.conventions)
         converted = self._read(self.target.convert_from(self.source, shown))
         if converted is None:
@@ -47,6 +49,8 @@ class Failure:
 
 @dataclass
 class Tally:
+    """Converts records' values, and counts what becomes of them."""
+
     converted: int = 0
     empty: int = 0
     failed: int = 0
@@ -55,7 +59,7 @@ class Tally:
     respellings: dict[str, str] = field(default_factory=dict)
 
     def convert(self, converter: Converter, record: Record) -> Any:
-        """The record's new value, or None if it has none or fails."""
+        """Return the record's new value, or None if it has none or fails."""
         stored = record.data.get(converter.old.key)
         if stored is None:
             self.empty += 1
@@ -79,7 +83,7 @@ class Tally:
 
 
 def option_names(texts: Iterable[str], *, several: bool) -> list[str]:
-    """Each different value in its first spelling. One that cannot be a name is left to fail."""
+    """Return each different value in its first spelling. One that cannot be a name is left to fail."""
     found: dict[str, str] = {}
     for text in texts:
         for part in re.split("[,;،؛]", text) if several else [text]:
@@ -91,7 +95,7 @@ def option_names(texts: Iterable[str], *, several: bool) -> list[str]:
 
 
 def date_order(texts: Iterable[str], new: Field, conventions: Conventions) -> DateOrder | None:
-    """The one order that the column's own dates allow. A value that is no date in any is left to fail."""
+    """Return the one order that the column's own dates allow. A value that is no date in any is left to fail."""
     notation = Notation(new, conventions)
     for row, text in enumerate(texts):
         if not notation.fits(row, text) and (others := notation.readings(text, ruled_out_too=True)):
@@ -99,7 +103,7 @@ def date_order(texts: Iterable[str], new: Field, conventions: Conventions) -> Da
             raise _which_order(
                 _("{field} mixes dates in different orders. Which is meant?", field=new.name), orders
             )
-    if cell := notation.doubt():
+    if cell := notation.ambiguous_cell():
         message = _(
             "{field} has dates that can be read in more than one order. Which is meant?", field=new.name
         )
@@ -108,7 +112,10 @@ def date_order(texts: Iterable[str], new: Field, conventions: Conventions) -> Da
 
 
 def refuse_decimal_commas(texts: Iterable[str], new: Field, conventions: Conventions) -> None:
-    """Beside "1,5", "1.234" may be over a thousand. One such value could be a slip, so it is not taken as proof."""
+    """Ask for the decimal mark if a value seems to have a comma as one.
+
+    Beside "1,5", "1.234" may be over a thousand. But one such value could be a slip, so it is not taken as proof.
+    """
     notation = Notation(new, conventions)
     for row, text in enumerate(texts):
         notation.fits(row, text)

@@ -15,7 +15,7 @@ def views_using_option(structure: Structure, field: Field, option_id: str) -> li
     return [
         view
         for view in structure.live(View)
-        if any(_names(one, field, option_id) for one in every_filter(view.filters))
+        if any(_names(saved, field, option_id) for saved in every_filter(view.filters))
     ]
 
 
@@ -23,11 +23,11 @@ def forget(draft: Draft, refs: Collection[Ref], *, keep_shown: bool = False) -> 
     """Take the columns out of every view, and say so on the card. `keep_shown` spares sorts and columns."""
     altered, nested = [], []
     for view in views_using(draft.structure, refs):
-        if any(one.inner and _uses(one, refs) for one in view.filters):
+        if any(saved.inner and _uses(saved, refs) for saved in view.filters):
             nested.append(view)
         kept = view.changed(
-            filters=[one for one in view.filters if not _uses(one, refs)],
-            sort=[one for one in view.sort if keep_shown or one.ref not in refs],
+            filters=[saved for saved in view.filters if not _uses(saved, refs)],
+            sort=[sort for sort in view.sort if keep_shown or sort.ref not in refs],
             columns=[ref for ref in view.columns if keep_shown or ref not in refs],
             **({"group_by": None, "type": "table"} if view.group_by in refs else {}),
         )
@@ -40,7 +40,7 @@ def forget(draft: Draft, refs: Collection[Ref], *, keep_shown: bool = False) -> 
 
 
 def warn_of_nested(draft: Draft, views: list[View]) -> None:
-    """Without one of its filters, `some` or `none` would ask another question, so it is dropped whole."""
+    """Warn of views that lose a whole `some` or `none`, which without one filter would ask something else."""
     if views:
         named = draft.listing(views)
         draft.warn(
@@ -52,25 +52,27 @@ def warn_of_nested(draft: Draft, views: list[View]) -> None:
 
 
 def replace_option(draft: Draft, field: Field, old_id: str, new_id: str) -> None:
-    def replaced(one: SavedFilter) -> SavedFilter:
-        if one.inner:
-            return one.with_value([replaced(each) for each in one.inner])
-        if not _names(one, field, old_id):
-            return one
-        if not isinstance(one.value, list):
-            return one.with_value(new_id)
-        ids = dict.fromkeys(new_id if option == old_id else option for option in one.value)
-        return one.with_value(list(ids))
+    """Make every view that filters on one option filter on another."""
+
+    def replaced(saved: SavedFilter) -> SavedFilter:
+        if saved.inner:
+            return saved.with_value([replaced(inner) for inner in saved.inner])
+        if not _names(saved, field, old_id):
+            return saved
+        if not isinstance(saved.value, list):
+            return saved.with_value(new_id)
+        ids = dict.fromkeys(new_id if option == old_id else option for option in saved.value)
+        return saved.with_value(list(ids))
 
     for view in views_using_option(draft.structure, field, old_id):
-        draft.save(view.changed(filters=[replaced(one) for one in view.filters]))
+        draft.save(view.changed(filters=[replaced(saved) for saved in view.filters]))
 
 
-def _uses(one: SavedFilter, refs: Collection[Ref]) -> bool:
-    return any(ref in refs for each in every_filter([one]) for ref in each.path)
+def _uses(saved: SavedFilter, refs: Collection[Ref]) -> bool:
+    return any(ref in refs for part in every_filter([saved]) for ref in part.path)
 
 
-def _names(one: SavedFilter, field: Field, option_id: str) -> bool:
-    return one.path[-1] == field.key and option_id in (
-        one.value if isinstance(one.value, list) else [one.value]
+def _names(saved: SavedFilter, field: Field, option_id: str) -> bool:
+    return saved.path[-1] == field.key and option_id in (
+        saved.value if isinstance(saved.value, list) else [saved.value]
     )

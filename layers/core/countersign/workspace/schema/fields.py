@@ -30,6 +30,7 @@ class FieldSpec(Arguments):
 
 
 def add(draft: Draft, obj: Object, spec: FieldSpec) -> Field:
+    """Add a field to the object."""
     siblings = draft.structure.all_fields(obj, inactive=True)
     check_limit(len(siblings) + 1, MAX_FIELDS, _("fields in an object"))
     field_type = TYPES[spec.type]
@@ -54,6 +55,7 @@ def add(draft: Draft, obj: Object, spec: FieldSpec) -> Field:
 
 
 def update(draft: Draft, obj: Object, old: Field, new: Field) -> None:
+    """Change a field's name, or whether it is required or unique."""
     check(draft, obj, new)
     if new.unique and not old.unique:
         refuse_duplicates(draft, obj, new)
@@ -68,7 +70,7 @@ def update(draft: Draft, obj: Object, old: Field, new: Field) -> None:
 
 
 def set_active(draft: Draft, obj: Object, field: Field, active: bool) -> None:
-    """Values and views stay as they are, so turning it on again brings everything back."""
+    """Turn a field on or off. Values and views stay, so turning it on again brings everything back."""
     if active == field.active:
         return
     _refuse_title(
@@ -93,7 +95,7 @@ def set_active(draft: Draft, obj: Object, field: Field, active: bool) -> None:
 
 
 def delete(draft: Draft, obj: Object, field: Field) -> None:
-    """The values stay in their records, unseen, for undo."""
+    """Delete a field. Its values stay in their records, unseen, so that undo can bring them back."""
     _refuse_title(
         draft,
         obj,
@@ -159,12 +161,12 @@ def refuse_duplicates(draft: Draft, obj: Object, field: Field) -> None:
 
 
 def new_option(field: Field, name: str) -> Option:
-    """Its id is the same in a preview as in the write, and no earlier version of the field had it."""
+    """Make an option whose id is the same in a preview as in the write, and new to the field."""
     return Option(id=digest([field.id, field.version, name])[:12], name=name)
 
 
 def summary(field: Field) -> str:
-    """For a card: `select (Open, Won), required`."""
+    """Return a message that describes the field on a card, such as `select (Open, Won), required`."""
     label = type_of(field).label
     if detail := field.currency or listed(option.name for option in field.options):
         label = _("{type} ({detail})", type=label, detail=detail)

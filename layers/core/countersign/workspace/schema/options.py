@@ -34,6 +34,7 @@ class OptionEdits(Arguments):
 
 
 def edit(draft: Draft, obj: Object, old: Field, edits: OptionEdits) -> None:
+    """Add, rename, remove and reorder options. Records and views move from a removed option to its replacement."""
     if not type_of(old).has_options:
         raise Invalid(
             "invalid_field",
@@ -61,20 +62,22 @@ def edit(draft: Draft, obj: Object, old: Field, edits: OptionEdits) -> None:
     fields.check(draft, obj, old.changed(options=options))
 
     def kept(name: str) -> Option:
-        """By its new name, else by the one that it had."""
+        """Find an option that stays by its new name, or else by the one that it had."""
         former = [] if names.matching(name, options) else names.matching(name, staying)
         return options[staying.index(former[0])] if len(former) == 1 else _find(name, options)
 
-    heirs = {_find(name, old.options): kept(heir) for name, heir in edits.replace_with.items()}
-    for option in (option for option in removed if option not in heirs):
+    replacements = {
+        _find(name, old.options): kept(replacement) for name, replacement in edits.replace_with.items()
+    }
+    for option in (option for option in removed if option not in replacements):
         _refuse_if_used(draft, obj, old, option)
     new = old.changed(options=list(dict.fromkeys([*map(kept, edits.order), *options])))
-    draft.show(old.name, [one.name for one in old.options], [one.name for one in new.options])
+    draft.show(old.name, [option.name for option in old.options], [option.name for option in new.options])
     for option in (option for option in old.options if option.id in renamed):
         draft.show(_("{field} (renamed)", field=old.name), option.name, renamed[option.id])
     draft.save(new)
-    if heirs:
-        _replace(draft, obj, new, heirs)
+    if replacements:
+        _replace(draft, obj, new, replacements)
 
 
 def _find(name: str, options: list[Option] | tuple[Option, ...]) -> Option:
@@ -112,31 +115,33 @@ def _refuse_if_used(draft: Draft, obj: Object, field: Field, option: Option) -> 
     ).advising("Name the option that they move to in replace_with.")
 
 
-def _replace(draft: Draft, obj: Object, field: Field, heirs: dict[Option, Option]) -> None:
-    for option, heir in heirs.items():
-        draft.show(option.name, option.name, heir.name)
+def _replace(draft: Draft, obj: Object, field: Field, replacements: dict[Option, Option]) -> None:
+    for option, replacement in replacements.items():
+        draft.show(option.name, option.name, replacement.name)
         if views := dependents.views_using_option(draft.structure, field, option.id):
             using = draft.listing(views)
             draft.warn(
                 _(
                     "These views will filter on {replacement} instead of {option}: {views}.",
-                    replacement=heir.name,
+                    replacement=replacement.name,
                     option=option.name,
                     views=using,
                 )
             )
-        dependents.replace_option(draft, field, option.id, heir.id)
-    moves = {option.id: heir.id for option, heir in heirs.items()}
+        dependents.replace_option(draft, field, option.id, replacement.id)
+    moves = {option.id: replacement.id for option, replacement in replacements.items()}
 
     def moved(stored: Any) -> Any:
         if isinstance(stored, list):
-            return sorted({moves.get(one, one) for one in stored})
+            return sorted({moves.get(option_id, option_id) for option_id in stored})
         return moves.get(stored, stored)
 
     done, total = 0, sum(analysis.counts(draft, field))
     progress.report(done, total)
     for batch in storage.scan(draft.tx, obj):
-        writes = [(one, one.with_state({field.key: moved(one.data.get(field.key))})) for one in batch]
+        writes = [
+            (record, record.with_state({field.key: moved(record.data.get(field.key))})) for record in batch
+        ]
         storage.store(draft, obj, writes)
         done += len(batch)
         progress.report(done, total)

@@ -70,7 +70,7 @@ def create(draft: Draft, spec: RelationSpec) -> Relation:
 def update(
     draft: Draft, side: Side, name: str | None, inverse_name: str | None, cardinality: Cardinality | None
 ) -> None:
-    """The arguments are as this side reads them."""
+    """Rename the relation or change its cardinality. The arguments are as this side reads them."""
     near_name, far_name = name or side.name, inverse_name or opposite(side).name
     relation = side.relation.changed(
         name=near_name if side.forward else far_name,
@@ -80,7 +80,7 @@ def update(
     check_names(draft, relation)
     for old, new in zip(side.relation.sides, relation.sides, strict=True):
         if old.many and not new.many:
-            _refuse_crowding(draft, old)
+            _refuse_several_links(draft, old)
     changed = Side(relation, side.forward)
     draft.show(_("Name"), side.name, near_name)
     draft.show(_("Inverse name"), opposite(side).name, far_name)
@@ -109,7 +109,7 @@ def set_active(draft: Draft, side: Side, *, active: bool) -> None:
 
 
 def delete(draft: Draft, side: Side) -> None:
-    """Its links stay stored under its id, out of sight, so that undo brings them back."""
+    """Delete the relation. Its links stay stored under its id, unseen, so that undo can bring them back."""
     draft.require_all_links(side.relation, changing=True)
     total, draft.preview.affected_records = linked_records.extent(draft, side)
     draft.depend_on(links.checksum(draft.tx, side.relation))
@@ -124,10 +124,12 @@ def delete(draft: Draft, side: Side) -> None:
 
 
 def check_names(draft: Draft, relation: Relation) -> None:
-    """Fields and relations are both keys of a record's values, so an object has one set of names for them."""
+    """Refuse a name that a field or another relation has, because both are keys of a record's values."""
     for side in relation.sides:
         neighbours = _columns(draft, draft.structure.get(Object, side.near_id))
-        others = [one for one in neighbours if isinstance(one, Field) or one.relation.id != relation.id]
+        others = [
+            column for column in neighbours if isinstance(column, Field) or column.relation.id != relation.id
+        ]
         twin = [opposite(side)] if side.near_id == side.far_id else []
         names.check_free("field or relation", side.name, [*others, *twin])
 
@@ -137,17 +139,17 @@ def _columns(draft: Draft, obj: Object) -> Sequence[Field | Side]:
 
 
 def _default_name(draft: Draft, near: Object, far: Object, reserved: str | None) -> str:
-    taken = {caseless(name) for name in [reserved or "", *(one.name for one in _columns(draft, near))]}
+    taken = {caseless(name) for name in [reserved or "", *(column.name for column in _columns(draft, near))]}
     numbered = (f"{shorten(far.name, MAX_NAME - 4)} {number}" for number in count(2))
     return next(name for name in chain([far.name], numbered) if caseless(name) not in taken)
 
 
-def _refuse_crowding(draft: Draft, side: Side) -> None:
+def _refuse_several_links(draft: Draft, side: Side) -> None:
     draft.require_all_links(side.relation, changing=False)
-    if crowded := links.crowded(draft.tx, side):
+    if crowded := links.with_several_links(draft.tx, side):
         obj = draft.structure.get(Object, side.near_id)
         records = storage.load(draft.tx, obj, crowded, brief=True)
-        which = names.listing([linked_records.mention(draft, obj, one) for one in records], MAX_NAMED)
+        which = names.listing([linked_records.mention(draft, obj, record) for record in records], MAX_NAMED)
         raise Conflict(
             "cardinality",
             _(

@@ -1,7 +1,8 @@
 """Records as they are stored. Every write of one goes through `store`, which keeps its keys and history."""
 
+import dataclasses
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -45,9 +46,11 @@ class Record:
     version: int = 0
     created_by: UUID | None = None
     updated_by: UUID | None = None
-    created_at: datetime | None = field(default=None, repr=False)
-    updated_at: datetime | None = field(default=None, repr=False)
-    is_new: bool = field(default=False, repr=False)  # made in this transaction, so its number may yet change
+    created_at: datetime | None = dataclasses.field(default=None, repr=False)
+    updated_at: datetime | None = dataclasses.field(default=None, repr=False)
+    is_new: bool = dataclasses.field(
+        default=False, repr=False
+    )  # made in this transaction, so its number may yet change
 
     @property
     def reference(self) -> str:
@@ -76,7 +79,7 @@ class DuplicateValue(Conflict):
 def load(
     tx: Tx, obj: Object, ids: Sequence[UUID | str], *, lock: bool = False, brief: bool = False
 ) -> list[Record]:
-    """Deleted ones too, in order of number. No permission is checked."""
+    """Return these records of the object, deleted ones too, in order of number. No permission is checked."""
     rows = tx.rows(
         f"""SELECT {BRIEF_COLUMNS if brief else COLUMNS} FROM workspace.record
         WHERE id = ANY (%(ids)s::uuid[]) AND object_id = %(object)s
@@ -90,7 +93,7 @@ def load(
 def locate(
     workspace: Workspace, ids: Collection[UUID], *, brief: bool = False
 ) -> dict[UUID, tuple[Object, Record]]:
-    """Records of any object, deleted ones too. No permission is checked."""
+    """Return these records of any object, deleted ones too, each with its object. No permission is checked."""
     rows = workspace.tx.rows(
         f"""SELECT object_id, {BRIEF_COLUMNS if brief else COLUMNS} FROM workspace.record
         WHERE id = ANY (%(ids)s::uuid[])""",
@@ -100,7 +103,7 @@ def locate(
 
 
 def scan(tx: Tx, obj: Object, *, deleted: bool = False) -> Iterator[list[Record]]:
-    """All of an object's records, a batch at a time. No permission is checked."""
+    """Yield all of an object's records, a batch at a time. No permission is checked."""
     after = 0
     while rows := tx.rows(
         f"""SELECT id, number, {sizes.OF_RECORD} AS size FROM workspace.record
@@ -118,12 +121,13 @@ def scan(tx: Tx, obj: Object, *, deleted: bool = False) -> Iterator[list[Record]
 def store(
     draft: Draft, obj: Object, writes: Sequence[tuple[Record | None, Record]], unkeyed: Collection[UUID] = ()
 ) -> list[Record]:
-    """Each write is the record as it was (None if new) and as it will be. Returns those that differed.
+    """Write records with their keys and history, and return those that changed.
 
-    The keys of the `unkeyed` fields are left for `rebuild_keys`. A deleted record loses its links.
+    Each write is the record as it was (None if it is new) and as it will be. The keys of the `unkeyed` fields are
+    left for `rebuild_keys`. A deleted record loses its links.
     """
     items = [Item.between("record", new.id, old.state if old else None, new.state) for old, new in writes]
-    fields = [one for one in draft.structure.all_fields(obj, inactive=True) if one.id not in unkeyed]
+    fields = [field for field in draft.structure.all_fields(obj, inactive=True) if field.id not in unkeyed]
     draft.hold(obj.id)
     draft.grow(_size([item for item in items if item.after]))
     _check_unique(draft, fields, writes)
@@ -157,16 +161,20 @@ def store(
 
 
 def edit(draft: Draft, obj: Object, writes: Sequence[tuple[Record | None, Record]]) -> list[Record]:
-    """As `store`, for writes that triggers hear of: not an import, an undo or a change of structure."""
+    """Like `store`, but triggers hear of it. Imports, undos and changes of structure use `store`."""
     stored = store(draft, obj, writes)
-    triggers = [one for one in draft.structure.automations() if one.active and one.object_id == obj.id]
-    needed = {draft.title_field(obj).key, *(str(used) for one in triggers for used in one.uses)}
+    triggers = [
+        automation
+        for automation in draft.structure.automations()
+        if automation.active and automation.object_id == obj.id
+    ]
+    needed = {draft.title_field(obj).key, *(str(used) for trigger in triggers for used in trigger.uses)}
     before = {old.id: old for old, _new in writes if old}
     for new in stored if triggers else ():
         old = before.get(new.id)
         kind = "deleted" if new.deleted else "updated" if old else "created"
         heard_as = (kind,) if new.deleted else (kind, "matched")
-        if listeners := [one.id for one in triggers if one.event in heard_as]:
+        if listeners := [trigger.id for trigger in triggers if trigger.event in heard_as]:
             after = replace(new, updated_at=draft.now, updated_by=draft.caller.id)
             after = after if old else replace(after, created_at=draft.now, created_by=draft.caller.id)
             event = {"before": old and _narrowed(old, needed), "after": _narrowed(after, needed)}
@@ -175,25 +183,31 @@ def edit(draft: Draft, obj: Object, writes: Sequence[tuple[Record | None, Record
 
 
 def rebuild_keys(tx: Tx, obj: Object, *fields: Field) -> None:
+    """Write the keys of these fields anew, from the records."""
     progress.expect(progress.Size(numbering.live_records(tx, obj)))
-    for one in fields:
-        keys.delete(tx, one)
+    for field in fields:
+        keys.delete(tx, field)
     for batch in scan(tx, obj):
-        for one in fields:
+        for field in fields:
             keys.insert(
-                tx, [(one, each.number, each.data[one.key]) for each in batch if one.key in each.data]
+                tx,
+                [
+                    (field, record.number, record.data[field.key])
+                    for record in batch
+                    if field.key in record.data
+                ],
             )
 
 
 def _narrowed(record: Record, wanted: Collection[str]) -> Record:
-    """Without the long values that no trigger reads, since a bulk change holds all of its events at once."""
+    """Drop the long values that no trigger reads, because a bulk change holds all of its events at once."""
     kept = {key: value for key, value in record.data.items() if key in wanted or len(str(value)) <= MAX_NAME}
     return replace(record, data=kept)
 
 
 def _size(items: list[Item]) -> progress.Size:
     cells = [value for item in items for value in item.after.values()]
-    return progress.Size(len(items), len(cells), sum(len(one) for one in cells if isinstance(one, str)))
+    return progress.Size(len(items), len(cells), sum(len(cell) for cell in cells if isinstance(cell, str)))
 
 
 def _keyed_value(record: Record | None, field: Field) -> Any:
@@ -202,16 +216,16 @@ def _keyed_value(record: Record | None, field: Field) -> Any:
 
 def _write_keys(tx: Tx, fields: list[Field], changed: list[tuple[Record | None, Record]]) -> None:
     entries = []
-    for one in fields:
-        moves = [(new.number, _keyed_value(old, one), _keyed_value(new, one)) for old, new in changed]
+    for field in fields:
+        moves = [(new.number, _keyed_value(old, field), _keyed_value(new, field)) for old, new in changed]
         if outdated := [number for number, old, new in moves if old not in (None, new)]:
-            keys.delete(tx, one, outdated)
-        entries += [(one, number, new) for number, old, new in moves if new not in (None, old)]
+            keys.delete(tx, field, outdated)
+        entries += [(field, number, new) for number, old, new in moves if new not in (None, old)]
     keys.insert(tx, entries)
 
 
 def _check_sizes(writes: Sequence[tuple[Record | None, Record]]) -> None:
-    """A record that was stored before there was a limit may stay as large as it is."""
+    """Refuse a record that is too large. One that was stored before there was a limit may keep its size."""
     for old, new in writes:
         if (size := len(to_json(new.data))) > MAX_RECORD_BYTES and not (
             old and len(to_json(old.data)) >= size
@@ -220,12 +234,12 @@ def _check_sizes(writes: Sequence[tuple[Record | None, Record]]) -> None:
 
 
 def _check_unique(draft: Draft, fields: list[Field], writes: Sequence[tuple[Record | None, Record]]) -> None:
-    """Names the value. The unique index behind it catches two writers who race."""
-    for one in (one for one in fields if one.unique):
+    """Refuse a duplicate, and name its value. The unique index behind this catches two writers who race."""
+    for field in (field for field in fields if field.unique):
         moved = {
-            index: _keyed_value(new, one)
+            index: _keyed_value(new, field)
             for index, (old, new) in enumerate(writes)
-            if _keyed_value(old, one) != _keyed_value(new, one)
+            if _keyed_value(old, field) != _keyed_value(new, field)
         }
         hashes = {index: keys.unique_hash(value) for index, value in moved.items() if value is not None}
         if not hashes:
@@ -233,12 +247,12 @@ def _check_unique(draft: Draft, fields: list[Field], writes: Sequence[tuple[Reco
         rows = draft.tx.rows(
             """SELECT unique_hash FROM workspace.record_key
             WHERE field_id = %(field)s AND unique_hash = ANY (%(hashes)s) AND number <> ALL (%(moved)s::bigint[])""",
-            field=one.id,
+            field=field.id,
             hashes=list(hashes.values()),
             moved=[writes[index][1].number for index in moved],
         )
         taken = {row["unique_hash"] for row in rows}
         for index, hashed in hashes.items():
             if hashed in taken:
-                raise DuplicateValue(one, values.show(one, moved[index], draft.conventions), index)
+                raise DuplicateValue(field, values.show(field, moved[index], draft.conventions), index)
             taken.add(hashed)

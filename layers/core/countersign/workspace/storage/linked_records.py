@@ -11,13 +11,14 @@ from countersign.workspace.structure import Object, Side
 
 
 def title(workspace: Workspace, obj: Object, record: Record) -> str:
+    """Return the record's title, shortened, or its reference if it has none."""
     field = workspace.title_field(obj)
     shown = values.show(field, record.data.get(field.key), workspace.conventions)
     return record.reference if shown is None else shorten(str(shown), 80)
 
 
 def mention(workspace: Workspace, obj: Object, record: Record) -> str:
-    """`#42 Acme`: a title alone may belong to several records."""
+    """Name a record as `#42 Acme`, because a title alone may belong to several."""
     named = title(workspace, obj, record)
     return named if record.is_new else " ".join(dict.fromkeys([record.reference, named]))
 
@@ -25,7 +26,7 @@ def mention(workspace: Workspace, obj: Object, record: Record) -> str:
 def linked(
     workspace: Workspace, side: Side, near_ids: Collection[UUID], most: int, *, whole: bool = False
 ) -> dict[UUID, list[Record]]:
-    """Up to `most` for each near record, oldest first. Their long values are cut, unless they are wanted `whole`."""
+    """Return up to `most` far records for each near one, oldest first. Long values are cut unless `whole`."""
     near, far = side.link_columns
     rows = workspace.tx.rows(
         f"""SELECT near_id, far.* FROM unnest(%(ids)s::uuid[]) near_id, LATERAL (
@@ -46,6 +47,7 @@ def linked(
 
 
 def count(workspace: Workspace, side: Side, near_id: UUID) -> int:
+    """Return how many of one record's links the caller may see."""
     near, far = side.link_columns
     total: int = workspace.tx.value(
         f"""SELECT count(*) FROM workspace.link JOIN workspace.record ON record.id = link.{far}
@@ -59,7 +61,7 @@ def count(workspace: Workspace, side: Side, near_id: UUID) -> int:
 
 
 def extent(workspace: Workspace, side: Side) -> tuple[int, int]:
-    """How many links a relation has whose two records the caller may see, and how many records they join."""
+    """Return how many of a relation's links the caller may see, and how many records they join."""
     relation = side.relation
     source, target = (workspace.structure.get(Object, end.near_id) for end in relation.sides)
     [row] = workspace.tx.rows(

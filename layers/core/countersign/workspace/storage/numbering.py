@@ -18,6 +18,7 @@ _ADVANCE = """INSERT INTO workspace.record_counter AS counter (object_id, last_n
 
 
 def reserve(tx: Tx, obj: Object, count: int) -> range:
+    """Return the numbers for so many new records."""
     if not count:
         return range(0)
     counter = f"counter:{obj.id}"
@@ -33,7 +34,7 @@ def reserve(tx: Tx, obj: Object, count: int) -> range:
 
 
 def live_records(tx: Tx, obj: Object) -> int:
-    """Counts them without reading them: every number that was used has a row, even once it is deleted."""
+    """Count an object's records without reading them. Every number that was used has a row, deleted or not."""
     live = tx.value(
         """SELECT last_number - set_aside
             + (SELECT coalesce(sum(size), 0) FROM workspace.number_block WHERE object_id = %(object)s)
@@ -45,7 +46,7 @@ def live_records(tx: Tx, obj: Object) -> int:
 
 
 def _set_aside(tx: Tx, obj: Object, count: int) -> int:
-    """The counter commits at once. If the work then fails, its numbers stay unused."""
+    """Reserve numbers in a transaction that commits at once. If the work then fails, they stay unused."""
     with transaction(tx.tenant_id) as apart:
         apart.wait_for_locks(long_work.LOCK_WAIT_SECONDS)
         last: int = apart.value(_ADVANCE, object=obj.id, count=count, aside=count)

@@ -17,7 +17,7 @@ IS_SMALL = (
 
 
 def in_batches(items: Iterable[T], size: Callable[[T], int], most: int | None = None) -> Iterator[list[T]]:
-    """In order. An item that is too large for a batch has one to itself."""
+    """Yield the items in order, in batches of bounded size. One that is too large has a batch to itself."""
     batch: list[T] = []
     total = 0
     for item in items:
@@ -31,7 +31,7 @@ def in_batches(items: Iterable[T], size: Callable[[T], int], most: int | None = 
 
 
 def of_records(tx: Tx, ids: Collection[UUID | str], *, lock: bool = False) -> dict[UUID, int]:
-    """In bytes, in order of object and number. No permission is checked."""
+    """Return each record's size in bytes, in order of object and number. No permission is checked."""
     rows = tx.rows(
         f"""SELECT id, {OF_RECORD} AS size FROM workspace.record WHERE id = ANY (%(ids)s::uuid[])
         ORDER BY object_id, number {"FOR NO KEY UPDATE" if lock else ""}""",

@@ -32,7 +32,7 @@ def download_url(key: str, disposition: str) -> str:
 
 
 def address() -> str | None:
-    """Where presigned requests go."""
+    """Return the URL to which presigned requests go, or None if there is no bucket."""
     return str(upload_form("any", 1)["url"]) if settings().files_bucket else None
 
 
@@ -53,7 +53,7 @@ def get(key: str, most_bytes: int) -> bytes | None:
 
 
 def size(key: str) -> int:
-    """0 if nothing has arrived."""
+    """Return the size of a file in bytes, or 0 if nothing has arrived."""
     with _s3() as (s3, bucket):
         try:
             found = s3.get_object(Bucket=bucket, Key=key)

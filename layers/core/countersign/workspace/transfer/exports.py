@@ -49,6 +49,7 @@ class Exported(BaseModel):
 
 
 def run(tx: Tx, caller: Caller, request: Export) -> Exported:
+    """Write the export to a file of the caller's."""
     workspace = Workspace(tx, caller, datetime.now(UTC))
     obj = workspace.object(request.object)
     view = workspace.view(obj, request.view) if request.view is not None else None
@@ -73,12 +74,12 @@ def run(tx: Tx, caller: Caller, request: Export) -> Exported:
 
 
 def _sources(workspace: Workspace, obj: Object, query: Query, columns: list[Column]) -> Sources:
-    """The object, and those that its columns and filters lead to."""
-    tests = every_filter(saved_filters.save(workspace, obj, one) for one in query.filters)
-    refs = {*map(layouts.ref_of, columns), *(ref for one in tests for ref in one.path)}
+    """Return the objects that the export draws on: its own, and those that its columns and filters lead to."""
+    tests = every_filter(saved_filters.save(workspace, obj, given) for given in query.filters)
+    refs = {*map(layouts.ref_of, columns), *(ref for saved in tests for ref in saved.path)}
     sides = (side for relation in workspace.structure.live(Relation) for side in relation.sides)
     objects = [obj, *(workspace.far_object(side) for side in sides if side.key in refs)]
-    return {one.id: workspace.level("read", one) for one in objects}
+    return {source.id: workspace.level("read", source) for source in objects}
 
 
 def _query(workspace: Workspace, view: View | None, request: Export) -> Query:
@@ -87,7 +88,7 @@ def _query(workspace: Workspace, view: View | None, request: Export) -> Query:
         return saved
     if not saved.filters:
         return saved.model_copy(update={"filters": request.filters, "match": request.match})
-    if any(one.match == "any" and len(one.filters) > 1 for one in (saved, request)):
+    if any(selection.match == "any" and len(selection.filters) > 1 for selection in (saved, request)):
         raise Invalid("invalid_request", _("Filters can narrow a view only when both match all, not any."))
     return saved.model_copy(update={"filters": [*saved.filters, *request.filters], "match": "all"})
 

@@ -38,7 +38,7 @@ def count(tx: Tx, caller: Caller, file_id: UUID, size: int | None) -> None:
 
 
 def settle(tx: Tx, file_id: UUID, size: int) -> None:
-    """From now on a presigned upload counts for what really arrived."""
+    """Count a presigned upload, from now on, for what really arrived."""
     tx.defer(
         "UPDATE files.file SET bytes = %(bytes)s, measure_at = NULL WHERE id = %(id)s",
         id=file_id,
@@ -47,7 +47,7 @@ def settle(tx: Tx, file_id: UUID, size: int) -> None:
 
 
 def _seconds_until_room(tx: Tx, caller: Caller, most: int) -> int | None:
-    """How long until the member's files may count for `most` at most. None if they already do."""
+    """Return how long it is until the member's files count for `most` or less, or None if they do."""
     seconds: int | None = tx.value(
         """SELECT greatest(ceil(extract(epoch FROM frees_at - now())), 1)::integer FROM (
             SELECT least(measure_at, expires_at) AS frees_at,

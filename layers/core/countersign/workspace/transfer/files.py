@@ -53,7 +53,10 @@ class File:
         return content
 
     def _require_first_bytes(self, content: bytes) -> None:
-        """An upload form can be posted again. The digest commits apart, since a preview is rolled back."""
+        """Refuse content that differs from what was first read, since an upload form can be posted again.
+
+        The digest is committed in a transaction of its own, because a preview is rolled back.
+        """
         digest = sha256(content).digest()
         with transaction(self.tenant_id) as tx:
             first = tx.value(
@@ -75,6 +78,7 @@ class Upload(BaseModel):
 
 
 def save(tx: Tx, caller: Caller, name: str, content: bytes) -> UUID:
+    """Store a file that came in the request."""
     if not content:
         raise Invalid("invalid_file", _("The file is empty."))
     if len(content) > MAX_DIRECT_BYTES:
@@ -85,7 +89,7 @@ def save(tx: Tx, caller: Caller, name: str, content: bytes) -> UUID:
 
 
 def keep(tx: Tx, caller: Caller, name: str, content: bytes, sources: Sources | None = None) -> UUID:
-    """Of any size."""
+    """Store a file of any size, in the database or the bucket."""
     file = _insert(tx, caller, name, content if len(content) <= MAX_DIRECT_BYTES else None, sources)
     file_quota.count(tx, caller, file.id, len(content))
     if file.inline is None:
@@ -94,13 +98,14 @@ def keep(tx: Tx, caller: Caller, name: str, content: bytes, sources: Sources | N
 
 
 def start_upload(tx: Tx, caller: Caller, name: str) -> Upload:
+    """Return a presigned form with which the caller sends a large file straight to the bucket."""
     file = _insert(tx, caller, name, None)
     file_quota.count(tx, caller, file.id, None)
     return Upload(file=file.id, **bucket.upload_form(file.key, MAX_FILE_BYTES))
 
 
 def find(tx: Tx, caller: Caller, reference: str) -> File:
-    """By the reference that the upload returned, or the latest of that name."""
+    """Find the caller's file by the reference that the upload returned, or else the latest of that name."""
     row = tx.row(
         f"""SELECT {_COLUMNS}, sources, created_at FROM files.file
         WHERE owner_id = %(owner)s AND %(reference)s IN (id::text, name)

@@ -19,20 +19,20 @@ from countersign.workspace.history.log import Change
 from countersign.workspace.structure import Object
 from countersign.workspace.undo import entities, links, records, rights
 from countersign.workspace.undo.extent import Extent
-from countersign.workspace.undo.reversal import Clash, Reversal
+from countersign.workspace.undo.reversal import Reversal, UndoConflict
 
 MAX_DIFFERENCES = 40
 
 
 def run(draft: Draft, reference: str) -> int:
-    """Returns how many of an import's records it kept."""
+    """Undo a change, and return how many of an import's records were kept."""
     change = _find(draft, reference)
     tool, label, is_redo = _origin(draft, change)
-    undo = Reversal(draft, change, sparing=tool == "import_records" and not is_redo)
+    undo = Reversal(draft, change, keeps_edited=tool == "import_records" and not is_redo)
     rights.require_for_structure(undo)
     _lock(undo)
     draft.undoes = change.id
-    if undo.sparing:
+    if undo.keeps_edited:
         _undo_import(undo)
     else:
         entities.check_untouched(undo)
@@ -47,7 +47,7 @@ def run(draft: Draft, reference: str) -> int:
         item.adds and draft.structure.by_id[key].deleted for key, item in undo.items.items()
     )
     draft.deleted_records += removed_structure
-    if undo.sparing:
+    if undo.keeps_edited:
         draft.deleted_records = min(draft.deleted_records, 1)
 
     subject = draft.structure.get(Object, change.object_id) if change.object_id else None
@@ -59,7 +59,7 @@ def run(draft: Draft, reference: str) -> int:
 
 
 def _lock(undo: Reversal) -> None:
-    """Rights come first, so that a refused caller neither waits nor makes anyone wait."""
+    """Lock all that the undo touches. Rights come first, so a refused caller neither waits nor makes others wait."""
     draft, extent = undo.draft, Extent(undo)
     extent.require_rights()
     draft.first_held = undo.change.object_id
@@ -82,7 +82,7 @@ def _find(draft: Draft, reference: str) -> Change:
 
 
 def _origin(draft: Draft, change: Change) -> tuple[str, str, bool]:
-    """The tool and label of the first change in its chain of undos, and whether undoing this one redoes that."""
+    """Return the tool and label of the first change in a chain of undos, and whether this undo redoes it."""
     row = draft.tx.one(
         """WITH RECURSIVE chain AS (
             SELECT tool, label, undoes, false AS is_redo FROM workspace.change WHERE id = %(id)s
@@ -106,5 +106,5 @@ def _undo_import(undo: Reversal) -> None:
     try:
         entities.check_untouched(undo)
         entities.restore(undo)
-    except Clash:
+    except UndoConflict:
         draft.warn(_("The structure that the import made stays, because it is in use."))

@@ -30,14 +30,18 @@ LIMITS = {
 
 
 def check_untouched(undo: Reversal) -> None:
-    """What the change made must be as it left it; of what it edited, only the edited keys."""
+    """Refuse if structure that the change made, or a key that it edited, is no longer as it left it."""
     for item in undo.items.values():
         entity = undo.found[item.entity_id]
         # In part, an automation's undo could give one person's goal another's rights.
         whole = item.adds or isinstance(entity, Automation)
-        if moved := undo.moved(entity) if whole else undo.moved(entity, "deleted", *item.after):
+        if (
+            moved := undo.changed_since(entity)
+            if whole
+            else undo.changed_since(entity, "deleted", *item.after)
+        ):
             key = "deleted" if "deleted" in moved else moved[0]
-            raise undo.clash(altered(undo.name(entity), key), entity.id, key)
+            raise undo.conflict(altered(undo.name(entity), key), entity.id, key)
         if isinstance(entity, Field) and (item.adds or undo.alters(entity, "type", "currency")):
             _check_no_new_values(undo, entity)
         if isinstance(entity, Relation) and item.adds:
@@ -45,7 +49,7 @@ def check_untouched(undo: Reversal) -> None:
 
 
 def restore(undo: Reversal) -> None:
-    """After the records. Nothing is written until every check has passed."""
+    """Put the structure back, after the records. Nothing is written until every check has passed."""
     if not undo.items:
         return
     draft, planned = undo.draft, undo.found | undo.restored
@@ -86,22 +90,24 @@ def _check_no_new_values(undo: Reversal, field: Field) -> None:
         position=undo.change.position,
     )
     if written:
-        raise undo.clash(_("{field} has been given new values", field=undo.name(field)), written, field.key)
+        raise undo.conflict(
+            _("{field} has been given new values", field=undo.name(field)), written, field.key
+        )
 
 
 def _check_references(undo: Reversal, planned: dict[UUID, Entity], live: list[Entity]) -> None:
-    for entity in (one for one in live if not isinstance(one, Automation)):  # those pause instead
+    for entity in (entity for entity in live if not isinstance(entity, Automation)):  # those pause instead
         for used in (planned[key] for key in sorted(entity.uses & planned.keys())):
             if used.deleted and used.id in undo.items:
-                raise undo.clash(
+                raise undo.conflict(
                     _("{thing} uses {other}", thing=undo.name(entity), other=undo.name(used)), entity.id
                 )
             if used.deleted and entity.id in undo.items:
-                raise undo.clash(altered(undo.name(used), "deleted"), used.id, "deleted")
+                raise undo.conflict(altered(undo.name(used), "deleted"), used.id, "deleted")
 
 
 def _claims(entity: Entity) -> Iterator[tuple[object, str]]:
-    """Each name that it holds, with the scope in which that must be unique. Fields and relations share one."""
+    """Yield each name that it holds, with the scope in which that is unique. Fields and relations share a scope."""
     match entity:
         case Field():
             yield from [(entity.object_id, entity.name), (("slug", entity.object_id), entity.slug)]
@@ -119,28 +125,34 @@ def _check_names(undo: Reversal, live: list[Entity]) -> None:
     for entity in undo.restored.values():
         for scope, name in () if entity.deleted else _claims(entity):
             if holder := taken.get((scope, caseless(name))):
-                raise undo.clash(_("the name {name} has been taken", name=names.quoted(name)), holder.id)
+                raise undo.conflict(_("the name {name} has been taken", name=names.quoted(name)), holder.id)
 
 
 def _check_room(entity: Entity, live: list[Entity]) -> None:
     if entity.kind in LIMITS:
-        siblings = sum(one.kind == entity.kind and _home(one) == _home(entity) for one in live)
+        siblings = sum(
+            other.kind == entity.kind and _object_id(other) == _object_id(entity) for other in live
+        )
         limits.check_limit(siblings, *LIMITS[entity.kind])
 
 
-def _home(entity: Entity) -> UUID | None:
+def _object_id(entity: Entity) -> UUID | None:
     return entity.object_id if isinstance(entity, Field | View) else None
 
 
 def _check_empty(undo: Reversal, obj: Object) -> None:
     sql = "SELECT id FROM workspace.record WHERE object_id = %(id)s AND NOT deleted LIMIT 1"
     if record := undo.draft.tx.value(sql, id=obj.id):
-        raise undo.clash(_("{object} has records", object=undo.name(obj)), record)
+        raise undo.conflict(_("{object} has records", object=undo.name(obj)), record)
 
 
 def _by_object(undo: Reversal, *keys: str) -> Iterator[tuple[Object, list[Field]]]:
-    """The live fields that change back in one of these keys, grouped so that each object is scanned once."""
-    fields = [one for one in undo.restored.values() if isinstance(one, Field) and undo.alters(one, *keys)]
+    """Yield the live fields that change back in one of these keys, by object, so that each is scanned once."""
+    fields = [
+        entity
+        for entity in undo.restored.values()
+        if isinstance(entity, Field) and undo.alters(entity, *keys)
+    ]
     for object_id in dict.fromkeys(field.object_id for field in fields if not field.deleted):
         own = [field for field in fields if field.object_id == object_id and not field.deleted]
         yield undo.draft.structure.get(Object, object_id), own
@@ -149,7 +161,7 @@ def _by_object(undo: Reversal, *keys: str) -> Iterator[tuple[Object, list[Field]
 def _check_values(undo: Reversal, obj: Object, fields: list[Field]) -> None:
     for field in fields:
         if field.unique and not type_of(field).can_identify:
-            raise undo.clash(
+            raise undo.conflict(
                 _(
                     "{field} would be a unique {type} field",
                     field=undo.name(field),
@@ -164,13 +176,13 @@ def _check_values(undo: Reversal, obj: Object, fields: list[Field]) -> None:
             for record in (record for record in batch if field.key in record.data):
                 stored = record.data[field.key]
                 if doubtful and not fits(undo.draft, field, stored):
-                    raise undo.clash(
+                    raise undo.conflict(
                         _("a record has a value that {field} would not allow", field=undo.name(field)),
                         record.id,
                     )
                 if field.unique:
                     if (value := (field.id, keys.unique_hash(stored))) in seen:
-                        raise undo.clash(
+                        raise undo.conflict(
                             _("{field} would be unique, and its values repeat", field=undo.name(field)),
                             record.id,
                         )
@@ -178,22 +190,24 @@ def _check_values(undo: Reversal, obj: Object, fields: list[Field]) -> None:
 
 
 def _check_view(undo: Reversal, planned: dict[UUID, Entity], view: View) -> None:
-    """A filter or a grouping is written for its field's type and options."""
+    """Refuse if a view's filter or grouping would no longer suit its field's type and options."""
     comes_back = undo.alters(view, "filters", "group_by", "deleted")
     for field in (planned.get(key) for key in sorted(view.uses)):
         if not isinstance(field, Field):
             continue
-        filters = [one for one in every_filter(view.filters) if one.path[-1] == field.key]
+        filters = [saved for saved in every_filter(view.filters) if saved.path[-1] == field.key]
         if not (filters or view.group_by == field.key):
             continue
-        if comes_back and undo.moved(field, "type"):
-            raise undo.clash(_("{field} has changed type", field=undo.name(field)), field.id, "type")
-        if undo.alters(field, "type") and undo.moved(view, "filters", "group_by", "deleted"):
-            raise undo.clash(
+        if comes_back and undo.changed_since(field, "type"):
+            raise undo.conflict(_("{field} has changed type", field=undo.name(field)), field.id, "type")
+        if undo.alters(field, "type") and undo.changed_since(view, "filters", "group_by", "deleted"):
+            raise undo.conflict(
                 _("{view} uses {field} as it is now", view=undo.name(view), field=undo.name(field)), view.id
             )
         named = {
-            value for one in filters for value in (one.value if isinstance(one.value, list) else [one.value])
+            value
+            for saved in filters
+            for value in (saved.value if isinstance(saved.value, list) else [saved.value])
         }
         if type_of(field).has_options and named - {None, *(option.id for option in field.options)}:
             what = _(
@@ -202,4 +216,4 @@ def _check_view(undo: Reversal, planned: dict[UUID, Entity], view: View) -> None
                 field=undo.name(field),
             )
             if comes_back or undo.alters(field, "options"):
-                raise undo.clash(what, field.id if comes_back else view.id)
+                raise undo.conflict(what, field.id if comes_back else view.id)

@@ -49,9 +49,10 @@ class Extent:
                 draft.require("update", ends[0])
 
     def locks(self) -> Iterator[Lock]:
-        """Every link's writer holds both its objects, so holding one alone keeps a relation's links still.
+        """Yield the locks that the undo needs.
 
-        Bringing a link back also needs both its records to stay, so that holds both alone.
+        Every link's writer holds both its objects, so holding one alone keeps a relation's links still. Bringing
+        a link back also needs both its records to stay, so that holds both alone.
         """
         undo = self._undo
         written = {row["object_id"] for row in self._records}
@@ -65,9 +66,9 @@ class Extent:
                 yield from locks.on_entity(undo.draft.structure, entity)
 
     def size(self) -> Size:
-        """A field that changes back has all its object's records read again."""
+        """Return the size of the undo. A field that changes back has all of its object's records read again."""
         undo = self._undo
-        fields = (one for one in undo.restored.values() if isinstance(one, Field))
+        fields = (entity for entity in undo.restored.values() if isinstance(entity, Field))
         reread = {field.object_id for field in fields if undo.alters(field, *KEYED_BY, "options")}
         objects = (undo.draft.structure.get(Object, object_id) for object_id in reread)
         records = max(

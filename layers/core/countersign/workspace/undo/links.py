@@ -15,20 +15,20 @@ from countersign.workspace.undo.reversal import Reversal, altered, require_activ
 
 
 def check(undo: Reversal) -> None:
-    """Before anything is written: each link must be as the change left it."""
-    if undo.sparing:
+    """Refuse, before anything is written, if a link is no longer as the change left it."""
+    if undo.keeps_edited:
         _spare_relinked(undo)
         return
     for side, pairs in _batches(undo, linked=True):
         if missing := sorted(pairs - _existing(undo, side, pairs)):
-            raise undo.clash(
+            raise undo.conflict(
                 _("a link of {relation} has been removed", relation=undo.name(side.relation)),
                 missing[0][0],
                 "linked",
             )
     for side, pairs in _batches(undo, linked=False):
         if again := sorted(_existing(undo, side, pairs)):
-            raise undo.clash(
+            raise undo.conflict(
                 _("a link of {relation} has been made again", relation=undo.name(side.relation)),
                 again[0][0],
                 "linked",
@@ -36,7 +36,7 @@ def check(undo: Reversal) -> None:
 
 
 def _spare_relinked(undo: Reversal) -> None:
-    """An import's undo leaves alone each record whose links it cannot put back without losing later work."""
+    """Make an import's undo leave each record whose links it cannot put back without losing later work."""
     draft = undo.draft
     blocked = [(side, _unlinked_since(undo, side, pairs)) for side, pairs in _batches(undo, linked=True)]
     blocked += [(side, _cannot_return(undo, side, pairs)) for side, pairs in _batches(undo, linked=False)]
@@ -51,15 +51,15 @@ def _spare_relinked(undo: Reversal) -> None:
 
 
 def _unlinked_since(undo: Reversal, side: Side, pairs: set[Pair]) -> set[Pair]:
-    """Of the links that an import made. One that went with a deleted record of another object was not edited."""
+    """Return the import's links that have been removed, but not with a deleted record of another object."""
     missing = pairs - _existing(undo, side, pairs)
     found = storage.locate(undo.draft, {end for pair in missing for end in pair}, brief=True)
-    gone = {key for key, (obj, one) in found.items() if one.deleted and obj.id != undo.change.object_id}
+    gone = {key for key, (obj, record) in found.items() if record.deleted and obj.id != undo.change.object_id}
     return {pair for pair in missing if gone.isdisjoint(pair)}
 
 
 def _cannot_return(undo: Reversal, side: Side, pairs: set[Pair]) -> set[Pair]:
-    """Of the links that an import replaced: those with an end that is deleted, or whose one place is taken."""
+    """Return the links that an import replaced and that have a deleted end, or whose only place is taken."""
     found = storage.locate(undo.draft, {end for pair in pairs for end in pair}, brief=True)
     blocked = {pair for pair in pairs if any(found[end][1].deleted for end in pair)}
     for end in (end for end in side.relation.sides if not end.many):
@@ -81,9 +81,9 @@ def _cannot_return(undo: Reversal, side: Side, pairs: set[Pair]) -> set[Pair]:
 
 def check_cardinality(undo: Reversal, relation: Relation) -> None:
     for side in relation.sides if undo.alters(relation, "cardinality") else ():
-        if not side.many and (crowded := links.crowded(undo.draft.tx, side)):
+        if not side.many and (crowded := links.with_several_links(undo.draft.tx, side)):
             what = _("{relation} would allow one link where there are several", relation=undo.name(relation))
-            raise undo.clash(what, min(crowded), "linked")
+            raise undo.conflict(what, min(crowded), "linked")
 
 
 def check_no_new_links(undo: Reversal, relation: Relation) -> None:
@@ -99,11 +99,13 @@ def check_no_new_links(undo: Reversal, relation: Relation) -> None:
         position=undo.change.position,
     )
     if source:
-        raise undo.clash(_("{relation} has been given links", relation=undo.name(relation)), source, "linked")
+        raise undo.conflict(
+            _("{relation} has been given links", relation=undo.name(relation)), source, "linked"
+        )
 
 
 def linked_since(undo: Reversal) -> set[UUID]:
-    """The ends of the links that the change's records have, other than those that it made."""
+    """Return the ends of the links that the change's records have, other than those that it made."""
     rows = undo.draft.tx.rows(
         """WITH item AS (SELECT * FROM workspace.change_item WHERE change_id = %(change)s),
             added AS (SELECT entity_id FROM item WHERE kind = 'record' AND after -> 'deleted' = 'false')
@@ -130,27 +132,27 @@ def add_removed(undo: Reversal) -> None:
         name, ends = undo.name(side.relation), sorted({end for pair in pairs for end in pair})
         found = storage.locate(draft, ends, brief=True)
         if gone := [end for end in ends if found[end][1].deleted]:
-            raise undo.clash(
+            raise undo.conflict(
                 _("a record that {relation} linked has been deleted", relation=name), gone[0], "deleted"
             )
         try:
             links.add(draft, side, sorted(pairs))
         except Conflict:
             crowded = [
-                one
+                record_id
                 for end in side.relation.sides
                 if not end.many
-                for one in links.crowded(draft.tx, end, ends)
+                for record_id in links.with_several_links(draft.tx, end, ends)
             ]
-            narrowed = undo.moved(side.relation, "cardinality")
+            narrowed = undo.changed_since(side.relation, "cardinality")
             culprit = (side.relation.id, "cardinality") if narrowed else (crowded[0], "linked")
-            raise undo.clash(
+            raise undo.conflict(
                 _("{relation} allows one link where there would be two", relation=name), *culprit
             ) from None
 
 
 def _batches(undo: Reversal, *, linked: bool) -> Iterator[tuple[Side, set[Pair]]]:
-    """The links that the change made, or those that it removed. A kept record keeps its links as they are."""
+    """Yield the links that the change made, or those that it removed. A kept record keeps its links as they are."""
     left_alone = undo.kept | undo.spared
     for batch in log.items(undo.draft.tx, undo.change, ["link"]):
         by_relation: dict[UUID, set[Pair]] = defaultdict(set)
@@ -177,13 +179,15 @@ def _existing(undo: Reversal, side: Side, pairs: set[Pair]) -> set[Pair]:
 
 
 def _check_allowed(undo: Reversal, side: Side, pairs: set[Pair]) -> None:
-    """A link that comes or goes with its record or its relation needs nothing of its own."""
+    """Refuse links that the caller may not change. One that follows its record or relation needs no right."""
     draft = undo.draft
     by_hand = (
-        [] if side.relation.id in undo.items else [pair for pair in pairs if undo.flipped.isdisjoint(pair)]
+        []
+        if side.relation.id in undo.items
+        else [pair for pair in pairs if undo.deleted_or_restored.isdisjoint(pair)]
     )
     if by_hand and side.relation.deleted:
-        raise undo.clash(altered(undo.name(side.relation), "deleted"), side.relation.id, "deleted")
+        raise undo.conflict(altered(undo.name(side.relation), "deleted"), side.relation.id, "deleted")
     found = storage.locate(draft, {end for pair in by_hand for end in pair}, brief=True)
     for source, target in by_hand:
         if not draft.may_link(side.relation, found[source][1].owner_id, found[target][1].owner_id):

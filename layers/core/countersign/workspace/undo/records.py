@@ -22,6 +22,7 @@ Writes = list[tuple[Record | None, Record]]
 
 
 def restore(undo: Reversal) -> None:
+    """Put back every record that the change wrote."""
     draft, done = undo.draft, 0
     total = draft.tx.value(
         "SELECT count(*) FROM workspace.change_item WHERE change_id = %(id)s AND kind = 'record'",
@@ -30,24 +31,24 @@ def restore(undo: Reversal) -> None:
     if not total:
         return
     progress.report(0, total)
-    step = _Step(undo)
+    restorer = _Restorer(undo)
     for batch in _batches(undo):
         found = storage.locate(draft, [item.entity_id for item in batch])
         as_left = undo.as_left([item.entity_id for item in batch if item.adds or item.removes])
         writes: dict[UUID, Writes] = defaultdict(list)
         for item in batch:
             obj, record = found[item.entity_id]
-            if restored := step.plan(obj, record, item, as_left.get(record.id, {})):
+            if restored := restorer.plan(obj, record, item, as_left.get(record.id, {})):
                 writes[obj.id].append((record, restored))
         for object_id, planned in writes.items():
-            step.store(draft.structure.get(Object, object_id), planned)
+            restorer.store(draft.structure.get(Object, object_id), planned)
         done += len(batch)
         progress.report(done, total)
-    draft.deleted_records += step.blanked > 1  # as clearing a field in bulk counts
+    draft.deleted_records += restorer.blanked > 1  # as clearing a field in bulk counts
 
 
 def _batches(undo: Reversal) -> Iterator[list[Item]]:
-    """A small change may be to a large record, so the records' own sizes count too."""
+    """Yield the change's items in batches by the records' sizes, since a small change may be to a large record."""
     for items in log.items(undo.draft.tx, undo.change, ["record"]):
         by_id = {item.entity_id: item for item in items}
         measured = sizes.of_records(undo.draft.tx, by_id)
@@ -55,27 +56,27 @@ def _batches(undo: Reversal) -> Iterator[list[Item]]:
 
 
 def fits(draft: Draft, field: Field, stored: Any) -> bool:
-    """Whether the field could have stored this."""
+    """Return whether the field could have stored this."""
     return type_of(field).could_hold(field, stored, draft.conventions)
 
 
-class _Step:
+class _Restorer:
     def __init__(self, undo: Reversal) -> None:
         self.undo = undo
         self.draft = undo.draft
         self.blanked = 0
         self.linked = links.linked_since(undo)
-        fields = [one for one in (undo.found | undo.restored).values() if isinstance(one, Field)]
+        fields = [entity for entity in (undo.found | undo.restored).values() if isinstance(entity, Field)]
         self.fields = {field.key: field for field in fields}
-        self.retyped = {field.key for field in fields if undo.moved(field, "type", "currency")}
+        self.retyped = {field.key for field in fields if undo.changed_since(field, "type", "currency")}
         self.now_required = {
-            field.key for field in fields if field.required and undo.moved(field, "required")
+            field.key for field in fields if field.required and undo.changed_since(field, "required")
         }
         self.reshaped = {field.key for field in fields if field.id in undo.items}
         self.unkeyed = {field.id for field in fields if undo.alters(field, *KEYED_BY) and not field.deleted}
 
     def plan(self, obj: Object, record: Record, item: Item, as_left: State) -> Record | None:
-        """The record as it will be, or None if it stays as it is."""
+        """Return the record as it will be, or None if it stays as it is."""
         # Values that were rewritten because their field changed follow it back, in deleted records too.
         follows_field = self.reshaped.issuperset(item.inverse)
         if follows_field:
@@ -85,18 +86,18 @@ class _Step:
             self.draft.require(verb, obj, record.owner_id)
             require_active(obj)
         if obj.deleted and obj.id not in self.undo.items:
-            raise self.undo.clash(altered(self.undo.name(obj), "deleted"), obj.id, "deleted")
+            raise self.undo.conflict(altered(self.undo.name(obj), "deleted"), obj.id, "deleted")
         if record.id in self.undo.spared:
             return None
         if obstacle := self._obstacle(record, item, as_left, follows_field=follows_field):
-            if not self.undo.sparing:
-                raise self.undo.clash(self._explain(obj, record, obstacle), record.id, obstacle)
+            if not self.undo.keeps_edited:
+                raise self.undo.conflict(self._explain(obj, record, obstacle), record.id, obstacle)
             if not record.deleted:
                 self.undo.kept.add(record.id)
             return None
         restored = record.with_state(item.inverse)
         if item.adds or item.removes:
-            self.undo.flipped.add(record.id)
+            self.undo.deleted_or_restored.add(record.id)
         if not (item.adds or follows_field):
             self._check_values(restored, item, as_left)
             self._check_editable(restored, item)
@@ -120,7 +121,7 @@ class _Step:
                 field=field.name,
                 value=duplicate.value,
             )
-            raise self.undo.clash(reason, holder or field.id, field.key) from None
+            raise self.undo.conflict(reason, holder or field.id, field.key) from None
 
     def _obstacle(self, record: Record, item: Item, as_left: State, *, follows_field: bool) -> str | None:
         """Return the key of the record's state that is no longer as the change left it, or "linked", or None."""
@@ -168,10 +169,10 @@ class _Step:
                 what, cause = _("{field} has lost the option that would come back", field=name), "options"
             else:
                 continue
-            raise self.undo.clash(what, field.id, cause)
+            raise self.undo.conflict(what, field.id, cause)
 
     def _carries(self, field: Field, stored: Any, as_left: State) -> bool:
-        """Whether a deleted record's value suits its field's new type. An option's id would pass for text."""
+        """Return whether a deleted record's value suits its field's new type. An option's id would pass for text."""
         former = TYPES.get(self.undo.left(field).get("type") or "")
         was_choice = former is not None and former.has_options and field.key not in as_left
         return fits(self.draft, field, stored) and (type_of(field).has_options or not was_choice)

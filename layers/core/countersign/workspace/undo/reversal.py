@@ -14,20 +14,22 @@ from countersign.workspace.structure import KINDS, Entity, Field, Object, Relati
 KEYED_BY = ("type", "unique", "deleted")  # where one of these changes back, a field's keys are rebuilt
 
 
-class Clash(Conflict):
+class UndoConflict(Conflict):
+    """Later work stands in the way of an undo."""
+
     def __init__(self, message: str) -> None:
         super().__init__("undo_conflict", message)
 
 
 def require_active(*entities: Object | Field | Relation) -> None:
-    """What is turned off cannot be edited by hand, so an undo cannot edit it either."""
+    """Refuse if any is turned off. What cannot be edited by hand cannot be edited by an undo either."""
     for entity in entities:
         if not (entity.active or entity.deleted):
             raise Conflict("inactive", _turned_off(entity))
 
 
 def altered(name: str, key: str) -> str:
-    """Return the reason for a clash with something whose state has changed in this key."""
+    """Return the reason for a conflict with something whose state has changed in this key."""
     if key == "deleted":
         return _("{thing} has been deleted", thing=name)
     return _("{thing} has had its {property} changed", thing=name, property=properties.label(key))
@@ -44,13 +46,17 @@ def _turned_off(entity: Object | Field | Relation) -> str:
 
 
 class Reversal:
-    def __init__(self, draft: Draft, change: Change, *, sparing: bool) -> None:
+    """The state of one undo: the change, the structure as it was found, and the structure as it will be."""
+
+    def __init__(self, draft: Draft, change: Change, *, keeps_edited: bool) -> None:
         self.draft = draft
         self.change = change
-        self.sparing = sparing  # an import's undo leaves what was edited since, where another would refuse
+        self.keeps_edited = (
+            keeps_edited  # an import's undo leaves what was edited since, where another would refuse
+        )
         self.kept: set[UUID] = set()
         self.spared: set[UUID] = set()  # an import's records whose links were edited since, deleted ones too
-        self.flipped: set[UUID] = set()  # records that it deletes or brings back
+        self.deleted_or_restored: set[UUID] = set()  # records that it deletes or brings back
         self.found = dict(draft.structure.by_id)
         self.items: dict[UUID, Item] = {
             item.entity_id: item for batch in log.items(draft.tx, change, KINDS) for item in batch
@@ -62,16 +68,17 @@ class Reversal:
         return log.as_of(self.draft.tx, self.change.position + 1, ids)
 
     def left(self, entity: Entity) -> State:
-        """Its keys that were written since, as the change left them."""
+        """Return the entity's keys that were written since the change, as the change left them."""
         return self._as_left.get(entity.id, {})
 
-    def moved(self, entity: Entity, *keys: str) -> list[str]:
-        """Those of its keys (of all, if none is given) that are no longer as the change left them."""
+    def changed_since(self, entity: Entity, *keys: str) -> list[str]:
+        """Return those of these keys (of all, if none is given) that are no longer as the change left them."""
         left = self.left(entity)
         state = self.found[entity.id].state if left else {}
         return [key for key, value in left.items() if key in (keys or left) and state.get(key) != value]
 
     def alters(self, entity: Entity, *keys: str) -> bool:
+        """Return whether the undo changes any of these keys of the entity."""
         item = self.items.get(entity.id)
         return item is not None and not item.inverse.keys().isdisjoint(keys)
 
@@ -88,8 +95,8 @@ class Reversal:
             "automation": _("the automation {name}", name=name),
         }[entity.kind]
 
-    def clash(self, reason: str, culprit: UUID, key: str | None = None) -> Clash:
-        """Names the later change that wrote `culprit`: by preference, one that has not been undone."""
+    def conflict(self, reason: str, culprit: UUID, key: str | None = None) -> UndoConflict:
+        """Return the refusal, which names the later change that wrote `culprit`: by preference, one not undone."""
         later = log.select(
             self.draft,
             """position > %(position)s AND id IN (
@@ -102,7 +109,10 @@ class Reversal:
             id=culprit,
             key=key,
         )
-        cause = next((one for one in later if not (one.undoes or one.undone_by)), later[0] if later else None)
+        cause = next(
+            (change for change in later if not (change.undoes or change.undone_by)),
+            later[0] if later else None,
+        )
         blame = _("The later change: {label}.", label=cause.label) if cause and cause.readable else None
         refusal = _("This cannot be undone, because {reason}.", reason=reason)
-        return Clash(joined([refusal, blame]))
+        return UndoConflict(joined([refusal, blame]))

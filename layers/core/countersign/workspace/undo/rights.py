@@ -9,6 +9,7 @@ from countersign.workspace.views import layouts
 
 
 def require_for_structure(undo: Reversal) -> None:
+    """Refuse unless the caller could make each of the undo's changes of structure by hand."""
     draft, require = undo.draft, undo.draft.caller.require
     views_follow = any(item.kind in (Field.kind, Relation.kind) for item in undo.items.values())
     for item in undo.items.values():
@@ -45,7 +46,7 @@ def require_for_structure(undo: Reversal) -> None:
 def _require_for_values(undo: Reversal, field: Field) -> None:
     obj, restored = undo.draft.structure.get(Object, field.object_id), undo.restored[field.id]
     assert isinstance(restored, Field)
-    loses_options = {one.id for one in field.options} - {one.id for one in restored.options}
+    loses_options = {option.id for option in field.options} - {option.id for option in restored.options}
     if undo.alters(field, "type", "currency", "deleted"):
         undo.draft.require_all(obj, "read", "update")
     elif loses_options or (restored.unique and not field.unique):
@@ -54,7 +55,10 @@ def _require_for_values(undo: Reversal, field: Field) -> None:
 
 
 def _require_for_links(undo: Reversal, relation: Relation) -> None:
-    """A relation that comes or goes with one of its objects has no links, as that object must be empty."""
+    """Require the rights over the relation's links.
+
+    A relation that comes or goes with one of its objects has none, because that object must be empty.
+    """
     ends = [undo.draft.structure.get(Object, side.near_id) for side in relation.sides]
     restored = undo.restored[relation.id]
     assert isinstance(restored, Relation)

@@ -35,10 +35,12 @@ def month_named(name: str) -> Month | None:
 
 @cache
 def weekdays() -> dict[str, int]:
-    """By folded name. Monday is 0."""
+    """Return the number of each weekday by its folded name. Monday is 0."""
     from babel.dates import get_day_names
 
-    tables = (get_day_names(width, locale=one) for one in ("en", "ar") for width in ("wide", "abbreviated"))
+    tables = (
+        get_day_names(width, locale=locale) for locale in ("en", "ar") for width in ("wide", "abbreviated")
+    )
     return {fold(name): number for table in tables for number, name in table.items()}
 
 
@@ -62,7 +64,7 @@ def hijri_month_name(number: int, language: Language) -> str:
 
 
 def next_date(month: Month, day: int, today: date) -> tuple[int, date]:
-    """The first such day from today on, after its year in the month's own calendar."""
+    """Return the year, in the month's own calendar, and the date of the first such day from today on."""
     from hijridate import Gregorian
 
     first = Gregorian.fromdate(today).to_hijri().year if month.hijri else today.year

@@ -63,6 +63,7 @@ class Spelling(NamedTuple):
 
 
 def read_date(text: str, conventions: Conventions) -> date:
+    """Read a day. A time other than midnight is refused, because it would be lost."""
     day, clock = split(text)
     if clock and _time(clock).replace(tzinfo=None) != time():
         raise BadValue(_("has a time of day, which a date field cannot hold"))
@@ -70,7 +71,7 @@ def read_date(text: str, conventions: Conventions) -> date:
 
 
 def read_datetime(text: str, conventions: Conventions) -> datetime:
-    """In UTC. A time with no offset is the user's own; a bare date is its first moment."""
+    """Read a moment, and return it in UTC. A time with no offset is the user's, and a bare date is its start."""
     day, clock = split(text)
     moment = datetime.combine(_day(day, conventions), _time(clock) if clock else time())
     moment = moment.replace(tzinfo=moment.tzinfo or conventions.now.tzinfo)
@@ -82,7 +83,7 @@ def read_datetime(text: str, conventions: Conventions) -> datetime:
 
 
 def split(text: str) -> tuple[str, re.Match[str] | None]:
-    """The folded day, and the clock that follows it, if any."""
+    """Split text into its folded day and the time that follows, if any."""
     text = fold(text)
     clock = _CLOCK.fullmatch(text) if len(text) <= _LONGEST else None
     if clock and (clock["minute"] or clock["am"] or clock["pm"]):
@@ -91,7 +92,7 @@ def split(text: str) -> tuple[str, re.Match[str] | None]:
 
 
 def spelling(day: str) -> Spelling | None:
-    """None if this folded text is not written like a date."""
+    """Return the ways to read this folded text as a date, or None if it is not written like one."""
     if len(day) > _LONGEST or not re.search(r"\d", day):
         return None
     weekday = None
@@ -134,7 +135,7 @@ def _day(text: str, conventions: Conventions) -> date:
         raise BadValue(_("is not a date such as 2026-03-25, nor a time such as 2026-03-25 14:30"))
     order = conventions.date_order or ("dmy" if spelled.hijri else None)  # no one puts a Hijri month first
     days, faults = set(), []
-    for digits in (one for its, one in spelled.readings.items() if not its or order in (None, its)):
+    for digits in (reading for its, reading in spelled.readings.items() if not its or order in (None, its)):
         try:
             days.add(_calendar_day(*digits, spelled, conventions))
         except BadValue as fault:
@@ -148,7 +149,7 @@ def _day(text: str, conventions: Conventions) -> date:
 
 
 def _refuse_if_yearless(text: str, today: date) -> None:
-    """The year is not guessed, but the refusal offers the next one, so that nobody converts a date by hand."""
+    """Refuse a date with no year, and offer its next occurrence, so that nobody converts it by hand."""
     for pattern in _YEARLESS if len(text) <= _LONGEST else []:
         found = pattern.fullmatch(_ORDINAL.sub("", text))
         if found and (month := calendars.month_named(found["month"])):

@@ -7,13 +7,13 @@ PREFIX_BYTES = 112  # a longer key would bloat, and at last overflow, the B-tree
 
 
 def text_key(folded: str) -> bytes:
-    """Long text ends in its hash: equality stays exact, and order holds as far as the prefix."""
+    """Return the key of folded text. A long one ends in its hash, so equality is exact and order approximate."""
     whole = folded.encode()
     return whole if len(whole) <= PREFIX_BYTES else whole[:PREFIX_BYTES] + hashlib.sha256(whole).digest()[:16]
 
 
 def number_key(number: Decimal) -> bytes:
-    """Sign, magnitude, then digits. A negative has every byte inverted, so that it sorts in reverse."""
+    """Return sign, magnitude, then digits. A negative has every byte inverted, so that it sorts in reverse."""
     if not number:
         return b"\x80"
     digits = bytes(digit + 1 for digit in number.as_tuple().digits).rstrip(b"\x01")

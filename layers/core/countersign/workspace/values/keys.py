@@ -21,17 +21,18 @@ def key(field: Field, item: Any) -> bytes:
 
 
 def prefix_range(folded: str) -> tuple[bytes, bytes]:
-    """Between these lies the key of every text that starts so."""
+    """Return the bounds between which lies the key of every text that starts so."""
     prefix = folded.encode()[:PREFIX_BYTES]
     return prefix, prefix + b"\xff" * 16
 
 
 def unique_hash(stored: Any) -> bytes:
+    """Return the hash by which values count as equal for uniqueness. It ignores only case."""
     return hashlib.sha256(caseless(str(stored)).encode()).digest()[:16]
 
 
 def insert(tx: Tx, entries: Iterable[tuple[Field, int, Any]]) -> None:
-    """Each entry is a field, a record's number and its stored value."""
+    """Write keys. Each entry is a field, a record's number and its stored value."""
     rows = [
         {
             "field_id": field.id,
@@ -54,7 +55,7 @@ def insert(tx: Tx, entries: Iterable[tuple[Field, int, Any]]) -> None:
 
 
 def containing(tx: Tx, fields: list[Field], word: str) -> list[tuple[UUID, int]] | None:
-    """The field and record number of each value that holds the word, from the trigram index.
+    """Return the field and record number of each value that holds the word, from the trigram index.
 
     None where the index is no help: the word has no trigram, or is so common that a scan soon meets it.
     """
@@ -70,7 +71,7 @@ def containing(tx: Tx, fields: list[Field], word: str) -> list[tuple[UUID, int]]
 
 
 def delete(tx: Tx, field: Field, numbers: list[int] | None = None) -> None:
-    """These records' keys for the field, or all of its keys."""
+    """Delete these records' keys for the field, or all of its keys."""
     tx.defer(
         """DELETE FROM workspace.record_key
         WHERE field_id = %(field)s AND (%(all)s OR number = ANY (%(numbers)s::bigint[]))""",

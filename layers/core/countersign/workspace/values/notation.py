@@ -22,7 +22,10 @@ class Cell(NamedTuple):
 
 
 class Notation:
-    """Show it every cell, then ask for its `doubt`. A stated choice leaves nothing to learn."""
+    """Learns a column's notation. Show it every cell with `fits`, then ask for an `ambiguous_cell`.
+
+    A stated choice leaves nothing to learn.
+    """
 
     def __init__(self, field: Field, base: Conventions, stated: str | None = None) -> None:
         convention = values.type_of(field).notation
@@ -40,7 +43,7 @@ class Notation:
         return self._choices[self._possible[0]]
 
     def fits(self, row: int, text: str) -> bool:
-        """False, with nothing learnt, if no choice that is still possible reads it."""
+        """Learn from a cell. Return False, with nothing learnt, if no choice that is still possible reads it."""
         if len(self._choices) == 1 or not text or _SAME_IN_ANY_NOTATION.fullmatch(text):
             return True
         if not (readings := self.readings(text)):
@@ -52,12 +55,13 @@ class Notation:
                 self._disputes.setdefault(pair, Cell(row, text))
         return True
 
-    def doubt(self) -> Cell | None:
-        """A cell that two of the possible choices read differently."""
+    def ambiguous_cell(self) -> Cell | None:
+        """Return a cell that two of the possible choices read differently, if there is one."""
         pairs = combinations(self._possible, 2)
         return next((self._disputes[pair] for pair in pairs if pair in self._disputes), None)
 
     def readings(self, text: str, *, ruled_out_too: bool = False) -> dict[str, Any]:
+        """Return the value of the text under each choice that can read it."""
         readings = {}
         for choice in self._choices if ruled_out_too else self._possible:
             with suppress(BadValue):

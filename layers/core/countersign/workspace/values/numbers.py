@@ -41,7 +41,7 @@ class Spelling(NamedTuple):
 
 
 def read_number(text: str, conventions: Conventions, currency: str | None = None) -> Decimal:
-    """Accepts grouping, Arabic digits and separators, accounting negatives, and a currency or percent sign."""
+    """Read a number, with any grouping, Arabic digits, accounting negative, or currency or percent sign."""
     mark: str = conventions.decimal_mark
     if _SCIENTIFIC.fullmatch(folded := fold(text)) and {".", ","} & set(folded) <= {mark}:
         return Decimal(folded.replace(",", "."))
@@ -58,7 +58,7 @@ def read_number(text: str, conventions: Conventions, currency: str | None = None
 
 
 def spelling(text: str) -> Spelling | None:
-    """None if the text is not written like a number."""
+    """Split text into the parts of a number, or return None if it is not written like one."""
     if len(text) > 4 * MAX_DIGITS or re.search("[²³¹⁰-₉¼-¾⅐-⅞]", text):  # folding would make 10² into 102
         return None
     if not (shape := _SHAPE.fullmatch(_DOTTED_SIGN.sub("", fold(text).translate(_SYMBOLS)))):
@@ -76,12 +76,12 @@ def spelling(text: str) -> Spelling | None:
 
 
 def currencies(unit: str) -> list[str]:
-    """What a sign can mean, its usual meaning first: "$" is USD, and also CAD's "CA$"."""
+    """Return what a sign can mean, its usual meaning first: "$" is USD, and also CAD's "CA$"."""
     return _currency_signs().get(unit, [])
 
 
 def canonical(number: Decimal, currency: str | None = None) -> str:
-    """Plain digits with no needless zeros; money keeps at least its currency's decimals. Never rounded."""
+    """Return plain digits with no needless zeros, never rounded. Money keeps at least its currency's decimals."""
     whole, _mark, fraction = format(number.copy_abs(), "f").partition(".")
     fraction = fraction.rstrip("0")
     if len(whole.lstrip("0") + fraction) > MAX_DIGITS:

@@ -57,7 +57,10 @@ class ViewSummary(BaseModel):
 
 
 def as_query(workspace: Workspace, view: View) -> Query:
-    """A sort that the caller cannot use is dropped. Dropping a filter would show the wrong records."""
+    """Return the view's query. A sort that the caller cannot use is dropped, but such a filter is refused.
+
+    Dropping a filter would show the wrong records.
+    """
     named = summary(workspace, view)
     if not named.usable:
         raise Conflict(
@@ -71,17 +74,18 @@ def as_query(workspace: Workspace, view: View) -> Query:
 
 
 def columns(workspace: Workspace, obj: Object, view: View | None = None) -> list[Column]:
-    """Those that the caller sees, in order."""
+    """Return the columns that the caller sees, in order."""
     available = layouts.available(workspace, obj)
     own = [available[ref] for ref in view.columns if ref in available] if view else []
     return own or [column for column, entry in layouts.table(workspace, obj) if not entry.hidden]
 
 
 def summary(workspace: Workspace, view: View) -> ViewSummary:
+    """Describe the view by names, without the parts that the caller cannot use."""
     obj = workspace.structure.get(Object, view.object_id)
     available = layouts.available(workspace, obj)
-    restored = [saved_filters.restore(workspace, obj, one) for one in view.filters]
-    sorted_by = [(saved_filters.name_of(workspace, obj, [one.ref]), one.direction) for one in view.sort]
+    restored = [saved_filters.restore(workspace, obj, saved) for saved in view.filters]
+    sorted_by = [(saved_filters.name_of(workspace, obj, [sort.ref]), sort.direction) for sort in view.sort]
     return ViewSummary(
         object=obj.name,
         name=view.name,
@@ -125,15 +129,17 @@ def delete(draft: Draft, obj: Object, name: str) -> None:
 def _with_changes(draft: Draft, obj: Object, view: View, given: ViewChanges) -> View:
     changes: dict[str, Any] = given.model_dump(include={"name", "type", "match"}, exclude_none=True)
     if given.name:
-        names.check_free("view", given.name, [one for one in draft.structure.views(obj) if one.id != view.id])
+        names.check_free(
+            "view", given.name, [other for other in draft.structure.views(obj) if other.id != view.id]
+        )
     if given.filters or given.sort:  # what a query would refuse is not saved
         queries.run(draft, obj, Query(filters=given.filters or [], sort=given.sort or [], limit=1))
     if given.filters is not None:
-        changes["filters"] = [saved_filters.save(draft, obj, one) for one in given.filters]
+        changes["filters"] = [saved_filters.save(draft, obj, given_filter) for given_filter in given.filters]
     if given.sort is not None:
         changes["sort"] = [
-            SavedSort(ref=layouts.ref_of(layouts.find(draft, obj, one.field)), direction=one.direction)
-            for one in given.sort
+            SavedSort(ref=layouts.ref_of(layouts.find(draft, obj, sort.field)), direction=sort.direction)
+            for sort in given.sort
         ]
     if given.columns is not None:
         changes["columns"] = layouts.find_each(draft, obj, given.columns)
@@ -149,7 +155,7 @@ def _with_changes(draft: Draft, obj: Object, view: View, given: ViewChanges) -> 
 
 
 def _lanes(draft: Draft, obj: Object, name: str | None) -> Ref:
-    """With no name, the object's only select field."""
+    """Find the field that groups a kanban. With no name, it is the object's only select field."""
     selects: list[Field] = [field for field in draft.fields(obj) if type_of(field).makes_lanes]
     named = layouts.find(draft, obj, name) if name else None
     fitting = [field for field in selects if named in (None, field)]

@@ -36,13 +36,13 @@ def ref_of(column: Column) -> Ref:
 
 
 def available(workspace: Workspace, obj: Object) -> dict[Ref, Column]:
-    """The columns that are turned on and that the caller may read."""
+    """Return the columns that are turned on and that the caller may read."""
     columns: list[Column] = [*workspace.fields(obj), *workspace.sides(obj), *SYSTEM_FIELDS]
     return {ref_of(column): column for column in columns}
 
 
 def path(workspace: Workspace, obj: Object, name: str) -> list[Column]:
-    """One column, or a relation and then a column of its far object."""
+    """Return one column, or a relation and then a column of its far object."""
     return [step for step in filters.path(workspace, obj, name) if step]
 
 
@@ -61,13 +61,13 @@ def find_each(workspace: Workspace, obj: Object, given: list[str]) -> list[Ref]:
 
 
 def table(workspace: Workspace, obj: Object) -> list[tuple[Column, ColumnLayout]]:
-    """In order, hidden columns too."""
+    """Return each column with its layout, in order, hidden columns too."""
     columns = available(workspace, obj)
     return [(columns[ref], entry) for ref, entry in _entries(obj, columns).items() if ref in columns]
 
 
 def require_control(workspace: Workspace, obj: Object) -> None:
-    """Everyone who reads the object shares its views and layout, so a right to one's own records is too little."""
+    """Refuse unless the caller may update every record, because all readers share the views and layout."""
     if workspace.level("update", obj) != "all":
         raise Forbidden(
             "forbidden",
@@ -79,6 +79,7 @@ def require_control(workspace: Workspace, obj: Object) -> None:
 
 
 def configure(draft: Draft, obj: Object, changes: LayoutChanges) -> None:
+    """Reorder, resize, hide or show columns of the object's table."""
     require_control(draft, obj)
     old = _entries(obj, available(draft, obj))
     entries = {ref: old[ref] for ref in [*find_each(draft, obj, changes.order), *old]}
@@ -99,7 +100,7 @@ def configure(draft: Draft, obj: Object, changes: LayoutChanges) -> None:
 
 
 def _entries(obj: Object, columns: dict[Ref, Column]) -> dict[Ref, ColumnLayout]:
-    """An entry outlasts its column, which then has its place again if it comes back."""
+    """Return the layout of every column. An entry outlasts its column, which has its place again if it returns."""
     entries = {entry.ref: entry for entry in obj.layout}
     for ref, column in columns.items():
         entries.setdefault(ref, ColumnLayout(ref=ref, hidden=isinstance(column, SystemField)))

@@ -24,19 +24,21 @@ from countersign.workspace.views.layouts import Column
 
 
 def save(workspace: Workspace, obj: Object, given: Filter) -> SavedFilter:
-    """For a filter that `filters.where` has accepted."""
+    """Return the stored form of a filter that `filters.where` has accepted."""
     path = layouts.path(workspace, obj, given.field)
     refs = tuple(map(layouts.ref_of, path))
     if given.op in NESTING:
         far = _far_object(workspace, obj, refs)
-        return SavedFilter(path=refs, op=given.op, value=[save(workspace, far, one) for one in given.inner])
+        return SavedFilter(
+            path=refs, op=given.op, value=[save(workspace, far, inner) for inner in given.inner]
+        )
     value = None if given.op in ("empty", "not_empty") else given.value
-    stored = _each(value, lambda one: _stored(workspace, path[-1], given.op, one))
+    stored = _each(value, lambda operand: _stored(workspace, path[-1], given.op, operand))
     return SavedFilter(path=refs, op=given.op, value=stored)
 
 
 def restore(workspace: Workspace, obj: Object, saved: SavedFilter) -> Filter | None:
-    """None if any part of it uses something that is turned off, gone, or not the caller's to read."""
+    """Return the filter by names, or None if it uses anything that is turned off, gone or hidden from the caller."""
     with suppress(LookupError):
         return _restored(workspace, obj, saved)
     return None
@@ -61,7 +63,7 @@ def _filter_in_words(workspace: Workspace, obj: Object, saved: SavedFilter) -> s
 
 
 def _comparison_in_words(field: str, op: str, value: str) -> str:
-    """Each sign is part of its message, so that right-to-left layout mirrors it with the sides that it compares."""
+    """Word one comparison. A sign is part of its message, so that right-to-left layout mirrors it."""
     return {
         "eq": _("{field} = {value}", field=field, value=value),
         "ne": _("{field} ≠ {value}", field=field, value=value),
@@ -90,7 +92,7 @@ def _nesting_in_words(relation: str, op: str, filters: str) -> str:
 
 
 def name_of(workspace: Workspace, obj: Object, refs: Sequence[Ref]) -> str | None:
-    """A name that leads back to this very path: a field named Owner hides the system field's first name."""
+    """Return a name that leads back to this very path. A field named Owner hides that system field's first name."""
     try:
         *through, last = _columns(workspace, obj, refs)
     except LookupError:
@@ -108,15 +110,15 @@ def _restored(workspace: Workspace, obj: Object, saved: SavedFilter) -> Filter:
         raise LookupError
     if saved.op in NESTING:
         far = _far_object(workspace, obj, saved.path)
-        value = [_restored(workspace, far, one).model_dump() for one in saved.inner]
+        value = [_restored(workspace, far, inner).model_dump() for inner in saved.inner]
     else:
         column = _columns(workspace, obj, saved.path)[-1]
-        value = _each(saved.value, lambda one: _named(workspace, column, one))
+        value = _each(saved.value, lambda operand: _named(workspace, column, operand))
     return Filter.model_validate({"field": name, "op": saved.op, "value": value})
 
 
 def _far_object(workspace: Workspace, obj: Object, refs: Sequence[Ref]) -> Object:
-    """The object that the filters inside `some` or `none` are about."""
+    """Return the object that the filters inside `some` or `none` are about."""
     [side] = _columns(workspace, obj, refs)
     assert isinstance(side, Side)
     return workspace.far_object(side)
@@ -132,7 +134,7 @@ def _columns(workspace: Workspace, obj: Object, refs: Sequence[Ref]) -> list[Col
 
 def _each(value: Any, convert: Callable[[Any], Any]) -> Any:
     if isinstance(value, list):
-        return [convert(one) for one in value]
+        return [convert(element) for element in value]
     return None if value is None else convert(value)
 
 
@@ -150,7 +152,7 @@ def _stored(workspace: Workspace, column: Column, op: Op, given: Any) -> Any:
 
 
 def _reference(workspace: Workspace, side: Side, given: Any) -> Any:
-    """A title that names one record is kept as its "#42", which outlasts a new title."""
+    """Return "#42" for a title that names one record, because that outlasts a new title."""
     if str(given).startswith("#"):
         return given
     far = workspace.far_object(side)

@@ -11,8 +11,8 @@ from countersign.workspace.drafts import Draft
 from countersign.workspace.structure import Object
 from countersign.workspace.transfer import files
 from countersign.workspace.transfer.imports import columns
+from countersign.workspace.transfer.imports.keep_alive import KeepAlive
 from countersign.workspace.transfer.imports.loading import Loader
-from countersign.workspace.transfer.imports.pulse import Pulse
 from countersign.workspace.transfer.imports.request import Import, bad_row
 from countersign.workspace.transfer.imports.tables import Table
 
@@ -27,6 +27,7 @@ class Counts(NamedTuple):
 
 
 def run(draft: Draft, request: Import) -> Counts:
+    """Import every row, into a new object if there is none of that name."""
     existing = _destination(draft, request)
     source, table = _read(draft, request)
     _check_layout(draft, table)
@@ -53,7 +54,7 @@ def run(draft: Draft, request: Import) -> Counts:
 
 
 def _destination(draft: Draft, request: Import) -> Object | None:
-    """None if it is to be created. Rights come first, so that a refusal costs no parsing."""
+    """Return the object to import into, or None to create it. Rights come first, so a refusal costs no parsing."""
     try:
         obj = draft.object(request.object)
     except NotFound:
@@ -66,12 +67,12 @@ def _destination(draft: Draft, request: Import) -> Object | None:
 
 
 def _read(draft: Draft, request: Import) -> tuple[str, Table]:
-    """The table, after what the card calls its source."""
+    """Return what the card calls the source, and its table."""
     if not (name := request.file):
-        return _("pasted rows"), Table(request.text or "", request, Pulse(draft.tx))
+        return _("pasted rows"), Table(request.text or "", request, KeepAlive(draft.tx))
     reference = draft.pin("file", lambda: str(files.find(draft.tx, draft.caller, name).id))
     file = files.find(draft.tx, draft.caller, reference)
-    return file.name, Table(file.content, request, Pulse(draft.tx))
+    return file.name, Table(file.content, request, KeepAlive(draft.tx))
 
 
 def _check_layout(draft: Draft, table: Table) -> None:

@@ -13,7 +13,7 @@ from countersign.workspace.schema.objects import ObjectSpec
 from countersign.workspace.structure import Field, Object, Side
 from countersign.workspace.system_fields import SystemField, system_field
 from countersign.workspace.transfer.imports import pasted
-from countersign.workspace.transfer.imports.inference import Guess
+from countersign.workspace.transfer.imports.inference import TypeGuess
 from countersign.workspace.transfer.imports.notation import ColumnNotation
 from countersign.workspace.transfer.imports.request import Import, bad_row
 from countersign.workspace.transfer.imports.tables import Heading, Table
@@ -44,7 +44,7 @@ class Columns:
 
 
 def targets(table: Table, request: Import) -> Targets:
-    """The name of what each column goes to, without those that are left out."""
+    """Return the name of what each column goes to, without the columns that are left out."""
     mapped: dict[Heading, str | None] = {}
     for column, target in request.mapping.items():
         if len(found := names.matching(column, table.headings)) != 1:
@@ -56,16 +56,16 @@ def targets(table: Table, request: Import) -> Targets:
             )
             raise Invalid("invalid_file", message, column=column)
         mapped[found[0]] = target
-    for heading in (one for one in table.headings if one not in mapped):
-        doubt = heading.doubt
-        if not doubt and len(heading.name) > MAX_NAME:
-            doubt = _(
+    for heading in (heading for heading in table.headings if heading not in mapped):
+        fault = heading.fault
+        if not fault and len(heading.name) > MAX_NAME:
+            fault = _(
                 "The column {column} has a name of over {limit} characters.",
                 column=names.quoted(heading.name),
                 limit=MAX_NAME,
             )
-        if doubt:
-            raise Invalid("invalid_file", doubt, column=heading.name).advising(
+        if fault:
+            raise Invalid("invalid_file", fault, column=heading.name).advising(
                 "Map it to a field or to null, or pass header_row if the header is elsewhere."
             )
     kept = {heading: name for heading in table.headings if (name := mapped.get(heading, heading.name))}
@@ -76,13 +76,18 @@ def targets(table: Table, request: Import) -> Targets:
 
 
 def create_object(draft: Draft, table: Table, request: Import, wanted: Targets) -> Object:
-    """A column is the records' owner only if the mapping says so: a file's "Owner" may be a landlord."""
+    """Create an object with a field for each column, whose type is inferred from its cells.
+
+    A column is the records' owner only if the mapping says so, because a file's "Owner" may be a landlord.
+    """
     draft.caller.require("object.create")
     mapped = set(request.mapping.values())
-    kept = {one.index: name for one, name in wanted.items() if not (name in mapped and _is_owner(name))}
+    kept = {
+        heading.index: name for heading, name in wanted.items() if not (name in mapped and _is_owner(name))
+    }
     if not kept:
         raise Invalid("invalid_file", _("A new object needs a column besides the owner."))
-    guesses = {index: Guess(draft, name, is_title=index == min(kept)) for index, name in kept.items()}
+    guesses = {index: TypeGuess(draft, name, is_title=index == min(kept)) for index, name in kept.items()}
     for batch in table.batches():
         for index, guess in guesses.items():
             for _row, cells in batch:
@@ -92,6 +97,7 @@ def create_object(draft: Draft, table: Table, request: Import, wanted: Targets) 
 
 
 def resolve(draft: Draft, obj: Object, table: Table, request: Import, wanted: Targets) -> Columns:
+    """Find the field, relation or owner for each column, and settle how its dates and numbers are written."""
     if request.text and not request.mapping:
         _check_header(draft, obj, table)
     found: dict[Field | Side | SystemField, Heading] = {}
@@ -119,7 +125,9 @@ def resolve(draft: Draft, obj: Object, table: Table, request: Import, wanted: Ta
     return Columns(
         fields=[FieldColumn(index, field, notation.settle()) for index, field, notation in notations],
         sides={heading.index: side for side, heading in found.items() if isinstance(side, Side)},
-        owner=next((heading.index for one, heading in found.items() if isinstance(one, SystemField)), None),
+        owner=next(
+            (heading.index for target, heading in found.items() if isinstance(target, SystemField)), None
+        ),
     )
 
 
@@ -128,7 +136,7 @@ def _is_owner(name: str) -> bool:
 
 
 def _check_header(draft: Draft, obj: Object, table: Table) -> None:
-    """Pasted rows often lack one. Advice to map the columns would then lose the first record."""
+    """Refuse pasted rows that seem to lack a header. Advice to map the columns would lose the first record."""
     if not any(_find(draft, obj, heading.name) for heading in table.headings):
         choices = _choices(draft, obj)
         fault = _(

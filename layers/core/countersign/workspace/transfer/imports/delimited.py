@@ -21,14 +21,14 @@ _DECLARED = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 
 
 def rows(content: bytes, encoding: str) -> Iterator[list[str]]:
-    """Empty ones too, so that their numbers are those that a spreadsheet shows."""
+    """Yield every row, empty ones too, so that their numbers are those that a spreadsheet shows."""
     lines = _lines(content, encoding)
     sample = list(islice(lines, SAMPLE_LINES)) or [""]
     sample[0] = sample[0].removeprefix("\ufeff")
     if declared := _DECLARED.fullmatch(sample[0]):
         delimiter, sample = declared[1], sample[1:]
     else:
-        best = max(DELIMITERS, key=lambda one: _agreeing_rows(sample, one))
+        best = max(DELIMITERS, key=lambda candidate: _agreeing_rows(sample, candidate))
         delimiter = best if _agreeing_rows(sample, best) > 1 else ","
     count = 0
     try:
@@ -62,7 +62,7 @@ def _reader(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
 
 
 def _agreeing_rows(sample: list[str], delimiter: str) -> int:
-    """How many rows this delimiter splits into the same number of cells."""
+    """Return how many rows this delimiter splits into the same number of cells."""
     widths: Counter[int] = Counter()
     with suppress(csv.Error):
         for cells in _reader(sample, delimiter):

@@ -22,7 +22,9 @@ _VERSION = re.compile(r"\d\.\d+\.\d\d|\d+\.\d\.\d\d")
 _PLAIN_CODES = re.compile("USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SAR|AED|KWD|QAR|BHD|OMR|JOD|EGP")
 
 
-class Guess:
+class TypeGuess:
+    """Infers one column's type. Show it every cell with `see`, then ask for its `spec`."""
+
     def __init__(self, draft: Draft, name: str, *, is_title: bool) -> None:
         self._draft, self._name = draft, name
         allowed = (field_type for field_type in TYPES.values() if field_type.can_identify or not is_title)
@@ -109,7 +111,7 @@ class Guess:
 
 
 def _is_dotted(digits: str) -> bool:
-    """1.234.567 is an amount; 10.20.30, 192.168.100.200 and 555.123.4567 are not."""
+    """Return whether dots group an amount, as in 1.234.567 but not 10.20.30, 192.168.100.200 or 555.123.4567."""
     return bool(re.fullmatch(r"\d{1,3}\.\d{3}\.\d{3}", digits))
 
 

@@ -10,7 +10,7 @@ from countersign.workspace import names, records, storage
 from countersign.workspace.drafts import Draft
 from countersign.workspace.storage import DuplicateValue, Record, sizes
 from countersign.workspace.structure import Field, Object
-from countersign.workspace.transfer.imports import linking, lookups
+from countersign.workspace.transfer.imports import lookups, row_links
 from countersign.workspace.transfer.imports.columns import Columns
 from countersign.workspace.transfer.imports.request import bad_row, in_row
 from countersign.workspace.transfer.imports.tables import Row
@@ -39,7 +39,9 @@ class Loader:
         matches = self._matches(self._key, parsed) if self._key else {}
         self._matched |= {row: record.id for row, record in matches.items()}
         self._draft.depend_on([(record.id, record.version) for record in matches.values()])
-        measured = sizes.of_records(self._draft.tx, [one.id for one in matches.values()]) if matches else {}
+        measured = (
+            sizes.of_records(self._draft.tx, [record.id for record in matches.values()]) if matches else {}
+        )
         for rows in sizes.in_batches(parsed, lambda row: measured[matches[row].id] if row in matches else 0):
             self._store({row: parsed[row] for row in rows})
 
@@ -61,11 +63,11 @@ class Loader:
                 self._show(row, old, new)
 
     def link(self, batch: list[Row]) -> None:
-        """After every row is stored, since one may name a record that a later row creates."""
+        """Link a batch's records. Call it after every row is stored, since one may name a record of a later row."""
         matched = {self._matched[row] for row, _cells in batch if row in self._matched}
         for index, side in self._columns.sides.items():
             cells = [(row, self._record_id(row), cells[index]) for row, cells in batch if cells[index]]
-            self.updated |= linking.link(self._draft, side, cells) & matched
+            self.updated |= row_links.link(self._draft, side, cells) & matched
 
     def _record_id(self, row: int) -> UUID:
         return self._matched.get(row) or self._draft.new_id("row", row)
@@ -84,7 +86,7 @@ class Loader:
         return field
 
     def _state(self, row: int, cells: list[str]) -> dict[str, Any]:
-        """Without what is blank, which therefore changes nothing."""
+        """Parse a row into a record's state. A blank cell is left out, and so changes nothing."""
         with in_row(row):
             state = {column.field.key: column.parse(cells) for column in self._columns.fields}
             if self._columns.owner is not None and (name := cells[self._columns.owner]):
@@ -139,14 +141,18 @@ class Loader:
         self._draft.show(label, self._summary(old, new) if old else None, self._summary(new, old))
 
     def _summary(self, record: Record, other: Record | None) -> str:
-        """The values in which it differs from the other."""
+        """Describe the values in which the record differs from the other."""
         fields = [column.field for column in self._columns.fields]
-        differing = [one for one in fields if record.data.get(one.key) != (other and other.data.get(one.key))]
+        differing = [
+            field for field in fields if record.data.get(field.key) != (other and other.data.get(field.key))
+        ]
         shown = records.shown_values(self._draft, differing[:SAMPLE_FIELDS], record)
         if record.owner_id != (other.owner_id if other else self._draft.caller.id):
             shown[self._draft.translate(_("Owner"))] = self._draft.members[record.owner_id].name
         currencies = {
-            one.name: f" {one.currency}" for one in fields if one.currency and one.key in record.data
+            field.name: f" {field.currency}"
+            for field in fields
+            if field.currency and field.key in record.data
         }
         facts = [f"{name}: {_brief(value)}{currencies.get(name, '')}" for name, value in shown.items()]
         return "; ".join([record.reference] * bool(other) + facts)

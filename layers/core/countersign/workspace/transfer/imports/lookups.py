@@ -17,11 +17,11 @@ from countersign.workspace.values import keys, type_of
 def by_value(
     draft: Draft, obj: Object, field: Field, stored: Collection[Any], *, lock: bool = True
 ) -> dict[bytes, list[Record]]:
-    """Under each value's key, which folds text. The records' other long values are cut."""
+    """Return the records that hold these values, under each value's key. Their other long values are cut."""
     rows = draft.tx.rows(
         "SELECT number FROM workspace.record_key WHERE field_id = %(field)s AND key = ANY (%(keys)s::bytea[])",
         field=field.id,
-        keys=[keys.key(field, one) for one in stored],
+        keys=[keys.key(field, value) for value in stored],
     )
     found = defaultdict(list)
     for record in _by_number(
@@ -33,7 +33,7 @@ def by_value(
 
 
 def by_name(draft: Draft, obj: Object, names: Collection[str]) -> dict[str, list[Record]]:
-    """A name is "#42" or a whole title. A title spelled just so wins over those that fold to the same.
+    """Return the records that each "#42" or whole title names. An exact spelling wins over a folded one.
 
     They are not locked here, because linking locks them no more than it must.
     """
@@ -57,7 +57,7 @@ def by_name(draft: Draft, obj: Object, names: Collection[str]) -> dict[str, list
 
 
 def spelled_so(field: Field, stored: Any, alike: list[Record]) -> list[Record]:
-    """Equal as uniqueness counts it."""
+    """Return the records whose value is equal to this one, as uniqueness counts it."""
     return [record for record in alike if caseless(str(record.data[field.key])) == caseless(str(stored))]
 
 

@@ -10,7 +10,7 @@ from countersign.workspace.values.notation import Notation
 
 
 class ColumnNotation:
-    """Show it every cell, then `settle`."""
+    """Learns how one column writes dates or numbers. Show it every cell with `see`, then call `settle`."""
 
     def __init__(self, column: str, field: Field, request: Import, base: Conventions) -> None:
         self._column, self._field, self._argument = column, field, values.type_of(field).notation
@@ -46,7 +46,7 @@ class ColumnNotation:
 
     def settle(self) -> Conventions:
         """Return the conventions that read the whole column, or ask which is meant if several do."""
-        if cell := self._notation.doubt():
+        if cell := self._notation.ambiguous_cell():
             readings = self._notation.readings(cell.text)
             column, value = self._column, names.quoted(cell.text)
             meanings = joined(dict.fromkeys(readings.values()), _(" or "))

@@ -15,7 +15,7 @@ from countersign.workspace import names, storage
 from countersign.workspace.concurrency import progress
 from countersign.workspace.limits import MAX_FIELDS, MAX_FILE_BYTES, MAX_ROWS, check_limit
 from countersign.workspace.transfer.imports import delimited, pasted, workbooks
-from countersign.workspace.transfer.imports.pulse import Pulse
+from countersign.workspace.transfer.imports.keep_alive import KeepAlive
 from countersign.workspace.transfer.imports.request import Import, bad_row, in_row
 
 Row = tuple[int, list[str]]
@@ -34,15 +34,15 @@ _UNIT = re.compile(r"\W+|[(\[]\D+[)\]]")
 class Heading:
     index: int
     name: str
-    doubt: str | None = None  # a message that says why its name was made up
+    fault: str | None = None  # a message that says why its name was made up
 
 
 class Table:
-    def __init__(self, content: bytes | str, request: Import, pulse: Pulse) -> None:
+    def __init__(self, content: bytes | str, request: Import, keep_alive: KeepAlive) -> None:
         """The content is a file's bytes, or pasted text."""
         workbook = isinstance(content, bytes) and workbooks.is_workbook(content)
-        cells = pasted.rows(content) if isinstance(content, str) else _file_rows(content, request, pulse)
-        self._pulse = pulse
+        cells = pasted.rows(content) if isinstance(content, str) else _file_rows(content, request, keep_alive)
+        self._keep_alive = keep_alive
         self._batches: list[bytes] = []
         self._used: dict[int, int] = {}  # each column that has a value, with the first such row
         self.count = self._characters = 0
@@ -60,16 +60,16 @@ class Table:
         self.size = progress.Size(self.count, self.count * len(self.headings), self._characters)
 
     def batches(self) -> Iterator[list[Row]]:
-        """Every row has a cell for every heading."""
+        """Yield the rows a batch at a time, each with a cell for every heading."""
         width = self.headings[-1].index + 1
         for packed in self._batches:
-            self._pulse()
+            self._keep_alive()
             rows: list[Row] = pickle.loads(zlib.decompress(packed))
             yield [(number, cells + [""] * (width - len(cells))) for number, cells in rows]
 
     def _filled(self, rows: Iterable[list[str]]) -> Iterator[Row]:
         for number, cells in enumerate(rows, 1):
-            self._pulse()
+            self._keep_alive()
             if not (whole := "".join(cells)).strip():
                 continue
             with in_row(number):
@@ -120,26 +120,26 @@ class Table:
             seen[caseless(name)] += 1
             if not name:
                 made_up = f"Column {index + 1}"
-                doubt = _(
+                fault = _(
                     "The column {column} has a value in row {row} but no name in row {header_row} (is the "
                     "header merged?).",
                     column=names.quoted(made_up),
                     row=self._used[index],
                     header_row=self.header_row,
                 )
-                headings.append(Heading(index, made_up, doubt))
+                headings.append(Heading(index, made_up, fault))
             elif (count := seen[caseless(name)]) > 1:
                 made_up = f"{name} ({count})"
-                doubt = _(
+                fault = _(
                     "The column {column} repeats the name of an earlier one.", column=names.quoted(made_up)
                 )
-                headings.append(Heading(index, made_up, doubt))
+                headings.append(Heading(index, made_up, fault))
             else:
                 headings.append(Heading(index, name))
         return headings
 
 
-def _file_rows(content: bytes, request: Import, pulse: Pulse) -> Iterable[list[str]]:
+def _file_rows(content: bytes, request: Import, keep_alive: KeepAlive) -> Iterable[list[str]]:
     check_limit(len(content), MAX_FILE_BYTES, _("bytes in a file"))
     workbook = workbooks.is_workbook(content)
     if len(content) > QUICK_BYTES:  # an estimate, since counting is itself long work
@@ -147,7 +147,7 @@ def _file_rows(content: bytes, request: Import, pulse: Pulse) -> Iterable[list[s
         progress.expect(progress.Size(min(estimate, MAX_ROWS), bytes=len(content)))
         progress.report(0, min(estimate, MAX_ROWS))
     return (
-        workbooks.rows(content, request.sheet, pulse)
+        workbooks.rows(content, request.sheet, keep_alive)
         if workbook
         else delimited.rows(content, request.encoding)
     )
@@ -169,7 +169,10 @@ def _one_batch(rows: Iterator[Row], width: int) -> Iterator[Row]:
 
 
 def _header_position(top: list[Row], request: Import) -> int:
-    """Titles and notes come first. They fill at most half of the columns, or stand apart and fill fewer."""
+    """Return the place of the header among the first rows.
+
+    Titles and notes may come before it. They fill at most half of the columns, or stand apart and fill fewer.
+    """
     if not top:
         raise (
             _too_short(_("The text is empty."))

@@ -37,12 +37,12 @@ class Number(str):
 class _Source(io.BytesIO):
     """Calls back as it is read, since openpyxl offers no other break in its work."""
 
-    def __init__(self, content: bytes, pulse: Callable[[], None]) -> None:
+    def __init__(self, content: bytes, keep_alive: Callable[[], None]) -> None:
         super().__init__(content)
-        self._pulse = pulse
+        self._keep_alive = keep_alive
 
     def read(self, size: int | None = -1, /) -> bytes:
-        self._pulse()
+        self._keep_alive()
         return super().read(size)
 
 
@@ -54,10 +54,10 @@ def is_workbook(content: bytes) -> bool:
     return content.startswith(b"PK\x03\x04")
 
 
-def rows(content: bytes, sheet: str | None, pulse: Callable[[], None]) -> Iterator[list[str]]:
+def rows(content: bytes, sheet: str | None, keep_alive: Callable[[], None]) -> Iterator[list[str]]:
     try:
         _check_size(content)
-        yield from _rows(content, sheet, pulse)
+        yield from _rows(content, sheet, keep_alive)
     except (Problem, psycopg.Error):
         raise
     except Exception:  # openpyxl has no error of its own for a damaged file
@@ -74,11 +74,11 @@ def _check_size(content: bytes) -> None:
             check_limit(part.file_size, MAX_OTHER_PART_BYTES, _("bytes of styles or settings in a workbook"))
 
 
-def _rows(content: bytes, name: str | None, pulse: Callable[[], None]) -> Iterator[list[str]]:
-    sheet = _choose(_sheets(_Source(content, pulse), results=True), name)
+def _rows(content: bytes, name: str | None, keep_alive: Callable[[], None]) -> Iterator[list[str]]:
+    sheet = _choose(_sheets(_Source(content, keep_alive), results=True), name)
     blanks: dict[int, int] = {}  # by row, a bit for each cell that exists and holds nothing
     for number, cells in enumerate(sheet.iter_rows(), 1):
-        pulse()
+        keep_alive()
         check_limit(number, SHEET_ROWS, _("rows in a sheet"))
         for cell in cells:
             if cell.value is None and cell.data_type == "n" and hasattr(cell, "column"):
@@ -87,7 +87,7 @@ def _rows(content: bytes, name: str | None, pulse: Callable[[], None]) -> Iterat
     if blanks:
         title = sheet.title
         del sheet
-        _refuse_uncomputed(_choose(_sheets(_Source(content, pulse), results=False), title), blanks)
+        _refuse_uncomputed(_choose(_sheets(_Source(content, keep_alive), results=False), title), blanks)
 
 
 def _refuse_uncomputed(sheet: Any, blanks: dict[int, int]) -> None:
@@ -116,11 +116,13 @@ def _sheets(source: _Source, *, results: bool) -> list[Any]:
 
 def _choose(sheets: list[Any], name: str | None) -> Any:
     if name is None:
-        found = [one for one in sheets if one.sheet_state == "visible" and _has_values(one)] or sheets[:1]
+        found = [
+            sheet for sheet in sheets if sheet.sheet_state == "visible" and _has_values(sheet)
+        ] or sheets[:1]
     else:
-        found = [one for one in sheets if fold(one.title) == fold(name)]
+        found = [sheet for sheet in sheets if fold(sheet.title) == fold(name)]
     if len(found) != 1:
-        titles = [one.title for one in found or sheets]
+        titles = [sheet.title for sheet in found or sheets]
         if found:
             message = _(
                 "The workbook has several sheets. Choose one of: {sheets}.", sheets=names.listing(titles)

@@ -16,7 +16,10 @@ Cell = tuple[int, UUID, str]  # a row's number, its record and its text
 
 
 def link(draft: Draft, side: Side, cells: list[Cell]) -> set[UUID]:
-    """A single link is replaced; where there may be several, these are added. Returns whose links changed."""
+    """Link each row's record to those that its cell names, and return the records whose links changed.
+
+    A single link is replaced. Where there may be several, these are added.
+    """
     wanted = _pairs(draft, side, cells)
     near_ids = {near for near, _far in wanted}
     existing = set(links.of(draft.tx, side, near_ids))
@@ -39,7 +42,7 @@ def _require_far_ends(draft: Draft, side: Side, ids: set[UUID]) -> None:
     far = draft.far_object(side)
     if ids and not draft.may_all("update", far):
         records = storage.load(draft.tx, far, list(ids), brief=True)
-        draft.require_far_end(side, [one.owner_id for one in records])
+        draft.require_far_end(side, [record.owner_id for record in records])
 
 
 def _pairs(draft: Draft, side: Side, cells: list[Cell]) -> dict[Pair, int]:
@@ -77,13 +80,13 @@ def _pairs(draft: Draft, side: Side, cells: list[Cell]) -> dict[Pair, int]:
 
 
 def _split(text: str) -> list[str]:
-    """Titles often hold commas, so those separate only where nothing else does."""
+    """Split a cell into titles. Titles often hold commas, so those separate only where nothing else does."""
     parts = re.split("[;؛|\n]" if re.search("[;؛|\n]", text) else "[,،]", text)
     return [part.strip() for part in parts if part.strip()]
 
 
 def _check_room(draft: Draft, side: Side, new: dict[Pair, int]) -> None:
-    """`links.add` would refuse too, but could not name the row."""
+    """Refuse a second link where only one fits. `links.add` would refuse too, but could not name the row."""
     if side.many:
         return
     taken = {near for near, _far in links.of(draft.tx, side, {near for near, _far in new})}

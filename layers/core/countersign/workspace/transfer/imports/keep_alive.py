@@ -7,8 +7,8 @@ from countersign.db import Tx
 INTERVAL_SECONDS = 1
 
 
-class Pulse:
-    """Call it often while working without the database."""
+class KeepAlive:
+    """Keeps a transaction from going idle. Call it often while working without the database."""
 
     def __init__(self, tx: Tx) -> None:
         self._tx = tx
