@@ -28,8 +28,6 @@ SAMPLE = 20  # items of each kind that stand for a large change
 
 
 class Difference(BaseModel):
-    """One row of a card."""
-
     field: str
     before: Any = None
     after: Any = None
@@ -37,8 +35,6 @@ class Difference(BaseModel):
 
 
 class Preview(BaseModel):
-    """What a card shows of a write."""
-
     changes: list[Difference] = []
     affected_records: int = 0
     warnings: list[str] = []

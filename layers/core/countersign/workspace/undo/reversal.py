@@ -51,12 +51,11 @@ class Reversal:
     def __init__(self, draft: Draft, change: Change, *, keeps_edited: bool) -> None:
         self.draft = draft
         self.change = change
-        self.keeps_edited = (
-            keeps_edited  # an import's undo leaves what was edited since, where another would refuse
-        )
+        # An import's undo leaves what was edited since, where another would refuse.
+        self.keeps_edited = keeps_edited
         self.kept: set[UUID] = set()
         self.spared: set[UUID] = set()  # an import's records whose links were edited since, deleted ones too
-        self.deleted_or_restored: set[UUID] = set()  # records that it deletes or brings back
+        self.deleted_or_restored: set[UUID] = set()  # of records
         self.found = dict(draft.structure.by_id)
         self.items: dict[UUID, Item] = {
             item.entity_id: item for batch in log.items(draft.tx, change, KINDS) for item in batch
