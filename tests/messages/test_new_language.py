@@ -47,7 +47,7 @@ def test_a_new_language_is_one_file_and_one_line(tmp_path):
         by_the_database = refusal(admin.chat, "how many deals")
         assert (by_the_database.code, by_the_database.message[0]) == ("agent_stopped", "‹")
 
-        page = html.unescape(HTTP.get(f"{admin.http_url}/console").text)
+        page = html.unescape(HTTP.get(f"{admin.http_url}/").text)
         assert '"code": "eo"' in page
         version = re.search(r'"/console/(\w+)/', page)[1]
         console = HTTP.get(f"{admin.http_url}/console/{version}/messages/eo.json").json()
