@@ -75,7 +75,7 @@ def follow(browser, folder, picture):
 
         (folder / ".venv").symlink_to(sys.prefix)
         printed = in_terminal(add_field + count_as_sales, folder)
-        assert "2" in printed.strip().splitlines()[-1], printed
+        assert "  2 records." in printed.splitlines(), printed
         console.go("Deals")
         page.reload()
         expect(console.main.get_by_role("columnheader", name="Budget")).to_be_visible()
