@@ -33,7 +33,7 @@ def test_a_proposal_is_previewed_approved_once_explained_and_undone(crm, invocat
     before = amounts(crm)
     paused = propose("admin", set_amount(7), new_deal())
     [update, _] = paused["confirmation"]["writes"]
-    assert (update["preview"]["changes"][0]["after"], amounts(crm)) == ("7", before)
+    assert (update["preview"]["changes"][0]["after"], amounts(crm)) == ("7.00", before)
     assert [card["task_id"] for card in crm.admin.get("/approvals")["items"]] == [paused["task_id"]]
     assert crm.admin.get("/ai-v2/conversations")["items"] == []
 
