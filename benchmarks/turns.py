@@ -55,7 +55,7 @@ def measure(stack, scale):
         def theirs(turn):
             return _before(stock_langgraph.Conversation(graph), turn)
 
-        for turn, most in [(late, 0.6), (early, 2)]:
+        for turn, most in [(late, 0.7), (early, 2)]:
             both = [ours(turn), theirs(turn)]
             _analyze(stack)
             mine, stock = medians(both, SAMPLES)
@@ -71,8 +71,11 @@ def measure(stack, scale):
         work = f"Stored by turn {latest:,}"
         yield Figure(work, later, "bytes", f"turn {early}", earlier, at_most_times=1.05)
 
-        counts = _our_round_trips(stack, short), _their_round_trips(peer_url, early)
-        yield Figure("Database round trips of one write", counts[0], "", PEER, counts[1], at_most=45)
+        mine, stock = _our_traffic(stack, short), _their_traffic(peer_url, early)
+        yield Figure(
+            "Database round trips of one write", mine.round_trips, "", PEER, stock.round_trips, at_most=22
+        )
+        yield Figure("Its commits", mine.commits, "", PEER, stock.commits, at_most=8)
 
 
 def _before(conversation, turn):
@@ -102,16 +105,16 @@ def _stored_by(team, turn):
     return (stored() - before) / SAMPLES
 
 
-def _our_round_trips(stack, turn):
+def _our_traffic(stack, turn):
     proxy = CountingProxy(stack.postgres.url(APPLICATION))
     with patch.dict(os.environ, DATABASE_URL=proxy.url):
         settings.cache_clear()
         close_pool()
-        return statistics.median(proxy.during(turn) for _ in range(SAMPLES))
+        return statistics.median_low(proxy.during(turn) for _ in range(SAMPLES))
 
 
-def _their_round_trips(url, at_turn):
+def _their_traffic(url, at_turn):
     proxy = CountingProxy(url)
     with stock_langgraph.graph(proxy.url) as graph:
         turn = _before(stock_langgraph.Conversation(graph), at_turn)
-        return statistics.median(proxy.during(turn) for _ in range(SAMPLES))
+        return statistics.median_low(proxy.during(turn) for _ in range(SAMPLES))

@@ -140,10 +140,10 @@ def test_tenants_take_turns_however_long_a_backlog_is(team, new_team):
 def test_a_worker_takes_the_next_task_outright_within_the_caps(team):
     limit_skills(team, 1)
     [task, _] = add(team, 2)
-    first = queue.take("first")
+    first, _ = queue.take("first")
     assert (first.id, first.agent, queue.take("second"), take(team, task)) == (task, "units", None, None)
     expire_leases(team)
-    second, state = queue.take("second"), row(team, task)
+    (second, _), state = queue.take("second"), row(team, task)
     assert (second.id, second.expired_leases, state["claim_attempts"]) == (task, 1, 2)
     assert (state["lease_owner"], bool(state["started_at"])) == ("second", True)
     with pytest.raises(Fenced), leases.holding(first):

@@ -6,7 +6,7 @@ The borders move several turns at a time, so that most requests begin as the las
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any, Literal
 
 from countersign.agent.transcript import TurnLog
@@ -38,25 +38,31 @@ def plan(earlier: Mapping[int, TurnLog], most_messages: int) -> Plan:
     """The fullest that fits. Turns before the border get a fixed share of the room, whatever comes after them."""
 
     @cache
-    def size(turn: int, form: Form) -> tuple[int, int]:
-        shown = _in_form(earlier[turn], form)
-        return len(shown), len(as_json(shown))
+    def count(turn: int, form: Form) -> int:
+        log = earlier[turn]
+        return 1 + len(_last_words(log)) if form == "summary" else len(list(log.messages()))
+
+    @cache
+    def characters(turn: int, form: Form) -> int:
+        return len(as_json(_in_form(earlier[turn], form)))
+
+    def fits(turn: int, form: Form) -> bool:
+        return count(turn, form) <= most_messages and characters(turn, form) <= MAX_TURN_CHARACTERS
 
     @cache
     def at_most(turn: int, wanted: Form) -> Form:
         """One long turn is cut down by itself, and does not push out the others."""
-        for form in _FORMS[_FORMS.index(wanted) :]:
-            count, characters = size(turn, form)
-            if count <= most_messages and characters <= MAX_TURN_CHARACTERS:
-                return form
-        return "summary"
+        if wanted == "summary" or fits(turn, "whole"):
+            return wanted
+        return "without_reads" if fits(turn, "without_reads") else "summary"
 
     def first_fitting(plans: Iterable[Plan], share: float = 1) -> Plan:
         for wanted in plans:
             forms = {turn: at_most(turn, form) for turn, form in wanted.items()}
-            sizes = [size(turn, form) for turn, form in forms.items()]
-            count, characters = sum(one[0] for one in sizes), sum(one[1] for one in sizes)
-            if count <= most_messages * share and characters <= MAX_CHARACTERS * share:
+            if (
+                sum(starmap(count, forms.items())) <= most_messages * share
+                and sum(starmap(characters, forms.items())) <= MAX_CHARACTERS * share
+            ):
                 return forms
         return {}
 
@@ -119,8 +125,11 @@ def _summary(log: TurnLog) -> list[Message]:
     )
     outcome = {"changes": changes, "errors": list(errors)[-MAX_SUMMARY_ERRORS:]}
     note = f"\n[What came of this: {as_json(outcome)}]" if changes or errors else ""
-    words = [step.reply.text for step in log.steps[-1:] if step.reply.text.strip()]
     return [
         UserMessage(text=shorten(log.request.text, MAX_SUMMARY_WORDS) + note),
-        *(Reply(text=shorten(text, MAX_SUMMARY_WORDS)) for text in words),
+        *(Reply(text=shorten(text, MAX_SUMMARY_WORDS)) for text in _last_words(log)),
     ]
+
+
+def _last_words(log: TurnLog) -> list[str]:
+    return [step.reply.text for step in log.steps[-1:] if step.reply.text.strip()]

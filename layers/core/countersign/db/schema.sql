@@ -2825,6 +2825,14 @@ BEGIN
     END LOOP;
 END $$;
 
+-- The task that agents.take_next has just leased, with the person whom it runs for.
+CREATE FUNCTION agents.taken_task(OUT task agents.agent_task, OUT caller json)
+RETURNS SETOF record LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY SELECT taken, (SELECT to_json(person) FROM identity.caller(taken.principal_actor_id) person)
+    FROM agents.agent_task taken WHERE id = nullif(current_setting('app.taken_task_id', true), '')::uuid;
+END $$;
+
 -- What the application reads of a task besides its row.
 CREATE FUNCTION agents.task_details(task agents.agent_task, OUT agent text, OUT skill json, OUT timeout_ms integer, OUT too_old boolean)
 RETURNS record LANGUAGE plpgsql STABLE AS $$

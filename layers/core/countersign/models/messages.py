@@ -21,13 +21,13 @@ class UserMessage(BaseModel):
 class ToolCall(BaseModel):
     id: str
     name: str
-    arguments: dict[str, Any] = {}
+    arguments: dict[str, Any] = Field(default_factory=dict)
     fault: str | None = None  # why the arguments could not be read; such a call never runs
     # The provider's own fields, such as Gemini's signature, which it wants back unchanged.
-    extra: dict[str, Any] = Field(default={}, exclude_if=operator.not_)
+    extra: dict[str, Any] = Field(default_factory=dict, exclude_if=operator.not_)
 
 
-class Usage(BaseModel):
+class Usage(BaseModel, frozen=True):
     input_tokens: int = 0  # not counting those read from or written to a cache
     output_tokens: int = 0
     cache_read_tokens: int = 0
@@ -37,8 +37,9 @@ class Usage(BaseModel):
 class Reply(BaseModel):
     role: Literal["assistant"] = "assistant"
     text: str = ""
-    calls: list[ToolCall] = []
-    reasoning: list[dict[str, Any]] = []  # the provider's own blocks, which it wants back unchanged
+    calls: list[ToolCall] = Field(default_factory=list)
+    # The provider's own blocks, which it wants back unchanged.
+    reasoning: list[dict[str, Any]] = Field(default_factory=list)
     usage: Usage = Usage()
     model: str = ""
     prefix: str = Field(

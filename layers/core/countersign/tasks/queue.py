@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 
-from countersign import tasks
 from countersign.db import Row, transaction
 from countersign.logs import count, isolated, logger
 from countersign.settings import settings
@@ -23,11 +22,14 @@ def claim(most: int) -> list[RunEvent]:
     ]
 
 
-def take(worker: str) -> Task | Job | None:
-    """The next task, leased to this worker with no offer between. None when no task may start."""
+def take(worker: str) -> tuple[Task | Job, Row | None] | None:
+    """Lease the next task to this worker, with no offer between. Returns None when no task may start.
+
+    With a job comes the row of its caller, which is all that a job starts from.
+    """
     while row := _take_row(worker):
         if task := leases.read_or_discard(row):
-            return task
+            return task, row["caller"] if isinstance(task, Job) else None
     return None
 
 
@@ -37,8 +39,7 @@ def _take_row(worker: str) -> Row | None:
             "SELECT * FROM agents.take_next(%(worker)s, %(lease)s)", worker=worker, lease=_lease()
         )
         taken = tx.later(
-            f"""SELECT * FROM {tasks.TABLE}
-            WHERE id = nullif(current_setting('app.taken_task_id', true), '')::uuid"""
+            "SELECT (task).*, details.*, caller FROM agents.taken_task(), agents.task_details(task) details"
         )
     _report(outcomes.get())
     return next(iter(taken.get()), None)

@@ -14,7 +14,7 @@ from countersign import tasks
 from countersign.agent import registry
 from countersign.approvals import short_work
 from countersign.db import Tx, as_json, transaction
-from countersign.identity.callers import Caller, load_caller
+from countersign.identity.callers import Caller, active_caller, load_caller
 from countersign.messages import Language
 from countersign.tasks import Job, Progress, invocations, leases, transitions
 from countersign.worker import direct, waits
@@ -68,7 +68,8 @@ def run(job: Job, attempt: Attempt) -> None:
     given = _Input(**job.input)
     with transaction(job.tenant_id) as tx, progress.watching(_recorder(job)):
         tx.defer("SET LOCAL idle_in_transaction_session_timeout = %(most)s", most=MAX_IDLE)
-        result = given.work.perform(tx, load_caller(tx, job.principal_actor_id).speaking(given.language))
+        caller = active_caller(attempt.state) if attempt.state else load_caller(tx, job.principal_actor_id)
+        result = given.work.perform(tx, caller.speaking(given.language))
         long_work.check_history(tx)
         leases.fence(tx, job)
         transitions.end(tx, job.id, "completed", result=result)

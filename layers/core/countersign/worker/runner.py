@@ -28,7 +28,7 @@ ATTEMPTS = 3
 @dataclass(frozen=True)
 class Attempt:
     restarted: bool  # an earlier attempt, or an earlier worker, did not finish
-    state: Row | None = None  # what a run starts from, where the claim has read it already
+    state: Row | None = None  # what the task starts from, where the claim has read it already
 
 
 # By the kind of task. `countersign.wiring` fills it in.

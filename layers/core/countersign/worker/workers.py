@@ -17,6 +17,7 @@ def work(offer: RunEvent) -> None:
 
 def drain() -> None:
     worker = invocations.current.get().aws_request_id
-    while invocations.seconds_left() > SECONDS_TO_TAKE_MORE and (task := queue.take(worker)):
+    while invocations.seconds_left() > SECONDS_TO_TAKE_MORE and (taken := queue.take(worker)):
+        task, state = taken
         with isolated("drain", task_id=task.id):
-            runner.work_on(task)
+            runner.work_on(task, state)

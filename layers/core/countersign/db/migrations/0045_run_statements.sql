@@ -21,3 +21,11 @@ BEGIN
         UPDATE platform.ai_credit_account SET balance = balance + refund;
     END IF;
 END $$;
+
+-- The task that agents.take_next has just leased, with the person whom it runs for.
+CREATE FUNCTION agents.taken_task(OUT task agents.agent_task, OUT caller json) RETURNS SETOF record
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY SELECT taken, (SELECT to_json(person) FROM identity.caller(taken.principal_actor_id) person)
+    FROM agents.agent_task taken WHERE id = nullif(current_setting('app.taken_task_id', true), '')::uuid;
+END $$;
