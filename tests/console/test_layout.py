@@ -32,7 +32,7 @@ def test_arabic_is_laid_out_right_to_left_and_its_card_is_arabic(deals, crm):
     assert left_to_right() == [".chat", "main", ".sidebar"]
 
     press(deals.chat, "أضف حقل الميزانية إلى \u2068Deals\u2069")
-    expect(deals.card).to_contain_text("إضافة الحقل الميزانية إلى Deals")
+    expect(deals.card).to_contain_text("إضافة الحقل \u2068الميزانية\u2069 إلى \u2068Deals\u2069")
     expect(deals.card.locator("ins")).to_have_text("عملة (\u2068SAR\u2069)")
     press(deals.card, "تعديل")
     deals.dialog.get_by_label("النوع").select_option(label="نسبة مئوية")

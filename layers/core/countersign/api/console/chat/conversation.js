@@ -2,7 +2,7 @@
 // so a reload or a reconnect recovers everything by reading the history again.
 
 import { announce, ApiError, events, get, post, token } from "../lib/api.js";
-import { t, tn } from "../lib/i18n.js";
+import { language, t, tn } from "../lib/i18n.js";
 import { fitsFrame, Socket } from "../lib/socket.js";
 
 const CATCH_UP_MS = 10_000;
@@ -33,7 +33,7 @@ export class Conversation extends EventTarget {
     super();
     this.config = config;
     setInterval(() => this.#catchUp(), CATCH_UP_MS);
-    this.socket = new Socket(async () => `${config.ws_url}?token=${encodeURIComponent(await token())}`, {
+    this.socket = new Socket(async () => `${config.ws_url}?token=${encodeURIComponent(await token())}&language=${language}`, {
       onFrame: (frame) => this.#receive(frame),
       onTooBig: () => this.unsent && !this.unsent.taskId && this.#refuse(TOO_LARGE),
       onState: (connected) => {
