@@ -127,7 +127,7 @@ def test_an_arabic_sentence_that_starts_with_a_latin_name_runs_right_to_left(new
     expect(sentence).to_have_css("direction", "rtl")
 
 
-def test_an_arabic_card_still_groups_its_rows_and_formats_their_money(model, new_console, crm):
+def test_an_arabic_card_formats_the_money_in_a_bulk_change(model, new_console, crm):
     console = new_console(locale="ar").open(crm.admin)
     model.will(
         call("bulk_update_records", object="Deals", records=["Clinic renewal"], values={"Amount": 50000})
@@ -135,6 +135,8 @@ def test_an_arabic_card_still_groups_its_rows_and_formats_their_money(model, new
     console.say("ارفع المبلغ")
     expect(console.card.locator("ins").last).to_have_text("50,000.00 SAR")
 
-    model.will(call("create_object", name="Cars", fields=[{"name": "Plate", "type": "text"}]))
-    console.say("أنشئ وحدة")
-    expect(console.card.last.get_by_role("rowheader", name="Plate", exact=True)).to_be_visible()
+
+def test_an_arabic_card_groups_fields_under_their_object(new_console, team):
+    console = new_console(locale="ar").open(team.admin)
+    press(console.chat, "ابنِ لي نظام عقارات")
+    expect(console.card.locator(".part th").first).to_have_text("الاسم")

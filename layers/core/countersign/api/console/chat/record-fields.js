@@ -1,7 +1,6 @@
 // A preview has bare values. With the object's fields, a card shows money and dates as the table does.
 
 import { tool } from "../lib/api.js";
-import { withoutIsolates } from "../lib/i18n.js";
 import { showValue } from "../workspace/values.js";
 
 const RECORD_TOOLS = ["create_record", "update_record", "delete_record", "bulk_update_records"];
@@ -18,8 +17,7 @@ export function fieldsOf(writes) {
 }
 
 /** A bulk write names its rows "<record>: <field>". */
-export const formatWith = (fields) => (label, value) => {
-  const name = withoutIsolates(label);
+export const formatWith = (fields) => (name, value) => {
   const [field, ...others] = fields.filter((one) => name === one.name || name.endsWith(`: ${one.name}`));
   return field && !others.length && SHAPES[field.type]?.test(value) ? showValue(field, value) : null;
 };

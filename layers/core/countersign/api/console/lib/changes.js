@@ -2,7 +2,7 @@
 
 import { preview, tool } from "./api.js";
 import { h, userText } from "./dom.js";
-import { t, tn, withoutIsolates } from "./i18n.js";
+import { t, tn } from "./i18n.js";
 import { icon } from "./icons.js";
 import { actionButton, dialog, toast } from "./ui.js";
 
@@ -23,10 +23,9 @@ export function differences(changes, format = () => null) {
     h("td", null, value == null ? h("span.muted", null, "—") : h(mark, null, format(field, value) ?? plain(currency ? `${value} ${currency}` : value)));
   let prefix;
   const row = ({ field, ...change }) => {
-    const bare = withoutIsolates(field);
-    const isPart = prefix && bare.startsWith(prefix);
-    if (!isPart) prefix = `${bare}: `;
-    const name = h("th", { scope: "row" }, userText(isPart ? bare.slice(prefix.length) : field));
+    const isPart = prefix && field.startsWith(prefix);
+    if (!isPart) prefix = `${field}: `;
+    const name = h("th", { scope: "row" }, userText(isPart ? field.slice(prefix.length) : field));
     return h(isPart ? "tr.part" : "tr", null, name, before && cell(field, change.before, "del", change.currency), after && cell(field, change.after, "ins", change.currency));
   };
   return h(

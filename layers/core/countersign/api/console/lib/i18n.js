@@ -36,7 +36,7 @@ function placed(value) {
   return rightToLeft && typeof value === "string" ? `\u2068${value}\u2069` : value;
 }
 
-/** For text that is compared or sent on, and not shown. The server isolates names too. */
+/** For a message that is sent on as a person's own words. */
 export const withoutIsolates = (text) => text.replace(/[\u2068\u2069]/g, "");
 
 const filled = (template, names) => template.split(/\{(\w+)\}/).map((part, index) => (index % 2 ? placed(names[part]) : part));
