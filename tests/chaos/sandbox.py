@@ -148,10 +148,10 @@ def _report(fleet):
             tell("fenced", None)
             raise
 
-    def error_body(error, session):
+    def error_body(error, *reader):
         if (problem := failures.as_problem(error)).status >= 500:
             tell("error frame", problem.code)
-        return failures.error_body(problem, session)
+        return failures.error_body(problem, *reader)
 
     Tx._commit, Tx._send, websocket.error_body = commit, send, error_body
 

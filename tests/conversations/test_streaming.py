@@ -12,7 +12,7 @@ from countersign.conversations import sockets, stream
 from countersign.conversations.frames import Pong
 from countersign.models.messages import ModelError
 from countersign.tasks import invocations as lambdas
-from tests.support.clients import eventually
+from tests.support.clients import Socket, eventually
 from tests.support.model import Stall, call
 
 
@@ -90,3 +90,12 @@ countersign.api.rest.app()
 print([name for name in sys.modules if name.startswith(("langgraph", "langchain", "langsmith"))])"""
     environment = {**os.environ, "PYTHONPATH": str(Path(countersign.__file__).parents[1])}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "[]\n"
+
+
+@pytest.mark.parametrize(
+    ("query", "message"), [("", "The message is empty."), ("&language=ar", "الرسالة فارغة.")]
+)
+def test_a_sockets_errors_are_in_the_language_that_it_connected_with(team, query, message):
+    with Socket(f"{team.admin.ws_url}?token={team.admin.token}{query}") as socket:
+        socket.send("chat", message=" ")
+        assert socket.receive()["error"]["message"] == message

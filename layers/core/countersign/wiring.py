@@ -5,7 +5,7 @@ from countersign.autonomy import shadow
 from countersign.evaluations import conductor
 from countersign.evidence import archive
 from countersign.tasks import queue
-from countersign.worker import housekeeping, jobs, kill_switch, runner, turns
+from countersign.worker import held_calls, housekeeping, jobs, kill_switch, runner, turns
 from countersign.worker.scheduler import Stage
 
 # Stages that create tasks come before "dispatched". Each wraps its items in `logs.isolated`.
@@ -29,4 +29,10 @@ STAGES: list[Stage] = [
 
 
 def register_runners() -> None:
-    runner.RUNNERS.update(chat=turns.run, background=turns.run, job=jobs.run, evaluation=conductor.conduct)
+    runner.RUNNERS.update(
+        chat=turns.run,
+        background=turns.run,
+        job=jobs.run,
+        held_call=held_calls.run,
+        evaluation=conductor.conduct,
+    )

@@ -35,7 +35,7 @@ def review(run: Run, step: Step) -> Review:
         position: transcript.result(step.unanswered[position], answer, run.task.input.language)
         for position, answer in answers.items()
     }
-    return Review(step.number, verdict.card, verdict.alone, verdict.drafts, answered)
+    return Review(step.number, verdict.card, verdict.alone, verdict.drafts, answered, verdict.implied)
 
 
 def calls_left(run: Run, step: Step) -> int:

@@ -137,6 +137,8 @@ def skill_hash(task: Task) -> str:
 
 
 def tools_of(task: Task) -> dict[str, Tool]:
+    if task.kind == "job":  # a person's own call
+        return registry.all_tools()
     if task.skill is None:
         return registry.tools_of(task.agent)
     return {name: tool for name, tool in registry.all_tools().items() if name in task.skill.tools}

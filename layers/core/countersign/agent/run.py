@@ -43,6 +43,7 @@ class Review:
     alone: Sequence[BoundCall] = ()  # writes that run with no card
     drafts: Sequence[BoundCall] = ()  # writes that are only noted on the task
     answered: dict[int, ToolResult] = field(default_factory=dict)  # calls that need neither a card nor a run
+    implied: bool = False  # the card goes straight to its approvers
 
 
 def read(tx: Tx, task_id: UUID, worker: str) -> Pending[list[Row]]:

@@ -19,7 +19,7 @@ from countersign.db import deadlines, transaction
 from countersign.errors import Forbidden, Invalid, Malformed, Unauthenticated, explain
 from countersign.identity import tokens
 from countersign.identity.callers import Session, open_session
-from countersign.messages import _, listed
+from countersign.messages import LANGUAGES, _, listed
 from countersign.settings import settings
 from countersign.text import load_json
 
@@ -56,8 +56,9 @@ _CLIENT_FRAME: TypeAdapter[ClientFrame] = TypeAdapter(ClientFrame)
 
 def authorize(event: dict[str, Any]) -> dict[str, Any]:
     """API Gateway asks only at $connect, and passes the context on to the connection's later events."""
+    query = event.get("queryStringParameters") or {}
     try:
-        session = open_session(tokens.verify((event.get("queryStringParameters") or {}).get("token", "")))
+        session = open_session(tokens.verify(query.get("token", "")))
         with transaction(session.tenant_id) as tx:
             caller = session.caller_later(tx)
         caller.get()
@@ -66,6 +67,8 @@ def authorize(event: dict[str, Any]) -> dict[str, Any]:
     except Forbidden:
         return _policy("nobody", "Deny", event["methodArn"])
     context = {"tenant_id": str(session.tenant_id), "expires_at": int(session.expires_at.timestamp())}
+    if query.get("language") in LANGUAGES:  # for the connection's errors, in place of the member's own
+        context["language"] = query["language"]
     return {**_policy(str(session.actor_id), "Allow", event["methodArn"]), "context": context}
 
 
@@ -78,21 +81,21 @@ def handle(raw: dict[str, Any]) -> dict[str, Any]:
     if event.request_context.event_type == "MESSAGE":
         if settings().aws_sam_local:  # there is no gateway to post to, so the frames are the answer
             with sockets.keeping(connection_id) as frames:
-                _receive(session, connection_id, event.body or "")
+                _receive(session, connection_id, event.body or "", granted.get("language"))
             return {"statusCode": 200, "frames": [frame.model_dump(mode="json") for frame in frames]}
-        _receive(session, connection_id, event.body or "")
+        _receive(session, connection_id, event.body or "", granted.get("language"))
     elif event.request_context.event_type == "DISCONNECT":
         events.forget(session.tenant_id, [connection_id])
     return {"statusCode": 200}
 
 
-def _receive(session: Session, connection_id: str, text: str) -> None:
+def _receive(session: Session, connection_id: str, text: str, language: str | None) -> None:
     body: Any = None
     try:
         body = load_json(text)
         _act_despite_deadlocks(session, connection_id, _parse(body))
     except Exception as error:
-        frame = Error(error=error_body(error, session))
+        frame = Error(error=error_body(error, session, language))
         for key in ("conversation_id", "request_id") if isinstance(body, dict) else ():
             with suppress(ValidationError):  # say which request failed, as far as it named itself properly
                 frame = Error.model_validate({**dict(frame), key: body.get(key)})
@@ -148,10 +151,10 @@ def _act(session: Session, connection_id: str, frame: ClientFrame) -> None:
 
 
 def _answer_repeat(connection_id: str, handled: Handled, request_id: str | None = None) -> None:
-    """A repeat stores no frame, so the sender alone is told where the turn stands."""
-    if handled.repeated:
-        turn = chat.current_turn(handled.task)
-        running = turn.status == "running"
+    """A repeat stores no frame, and an approver follows none, so the sender alone is told where the turn stands."""
+    if handled.repeated or handled.signed:
+        turn = chat.current_turn(handled)
+        running = turn.status == "running" and not handled.signed
         # A client that missed the first `accepted` knows its message's task only by the request_id.
         accepted = [Accepted(request_id=request_id)] if running or request_id else []
         for frame in accepted if running else [*accepted, Done(turn=turn)]:

@@ -10,6 +10,7 @@ from countersign.approvals.baseline import Baseline, principal
 from countersign.approvals.batches import Batch, Outcome, Outcomes, Proposal
 from countersign.approvals.calls import Written
 from countersign.approvals.cards import BoundCall, Card
+from countersign.approvals.signatures import Signatories
 from countersign.db import Tx, as_json
 from countersign.errors import Conflict, Problem
 from countersign.governance import grants, ledger
@@ -21,6 +22,7 @@ from countersign.workspace.concurrency import long_work
 MAX_REASONS = 10
 
 HELD_BACK = _("Nothing ran, because another change of the same batch could not run.")
+NEWLY_HELD = _("Nothing ran, because an approval rule has just come to hold this change.")
 TOOL_GONE = _("Nothing ran, because the agent no longer has a tool that this batch calls.")
 
 
@@ -33,6 +35,13 @@ class Applied:
     stale_card: Card | None = None
 
 
+class Unsigned(Exception):
+    """Rules hold an approved card whose signatures do not satisfy them now. Nothing of it has run."""
+
+    def __init__(self, card: Card, calls: list[BoundCall]) -> None:
+        self.card, self.calls = card, calls
+
+
 class _Abandoned(Exception):
     def __init__(self, refused: dict[int, Problem], outcomes: Outcomes) -> None:
         self.refused, self.outcomes = refused, outcomes
@@ -43,9 +52,17 @@ class _RightsChanged(Exception):
 
 
 def apply(
-    tx: Tx, baseline: Baseline, batch: Batch, origin: Origin, writes: list[BoundCall], card: Card | None
+    tx: Tx,
+    baseline: Baseline,
+    batch: Batch,
+    origin: Origin | None,
+    writes: list[BoundCall],
+    card: Card | None,
 ) -> Applied:
-    """`card` is the one that approved the writes, unless they may run alone. It leaves the transaction fenced."""
+    """`card` is the one that approved the writes, unless they may run alone. It leaves the transaction fenced.
+
+    A person's own call has no origin, and is not entered in the agents' ledger.
+    """
     try:
         with tx.savepoint():
             executions = _executions(batch, origin, writes, card)
@@ -57,20 +74,20 @@ def apply(
         stale = card and _mark_stale(tx, batch, card, abandoned.outcomes)
         return Applied(refused=abandoned.refused, stale_card=stale)
     for position, write in written.items():
-        if write.draft.change:
+        if write.draft.change and origin:
             ledger.record_action(tx, executions[position], write.tool.name, write.draft)
     return Applied(written=written)
 
 
 def _executions(
-    batch: Batch, origin: Origin, writes: list[BoundCall], card: Card | None
+    batch: Batch, origin: Origin | None, writes: list[BoundCall], card: Card | None
 ) -> dict[int, Execution]:
     named = batches.tool_names(writes)
     if not all(
         name in batch.tools and guard.needs_confirmation(batch.tools[name]) for name in named.values()
     ):
         raise _Abandoned(dict.fromkeys(named, Conflict("stale", TOOL_GONE)), {})
-    return batch.executions(origin, named, card.id if card else None)
+    return batch.executions(origin, named, card.id if card else None) if origin else {}
 
 
 def _write(
@@ -88,20 +105,37 @@ def _write(
     caller, barred = principal(tx, batch.task), ledger.admit(tx, batch.task, executions)
     if caller.get() != baseline.caller:
         raise _RightsChanged
-    if refusals := barred.get() or _beyond_authority(tx, batch, writes, card):
+    if refusals := barred.get() or (_beyond_authority(tx, batch, writes, card) if executions else {}):
         raise _Abandoned({at: refusals.get(at, Conflict("stale", HELD_BACK)) for at in executions}, {})
     if not all(batches.unchanged(call, outcomes[call.position]) for call in writes):
         raise _Abandoned(
             {call.position: _why_stale(call, outcomes[call.position]) for call in writes}, outcomes
         )
-    return {at: outcome.written for at, outcome in outcomes.items() if isinstance(outcome, Outcome)}
+    passed = {at: outcome for at, outcome in outcomes.items() if isinstance(outcome, Outcome)}
+    _require_signatures(tx, writes, passed, card)
+    return {at: outcome.written for at, outcome in passed.items()}
+
+
+def _require_signatures(
+    tx: Tx, writes: list[BoundCall], passed: dict[int, Outcome], card: Card | None
+) -> None:
+    """Rules and their approvers may have changed since the card was signed, so both are judged again."""
+    now = [call.model_copy(update={"held_by": passed[call.position].bound.held_by}) for call in writes]
+    if not (rules := cards.rules_of(now)):
+        return
+    if not card:
+        raise _Abandoned(
+            dict.fromkeys(passed, Conflict("stale", NEWLY_HELD).advising("Make the call again.")), {}
+        )
+    if Signatories(tx, passed[writes[0].position].written.draft.structure).unmet(card, rules):
+        raise Unsigned(card, now)
 
 
 def _beyond_authority(tx: Tx, batch: Batch, writes: list[BoundCall], card: Card | None) -> dict[int, Problem]:
     """Call it after admission, whose lock keeps the grants as they are until the commit."""
     duties = {call.position: batch.tools[call.intent.tool].duty for call in writes}
     authorities = grants.authorities(tx, batch.task, set(duties.values()))
-    allowed = ("alone", "card") if card else ("alone",)
+    allowed = ("alone", "card") if card and card.decision and not card.decision.implied else ("alone",)
     return {
         call.position: guard.authority_lowered()
         for call in writes

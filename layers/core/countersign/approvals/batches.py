@@ -89,11 +89,11 @@ def _perform(opened: Workspace, batch: Batch, proposals: list[Proposal]) -> Outc
                 Workspace(opened.tx, opened.caller, proposal.as_of, opened.structure),
                 pick(proposal.tool, batch.tools),
                 proposal.args,
-                change_id=uuid5(task.id, f"{batch.step}:{proposal.position}"),
+                change_id=change_id(task.id, batch.step, proposal.position),
                 pins=proposal.pins,
                 task=task,
             )
-            outcomes[proposal.position] = Outcome(written, _bind(proposal, written))
+            outcomes[proposal.position] = Outcome(written, bind(proposal, written))
         except Problem as problem:
             outcomes[proposal.position] = problem
     return outcomes
@@ -103,6 +103,11 @@ def rehearse(tx: Tx, baseline: Baseline, batch: Batch, proposals: list[Proposal]
     """Perform the batch, and roll it back."""
     with tx.savepoint(keep=False):
         return perform(tx, baseline, batch, proposals)
+
+
+def change_id(task_id: UUID, step: int, position: int) -> UUID:
+    """It is the same at each rehearsal, and so are the ids of all that the call creates."""
+    return uuid5(task_id, f"{step}:{position}")
 
 
 def tool_names(calls: Iterable[BoundCall]) -> dict[int, str]:
@@ -128,7 +133,7 @@ def _as_release_1_showed(call: BoundCall, now: BoundCall) -> bool:
     return one_record or (old.affected_records, old.warnings) == (new.affected_records, new.warnings)
 
 
-def _bind(proposal: Proposal, written: Written) -> BoundCall:
+def bind(proposal: Proposal, written: Written) -> BoundCall:
     draft = written.draft
     return BoundCall(
         intent=written.intent(proposal.call_id),
@@ -140,4 +145,5 @@ def _bind(proposal: Proposal, written: Written) -> BoundCall:
         shown=previews.fingerprint(draft),
         deletes=max(draft.deleted_records, int(written.tool.action == "delete")),
         automates=written.tool.duty == "automation.manage" or "automation" in draft.samples,
+        held_by=[rule.id for rule in written.held_by],
     )

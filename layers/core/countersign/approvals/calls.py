@@ -8,16 +8,17 @@ from psycopg.errors import UniqueViolation
 
 from countersign.approvals import confinement, guard
 from countersign.approvals.intents import WriteIntent
+from countersign.approvals.rules import judging
 from countersign.approvals.tools import Tier, Tool
 from countersign.errors import Conflict
 from countersign.governance import rollbacks
 from countersign.messages import _
 from countersign.tasks import Task
 from countersign.workspace.access import Workspace
-from countersign.workspace.concurrency import long_work, progress
+from countersign.workspace.concurrency import locks, long_work, progress
 from countersign.workspace.drafts import Draft
 from countersign.workspace.history import previews
-from countersign.workspace.structure import lock_structure
+from countersign.workspace.structure import Rule, lock_structure
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Written:
     args: dict[str, Any]
     draft: Draft
     result: dict[str, Any]
+    held_by: list[Rule]  # whoever commits it must first have these rules' signatures
 
     def intent(self, call_id: str) -> WriteIntent:
         assert self.tool.action
@@ -73,6 +75,7 @@ def write(
 
     try:
         with workspace.tx.savepoint(), progress.sizing(announce_if_long):
+            locks.take_in_order(workspace.tx, [locks.on_rules(exclusive=False)])
             result = tool.run(draft, args)
             previews.finish(draft, tool.shows)
             if task and task.input.target_object_id:
@@ -80,10 +83,11 @@ def write(
             if draft.undoes and draft.change:
                 lock_structure(workspace.tx, exclusive=True)  # an incident may be being opened about it
                 rollbacks.record(draft)
-            draft.close(tool.name, "ai" if task else "user", task.id if task else None)
+            draft.close(tool.name, "ai" if task and task.kind != "job" else "user", task.id if task else None)
+            held_by = judging.holding(draft, tool.name)
     except Exception as error:
         workspace.structure.by_id = entities
         if isinstance(error, UniqueViolation):
             raise Conflict("duplicate_value", _("Someone else has just taken this name or value.")) from None
         raise
-    return Written(tool, given, draft, result.model_dump(mode="json"))
+    return Written(tool, given, draft, result.model_dump(mode="json"), held_by)

@@ -22,10 +22,36 @@ from countersign.workspace.drafts import Preview
 Status = Literal["pending", "approved", "declined", "superseded", "expired", "stale", "canceled"]
 Edits = dict[str, dict[str, Any]]  # replacement arguments, by call id
 
+# The cards that may concern a person. If it is not their own, `Signatories.concerns` has the last word.
+_CONCERNS = "(approver_id = %(person)s OR submitted_at IS NOT NULL OR %(person)s = ANY (asked))"
 _DECIDED = ("approved", "declined")
 
-COLUMNS = """card.*,
-    (SELECT goal_description FROM agents.agent_task WHERE id = card.agent_task_id AND kind = 'background') AS goal"""
+COLUMNS = "card.*, (approvals.card_details(card)).*"  # for RETURNING
+TABLE = "approvals.approval_request card, approvals.card_details(card)"
+
+
+class Person(BaseModel, frozen=True):
+    id: UUID
+    user: str  # their id at the identity provider
+    name: str
+
+
+class Signature(BaseModel):
+    by: Person
+    approved: bool
+    comment: str | None
+    at: datetime
+
+
+class Requirement(BaseModel):
+    """A rule that holds a card and still lacks signatures."""
+
+    rule: str
+    count: int
+    remaining: int
+    approvers: list[Person]  # the first of those who may still sign
+    blocked: bool  # too few of them are left
+    message: str
 
 
 class Confirmation(BaseModel):
@@ -38,6 +64,11 @@ class Confirmation(BaseModel):
     revision: int = 1  # it rises with each saved edit
     background: bool = False
     goal: str | None = None  # of a background task
+    requested_by: Person | None = None  # a frame that release 1 stored has neither this nor created_at
+    created_at: datetime | None = None
+    submitted: bool = False  # the requester has approved it, and it went to the approvers
+    waiting_for: list[Requirement] = []
+    signatures: list[Signature] = []
 
 
 class BoundCall(BaseModel):
@@ -55,6 +86,7 @@ class BoundCall(BaseModel):
     shown: str | None = None  # the digest of its label and preview; a card of release 1 has none
     deletes: int
     automates: bool = False  # it creates or changes an automation
+    held_by: list[UUID] = []  # the approval rules that held it
 
 
 class Decision(BaseModel):
@@ -62,6 +94,8 @@ class Decision(BaseModel):
     call_ids: list[str] = []
     edits: Edits = {}
     reason: str | None = None
+    implied: bool = False  # the agent may act alone, so the requester was not asked
+    declined_by: str | None = None  # the approver who declined it after the requester had approved
 
 
 class Card(BaseModel):
@@ -69,7 +103,8 @@ class Card(BaseModel):
     conversation_id: UUID
     agent_task_id: UUID
     step: int
-    approver_id: UUID
+    approver_id: UUID  # the requester: the person whom the task runs for
+    requested_by: Person
     status: Status
     revision: int
     proposed: list[BoundCall]  # by the agent
@@ -81,6 +116,23 @@ class Card(BaseModel):
     expires_at: datetime
     created_at: datetime
     goal: str | None
+    submitted_at: datetime | None
+    held_by: list[UUID]
+    asked: list[UUID]
+    signatures: list[Signature]  # on this revision
+
+    @property
+    def with_approvers(self) -> bool:
+        return self.status == "pending" and self.submitted_at is not None
+
+    @property
+    def shown_calls(self) -> list[BoundCall]:
+        """Once it has been submitted, only what the requester approved."""
+        return (self.approved if self.submitted_at else None) or self.calls
+
+    @property
+    def rules(self) -> list[UUID]:
+        return self.held_by if self.submitted_at else rules_of(self.calls)
 
     @property
     def overdue(self) -> bool:
@@ -111,18 +163,28 @@ class Card(BaseModel):
             task_id=self.agent_task_id,
             status="expired" if self.overdue else self.status,
             expires_at=self.expires_at,
-            writes=[self._write(call) for call in self.calls],
+            writes=[self._write(call) for call in self.shown_calls],
             revision=self.revision,
             background=self.goal is not None,
             goal=self.goal,
+            requested_by=self.requested_by,
+            created_at=self.created_at,
+            submitted=self.submitted_at is not None,
+            signatures=self.signatures,
         )
 
     def _write(self, call: BoundCall) -> ShownWrite:
         intent = call.intent
+        if self.submitted_at and self.decision:
+            return ShownWrite(**dict(intent), edited=intent.call_id in self.decision.edits)
         write = ShownWrite(**dict(intent), edited=intent.call_id in self.standing_edits)
         if (args := self.edits.get(intent.call_id, intent.args)) != intent.args:
             return write.model_copy(update={"args": args, "preview": Preview(), "unchecked": True})
         return write.model_copy(update={"blocked": call.blocked})
+
+
+def rules_of(calls: Iterable[BoundCall]) -> list[UUID]:
+    return list(dict.fromkeys(rule for call in calls for rule in call.held_by))
 
 
 def raise_card(workspace: Workspace, task: Task, step: int, calls: list[BoundCall]) -> Pending[Card]:
@@ -145,10 +207,8 @@ def raise_card(workspace: Workspace, task: Task, step: int, calls: list[BoundCal
     return rows.then(lambda found: Card(**found[0]))
 
 
-def find(tx: Tx, card_id: UUID, approver: UUID) -> Card:
-    for card in _select(
-        tx, "id = %(id)s AND approver_id = %(approver)s", id=card_id, approver=approver
-    ).get():
+def find(tx: Tx, card_id: UUID, person: UUID) -> Card:
+    for card in _select(tx, f"id = %(id)s AND {_CONCERNS}", id=card_id, person=person).get():
         return card
     raise unknown()
 
@@ -162,10 +222,10 @@ def of_task(tx: Tx, task_id: UUID) -> Pending[dict[int, Card]]:
     return _select(tx, "agent_task_id = %(id)s ORDER BY step", id=task_id).then(by_step)
 
 
-def hold(tx: Tx, card_id: UUID, approver: UUID) -> Pending[tuple[Task, dict[int, Card], Card]]:
-    """Lock the conversation of this person's card. Gives its task, that task's cards by step, and the card."""
-    params = {"card": card_id, "approver": approver}
-    its = "FROM approvals.approval_request WHERE id = %(card)s AND approver_id = %(approver)s"
+def hold(tx: Tx, card_id: UUID, person: UUID) -> Pending[tuple[Task, dict[int, Card], Card]]:
+    """Lock the conversation of a card. Gives its task, that task's cards by step, and the card."""
+    params = {"card": card_id, "person": person}
+    its = f"FROM approvals.approval_request WHERE id = %(card)s AND {_CONCERNS}"
     tx.defer(
         f"SELECT FROM ai.conversation WHERE id = (SELECT conversation_id {its}) FOR NO KEY UPDATE", **params
     )
@@ -191,22 +251,35 @@ def with_ids(tx: Tx, ids: list[UUID]) -> list[Card]:
 
 
 def waiting_for(
-    tx: Tx, approver: UUID, most: int, after: tuple[datetime, UUID] | None
+    tx: Tx, person: UUID, most: int, after: tuple[datetime, UUID] | None
 ) -> dict[tuple[datetime, UUID], int]:
-    """The place and the stored bytes of each waiting card, so that no more are loaded than a page can hold."""
+    """The person's own waiting cards, and those that a rule asks them to sign.
+
+    It gives the place and the stored bytes of each, so that no more are loaded than a page can hold.
+    """
     rows = tx.rows(
-        f"""SELECT created_at, id, octet_length(concat(proposed, revised, edits, goal)) AS bytes FROM (
-            SELECT {COLUMNS} FROM approvals.approval_request card
-            WHERE approver_id = %(approver)s AND status = 'pending' AND expires_at > now()
-                AND agent_task_id IS NOT NULL {"AND (created_at, id) > (%(time)s, %(id)s)" if after else ""}
-            ORDER BY created_at, id LIMIT %(most)s) waiting
+        f"""SELECT created_at, id, octet_length(concat(proposed, revised, approved, edits, goal)) AS bytes FROM (
+            SELECT * FROM approvals.approval_request card
+            WHERE status = 'pending' AND expires_at > now() AND agent_task_id IS NOT NULL
+                {"AND (created_at, id) > (%(time)s, %(id)s)" if after else ""}
+                AND (approver_id = %(person)s OR submitted_at IS NOT NULL AND EXISTS (
+                    SELECT FROM workspace.rule, approvals.signers(rule, card.approver_id) signer
+                    WHERE rule.id = ANY (card.held_by) AND signer.id = %(person)s))
+            ORDER BY created_at, id LIMIT %(most)s) waiting,
+            LATERAL (SELECT goal_description AS goal FROM agents.agent_task WHERE id = agent_task_id) task
         ORDER BY created_at, id""",
         time=after and after[0],
         id=after and after[1],
-        approver=approver,
+        person=person,
         most=most,
     )
     return {(row["created_at"], row["id"]): row["bytes"] for row in rows}
+
+
+def submitted(tx: Tx) -> list[UUID]:
+    """The ids of the cards that are with their approvers."""
+    sql = "SELECT id FROM approvals.approval_request WHERE status = 'pending' AND submitted_at IS NOT NULL"
+    return [row["id"] for row in tx.rows(sql)]
 
 
 def last_without_effect(tx: Tx, task_ids: list[UUID]) -> dict[UUID, UUID]:
@@ -231,7 +304,9 @@ def revise(workspace: Workspace, card: Card, edits: Edits, calls: list[BoundCall
     return Card(**row)
 
 
-def decide(tx: Tx, card: Card, decision: Decision, approved: list[BoundCall], decided_by: UUID) -> None:
+def decide(
+    tx: Tx, card: Card, decision: Decision, approved: list[BoundCall], decided_by: UUID | None
+) -> None:
     """The transaction fails unless the card is still waiting."""
     tx.defer(
         "SELECT approvals.decide_card(%(id)s, %(status)s, %(decision)s, %(approved)s, %(actor)s)",
@@ -240,6 +315,42 @@ def decide(tx: Tx, card: Card, decision: Decision, approved: list[BoundCall], de
         decision=as_json(decision),
         approved=as_json(approved),
         actor=decided_by,
+    )
+
+
+def submit(workspace: Workspace, card: Card, decision: Decision, approved: list[BoundCall]) -> Card:
+    """Keep the requester's approval, and leave the card waiting for those whom its rules name."""
+    row = workspace.tx.one(
+        f"""UPDATE approvals.approval_request card
+        SET status = 'pending', submitted_at = coalesce(submitted_at, now()), held_by = %(rules)s,
+            decision = %(decision)s, approved = %(approved)s, decided_by_actor_id = %(requester)s, decided_at = now()
+        WHERE id = %(id)s AND status IN ('pending', 'approved') RETURNING {COLUMNS}""",
+        id=card.id,
+        rules=rules_of(approved),
+        decision=as_json(decision),
+        approved=as_json(_with_exposure(workspace, approved, card.calls)),
+        requester=None if decision.implied else card.approver_id,
+    )
+    return Card(**row)
+
+
+def retract(tx: Tx, card: Card) -> Card:
+    """Take a card back from its approvers, to change it. The new revision has no signatures."""
+    row = tx.one(
+        f"""UPDATE approvals.approval_request card
+        SET revision = revision + 1, submitted_at = NULL, held_by = '{{}}',
+            decision = NULL, approved = '[]', decided_by_actor_id = NULL, decided_at = NULL
+        WHERE id = %(id)s AND status = 'pending' RETURNING {COLUMNS}""",
+        id=card.id,
+    )
+    return Card(**row)
+
+
+def note_asked(tx: Tx, card: Card, people: list[UUID]) -> None:
+    tx.defer(
+        "UPDATE approvals.approval_request SET asked = asked || %(new)s::uuid[] WHERE id = %(id)s",
+        id=card.id,
+        new=[person for person in people if person not in card.asked],
     )
 
 
@@ -320,5 +431,5 @@ def _with_exposure(
 
 
 def _select(tx: Tx, condition: str, **params: Any) -> Pending[list[Card]]:
-    rows = tx.later(f"SELECT {COLUMNS} FROM approvals.approval_request card WHERE {condition}", **params)
+    rows = tx.later(f"SELECT * FROM {TABLE} WHERE {condition}", **params)
     return rows.then(lambda found: [Card(**row) for row in found])

@@ -130,6 +130,11 @@ class Choice:
         return now
 
 
+def are_bound(calls: list[BoundCall]) -> bool:
+    """Whether each shows what it would do, and so is fit to be put before an approver."""
+    return not any(call.basis in (STALE, UNBOUND) for call in calls)
+
+
 def bind_postponed(batch: Batch, by_step: dict[int, Card]) -> Card | None:
     """The step's card, once the worker has bound the edits that were too long for the person's request."""
     card = by_step.get(batch.step)
@@ -140,7 +145,7 @@ def bind_postponed(batch: Batch, by_step: dict[int, Card]) -> Card | None:
         choice = Choice(tx, baseline, batch, card, card.decision.call_ids, card.decision.edits)
         try:
             calls = choice.bound()
-            deletes.check_choice(by_step, batch.step, calls)
+            deletes.check_choice(batch.task, by_step, batch.step, calls)
         except (Invalid, Forbidden):
             calls = card.approved  # unbound calls go stale when they are applied, and the model is told why
         leases.fence(tx, batch.task)

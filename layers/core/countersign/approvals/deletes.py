@@ -6,6 +6,7 @@ from countersign.approvals.cards import BoundCall, Card
 from countersign.errors import Forbidden, Problem
 from countersign.messages import ngettext
 from countersign.settings import settings
+from countersign.tasks import Task
 
 
 def too_many(earlier: Iterable[Card], deletes: int) -> bool:
@@ -28,8 +29,15 @@ def refusal() -> Problem:
     return Forbidden("mass_delete", message)
 
 
-def check_choice(cards: dict[int, Card], step: int, calls: list[BoundCall]) -> None:
-    """Refuse a person's choice on a card that passes the limit. An edit can delete more than was proposed."""
+def check_choice(task: Task, cards: dict[int, Card], step: int, calls: list[BoundCall]) -> None:
+    """Refuse a person's choice on a card that passes the limit. An edit can delete more than was proposed.
+
+    The limit is on agents, so a person's own direct call has none.
+    """
     deletes = sum(call.deletes for call in calls)
-    if deletes and too_many([card for card in cards.values() if card.step != step], deletes):
+    if (
+        deletes
+        and task.kind != "job"
+        and too_many([card for card in cards.values() if card.step != step], deletes)
+    ):
         raise refusal()

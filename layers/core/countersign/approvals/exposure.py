@@ -81,6 +81,21 @@ def allowed(workspace: Workspace, exposure: Exposure) -> bool:
     )
 
 
+def allowed_to_another(
+    workspace: Workspace, exposure: Exposure, intent: WriteIntent, requester: UUID
+) -> bool:
+    """As `allowed`, for someone who is asked to sign. What the requester read as their own is not the signer's own."""
+    all_pinned = intent.action != "create" and intent.preview.affected_records <= len(exposure.records)
+    known = _by_slug(workspace)
+    return allowed(workspace, exposure) and all(
+        workspace.may("read", known[slug], requester)
+        for slug, level in exposure.objects.items()
+        if slug in known
+        and level != "none"
+        and not (all_pinned and exposure.records and slug == intent.object_slug)
+    )
+
+
 def _by_slug(workspace: Workspace) -> dict[str, Object]:
     """Deleted ones too, unless a live one has their slug."""
     objects = (one for one in workspace.structure.by_id.values() if isinstance(one, Object))

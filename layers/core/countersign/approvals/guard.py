@@ -49,8 +49,10 @@ def approved_call(card: Card | None, position: int) -> BoundCall:
             if call.position == position:
                 return call
     if card and card.decision and any(call.position == position for call in card.proposed):
-        reason = f" Their reason: {card.decision.reason}" if card.decision.reason else ""
-        raise Forbidden("declined", _("The user declined this change.")).advising(
-            f"Do not propose it again.{reason}"
+        by = card.decision.declined_by
+        message = (
+            _("{approver} declined this change.", approver=by) if by else _("The user declined this change.")
         )
+        reason = f" Their reason: {card.decision.reason}" if card.decision.reason else ""
+        raise Forbidden("declined", message).advising(f"Do not propose it again.{reason}")
     raise Forbidden("not_approved", _("This change was not approved, so it did not run."))

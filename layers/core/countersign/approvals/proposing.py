@@ -6,7 +6,7 @@ It needs no model and writes nothing: the calls are rehearsed, judged and routed
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from countersign.approvals import batches, deletes, guard, repeats
+from countersign.approvals import batches, cards, deletes, guard, repeats
 from countersign.approvals.baseline import Baseline
 from countersign.approvals.batches import Batch, Outcome, Outcomes, Proposal
 from countersign.approvals.calls import Written
@@ -31,6 +31,7 @@ class Earlier:
 class Verdict:
     baseline: Baseline  # as the last rehearsal left it
     card: list[BoundCall] = field(default_factory=list)
+    implied: bool = False  # only rules put the batch on a card, so the requester need not be asked
     alone: list[BoundCall] = field(default_factory=list)  # writes that run with no card
     drafts: list[BoundCall] = field(default_factory=list)  # writes that are only noted on the task
     # By position, the calls that are refused or that would change nothing.
@@ -121,8 +122,10 @@ def _route(verdict: Verdict, batch: Batch, rehearsal: _Rehearsal) -> bool:
     if "draft" in routes:
         verdict.drafts += [call for call, route in zip(passed, routes, strict=True) if route == "draft"]
         return False
-    if "card" in routes:  # a batch runs whole, so one such call puts all of it on a card
-        verdict.card = passed
+    if "card" in routes or cards.rules_of(
+        passed
+    ):  # a batch runs whole, so one such call puts all of it on a card
+        verdict.card, verdict.implied = passed, "card" not in routes
     else:
         verdict.alone = passed
     return True

@@ -1,13 +1,14 @@
-"""Show cards and drafts to their owner: within the rights that they have now, and within a byte budget."""
+"""Show cards and drafts to their owner or an approver, within the reader's present rights and a byte budget."""
 
 from functools import cached_property
 from uuid import UUID
 
-from countersign.approvals import budgets, cards, exposure
+from countersign.approvals import budgets, cards, exposure, signatures
 from countersign.approvals.baseline import Baseline
 from countersign.approvals.cards import BoundCall, Card, Confirmation
 from countersign.approvals.exposure import Exposure, Pins
 from countersign.approvals.intents import ShownWrite, WriteIntent
+from countersign.approvals.signatures import Signatories
 from countersign.db import Pending, Tx
 from countersign.errors import Forbidden
 from countersign.identity.callers import Caller, caller_later
@@ -38,14 +39,18 @@ class Reader:
         """With a call id, only that write, which then has a whole page to itself."""
         shown = card.confirmation
         writes = [
-            self._annotated(write) if self.may_see(call) else self._withheld(write)
-            for call, write in zip(card.calls, shown.writes, strict=True)
+            self._annotated(write) if self._may_see_on(card, call) else self._withheld(write)
+            for call, write in zip(card.shown_calls, shown.writes, strict=True)
             if call_id in (None, write.call_id)
         ]
         most = budgets.PAGE_BYTES if call_id else budgets.CARD_BYTES
         shown.writes = budgets.abridged(writes, most, self._say(ABRIDGED))
-        if any(write.withheld for write in writes):
+        if any(write.withheld for write in writes) or not self._owns(card):
             shown.goal = None  # a trigger's goal names its record
+        if shown.status == "pending" and card.rules and self._caller:
+            shown.waiting_for = [
+                standing.shown(self._caller.language) for standing in self.signatories.unmet(card)
+            ]
         return shown
 
     def drafts(self, task_id: UUID) -> list[ShownWrite]:
@@ -62,6 +67,23 @@ class Reader:
 
     def may_see(self, call: BoundCall) -> bool:
         return self._allows(call.intent, call.pins, call.exposure)
+
+    @property
+    def language(self) -> str:
+        return self._caller.language if self._caller else "en"
+
+    @cached_property
+    def signatories(self) -> Signatories:
+        assert self._workspace
+        return Signatories(self._tx, self._workspace.structure)
+
+    def _owns(self, card: Card) -> bool:
+        return self._caller is not None and self._caller.id == card.approver_id
+
+    def _may_see_on(self, card: Card, call: BoundCall) -> bool:
+        if self._owns(card) or not self._workspace:
+            return self.may_see(call)
+        return signatures.may_read(self._workspace, card, call)
 
     @cached_property
     def _caller(self) -> Caller | None:
@@ -102,4 +124,4 @@ class Reader:
         )
 
     def _say(self, message: str) -> str:
-        return translate(message, self._caller.language if self._caller else "en")
+        return translate(message, self.language)

@@ -4,18 +4,20 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 from uuid import UUID
 
+from fastapi import Response
 from pydantic import BaseModel
 
-from countersign.agent import registry
 from countersign.agent.tooling import Changed
 from countersign.automations import retries
 from countersign.conversations import chat
+from countersign.db import Tx
 from countersign.errors import Invalid
-from countersign.identity.callers import Session
+from countersign.identity.callers import Caller, Session
 from countersign.messages import Language, Message, _
+from countersign.routing.reports import MAY_BE_A_JOB, result_or_task
 from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
 from countersign.tasks import invocations
-from countersign.worker import direct
+from countersign.worker import jobs
 from countersign.workspace import names
 from countersign.workspace.access import Workspace
 from countersign.workspace.automations import editing, runs, summaries
@@ -59,10 +61,15 @@ def _of_kind(workspace: Workspace, kind: Kind) -> list[Automation]:
     ]
 
 
-def _change(session: Session, kind: Kind, name: str, tool: str, args: dict[str, Any]) -> Changed:
+def _call(tx: Tx, caller: Caller, tool: str, args: dict[str, Any]) -> Changed | Response:
+    outcome = jobs.attempt(tx, caller, jobs.ToolCall(tool=tool, args=args))
+    return Changed(**outcome) if isinstance(outcome, dict) else result_or_task(tx, outcome)
+
+
+def _change(session: Session, kind: Kind, name: str, tool: str, args: dict[str, Any]) -> Changed | Response:
     with acting(session, "automation.manage") as (tx, caller):
         found = names.find(kind, name, _of_kind(Workspace(tx, caller, datetime.now(UTC)), kind))
-        return Changed(**direct.call(tx, caller, registry.find(tool), {**args, "automation": found.name}))
+        return _call(tx, caller, tool, {**args, "automation": found.name})
 
 
 def _add_routes(kind: Kind, defining: str, when_missing: Message) -> None:
@@ -74,19 +81,23 @@ def _add_routes(kind: Kind, defining: str, when_missing: Message) -> None:
                 items=[summaries.summary(workspace, automation) for automation in _of_kind(workspace, kind)]
             )
 
-    @router.post(f"/{kind}s", name=f"create_{kind}")
-    def create(session: SignedIn, spec: AutomationSpec) -> Changed:
+    @router.post(f"/{kind}s", name=f"create_{kind}", response_model=Changed, responses=MAY_BE_A_JOB)
+    def create(session: SignedIn, spec: AutomationSpec) -> Changed | Response:
         with acting(session, "automation.manage") as (tx, caller):
             if defining not in (args := spec.model_dump(exclude_none=True)):
                 raise Invalid("invalid_request", when_missing, field=defining).advising(f"Pass `{defining}`.")
-            return Changed(**direct.call(tx, caller, registry.find("create_automation"), args))
+            return _call(tx, caller, "create_automation", args)
 
-    @router.patch(f"/{kind}s/{{name:path}}", name=f"update_{kind}")
-    def update(session: SignedIn, name: str, changes: AutomationChanges) -> Changed:
+    @router.patch(
+        f"/{kind}s/{{name:path}}", name=f"update_{kind}", response_model=Changed, responses=MAY_BE_A_JOB
+    )
+    def update(session: SignedIn, name: str, changes: AutomationChanges) -> Changed | Response:
         return _change(session, kind, name, "update_automation", changes.model_dump(exclude_none=True))
 
-    @router.delete(f"/{kind}s/{{name:path}}", name=f"delete_{kind}")
-    def delete(session: SignedIn, name: str) -> Changed:
+    @router.delete(
+        f"/{kind}s/{{name:path}}", name=f"delete_{kind}", response_model=Changed, responses=MAY_BE_A_JOB
+    )
+    def delete(session: SignedIn, name: str) -> Changed | Response:
         return _change(session, kind, name, "delete_automation", {})
 
 

@@ -61,6 +61,7 @@ class Client:
 class Handled:
     task: TaskRef
     repeated: bool = False  # it changed nothing, so no frame went out
+    signed: tuple[UUID, UUID] | None = None  # the card and its approver, when the task is someone else's
 
 
 @dataclass(frozen=True)
@@ -156,10 +157,13 @@ def cancel(client: Client, request: CancelRequest) -> Handled:
     return Handled(named[0], repeated=not live)
 
 
-def current_turn(task: TaskRef) -> Turn:
-    with transaction(task.tenant_id) as tx:
-        conversations.lock(tx, task.conversation_id)  # so that status, card and receipt are of one moment
-        return turns.load(tx, tasks.load(tx, task.id))
+def current_turn(handled: Handled) -> Turn:
+    with transaction(handled.task.tenant_id) as tx:
+        conversations.lock(
+            tx, handled.task.conversation_id
+        )  # so that status, card and receipt are of one moment
+        task = tasks.load(tx, handled.task.id)
+        return turns.for_approver(tx, task, *handled.signed) if handled.signed else turns.load(tx, task)
 
 
 def earlier_delivery(tx: Tx, actor_id: UUID, request_id: str | None) -> Pending[list[Task]]:
@@ -195,7 +199,7 @@ def _hold(tx: Tx, conversation_id: UUID, owner_id: UUID) -> Pending[_Place]:
 def _place_for(tx: Tx, named: _Place) -> _Place:
     """A message to an unfinished background task goes to a chat beside it."""
     for task in named.unfinished:
-        if task.kind == "background":
+        if task.kind != "chat":
             return _hold(tx, asides.beside(tx, task), task.principal_actor_id).get()
     return named
 

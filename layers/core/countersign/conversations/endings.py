@@ -1,15 +1,16 @@
 """Every way in which a run stops. Each needs the conversation's lock, and leaves its history valid."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from countersign import tasks
 from countersign.agent import transcript
 from countersign.agent.run import Run
 from countersign.agent.transcript import TurnLog
 from countersign.approvals import cards
-from countersign.approvals.cards import Card
+from countersign.approvals.applying import Unsigned
+from countersign.approvals.cards import Card, Decision
 from countersign.approvals.reader import Reader
-from countersign.conversations import events, turns
+from countersign.conversations import countersigning, events, turns
 from countersign.conversations.frames import CardShown, Done, Error
 from countersign.conversations.turns import Turn
 from countersign.db import Pending, Tx
@@ -55,11 +56,26 @@ def pause(tx: Tx, run: Run) -> None:
     if len(unfinished.get()) > 1 and task.kind == "chat":  # the person has said more meanwhile
         finish(tx, task, "canceled", card_status="superseded")
         return
+    if review.implied:
+        consent = Decision(
+            approved=True, call_ids=[call.intent.call_id for call in review.card], implied=True
+        )
+        countersigning.submit(tx, task, card.get(), consent, card.get().proposed)
+        return
     by_step = {**run.cards, review.step: card.get()}
     turn = turns.describe(task, by_step, run.log.text(by_step), changes.get(), reader)
     assert turn.confirmation
     events.emit(tx, task, CardShown(confirmation=turn.confirmation))
     events.emit(tx, task, Done(turn=turn))
+
+
+def await_signatures(tx: Tx, task: Task, unsigned: Unsigned) -> None:
+    """Send an approved card back to wait, because rules hold it that its signatures do not satisfy."""
+    assert unsigned.card.decision
+    transitions.pause(tx, task)
+    countersigning.submit(tx, task, unsigned.card, unsigned.card.decision, unsigned.calls)
+    if len(tasks.unfinished(tx, task.conversation_id).get()) > 1 and task.kind == "chat":
+        finish(tx, task, "canceled", card_status="superseded")
 
 
 def complete(tx: Tx, run: Run, problem: Problem | None = None) -> None:
@@ -72,6 +88,12 @@ def finish(
 ) -> None:
     """End a task before its last answer."""
     _report(tx, task, _cut_short(tx, task, status, problem, card_status))
+
+
+def complete_call(tx: Tx, task: Task, result: dict[str, Any]) -> None:
+    """End the task of a direct call that has been signed and made."""
+    by_step, log = cards.of_task(tx, task.id), transcript.load(tx, task)[task.turn]
+    _report(tx, task, _end(tx, task, log, by_step.get(), "completed", None, result))
 
 
 def fail(tx: Tx, task: Task | Job, problem: Problem) -> None:
@@ -107,13 +129,19 @@ def _cut_short(
 
 
 def _end(
-    tx: Tx, task: Task, log: TurnLog, by_step: dict[int, Card], status: Ending, problem: Problem | None
+    tx: Tx,
+    task: Task,
+    log: TurnLog,
+    by_step: dict[int, Card],
+    status: Ending,
+    problem: Problem | None,
+    result: dict[str, Any] | None = None,
 ) -> Pending[Turn]:
     credits.settle(tx, task.id, model_answered=bool(log.steps))
     for table in ("checkpoints", "checkpoint_blobs", "checkpoint_writes"):
         tx.defer(f"DELETE FROM langgraph.{table} WHERE thread_id = %(thread)s", thread=str(task.id))
     reply, error = log.text(by_step), problem.body_in(task.language) if problem else None
-    transitions.end(tx, task.id, status, reply=reply, error=error)
+    transitions.end(tx, task.id, status, reply=reply, result=result, error=error)
     ended = task.model_copy(update={"status": status, "error": error})
     reader = Reader.of_member(tx, task.principal_actor_id)
     return turns.receipt(tx, reader, task.id).then(

@@ -6,11 +6,12 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from countersign.agent import transcript
-from countersign.approvals import cards
+from countersign.approvals import batches, cards
 from countersign.approvals.cards import Card, Confirmation
 from countersign.approvals.reader import Reader
 from countersign.db import Pending, Row, Tx
-from countersign.errors import ErrorBody
+from countersign.errors import ErrorBody, Problem
+from countersign.messages import _
 from countersign.tasks import Status, Task
 
 TurnStatus = Literal["completed", "awaiting_confirmation", "running", "failed", "canceled"]
@@ -46,6 +47,24 @@ def load(tx: Tx, task: Task, reader: Reader | None = None) -> Turn:
     by_step, changes = cards.of_task(tx, task.id), receipt(tx, reader, task.id)
     reply = transcript.load(tx, task)[task.turn].text(by_step.get()) if task.reply is None else task.reply
     return describe(task, by_step.get(), reply, changes.get(), reader)
+
+
+def for_approver(tx: Tx, task: Task, card_id: UUID, approver_id: UUID) -> Turn:
+    """Only what came of the card that they signed. The rest of the turn is the requester's own."""
+    reader = Reader.of_member(tx, approver_id)
+    changes, [card] = receipt(tx, reader, task.id), cards.with_ids(tx, [card_id])
+    of_card = {str(batches.change_id(task.id, card.step, call.position)) for call in card.proposed}
+    moved_on = task.status == "awaiting_human" and card.status != "pending"
+    error = Problem(task.error.code, _("Only its owner sees more.")) if task.error else None
+    return Turn(
+        conversation_id=task.conversation_id,
+        task_id=task.id,
+        status="completed" if moved_on else STATUS[task.status],
+        reply="",
+        changes=[change for change in changes.get() if change.change in of_card],
+        confirmation=reader.card(card) if card.without_effect and card.submitted_at else None,
+        error=error.body_in(reader.language) if error else None,
+    )
 
 
 def describe(task: Task, cards: dict[int, Card], reply: str, changes: list[Receipt], reader: Reader) -> Turn:

@@ -8,6 +8,8 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from countersign import evidence
+from countersign.approvals import batches, cards
+from countersign.approvals.cards import Card, Signature
 from countersign.db import Row
 from countersign.errors import NotFound
 from countersign.evidence import Evidence, incidents
@@ -73,6 +75,8 @@ class Why(Entry):
     tool: str
     request: Origin
     approval: SignOff | None = None
+    held_by: list[str] = []  # the approval rules that held it
+    signatures: list[Signature] = []
     grant: StandingGrant | None = None
     evidence: Evidence | None = None
     facts: list[Fact] = []
@@ -94,11 +98,14 @@ def explain(workspace: Workspace, reference: str) -> Why:
         undo=_related(workspace, undo),
         redo=_related(workspace, redo),
     )
+    if card := _card_with_signatures(workspace, change):
+        why.held_by = [workspace.structure.by_id[rule_id].name for rule_id in card.held_by]
+        why.signatures = card.signatures
     if not (action := _action(workspace, change)):
         return why
     why.request = _origin(workspace, action)
     why.incidents = _incidents(workspace, action["id"])
-    if action["card_id"]:
+    if action["decided_by_actor_id"]:
         why.approval = SignOff(
             confirmation_id=action["card_id"],
             by=workspace.members[action["decided_by_actor_id"]].name,
@@ -119,6 +126,15 @@ def _find(workspace: Workspace, reference: str) -> Change:
             if change.readable:
                 return change
     raise NotFound("not_found", _("There is no change {change}.", change=names.quoted(reference)))
+
+
+def _card_with_signatures(workspace: Workspace, change: Change) -> Card | None:
+    task_id = workspace.tx.value("SELECT agent_task_id FROM workspace.change WHERE id = %(id)s", id=change.id)
+    for card in cards.of_task(workspace.tx, task_id).get().values() if task_id else ():
+        changes = [batches.change_id(task_id, card.step, call.position) for call in card.proposed]
+        if card.submitted_at and change.id in changes:
+            return card
+    return None
 
 
 def _action(workspace: Workspace, change: Change) -> Row | None:

@@ -94,6 +94,9 @@ def admit_message(tx: Tx, agent: str) -> None:
 
 
 def admit_approval(tx: Tx, task: Task, tools: Iterable[str]) -> None:
+    """The transaction raises if the card's agent or a tool of it is stopped. A person's own call is in no scope."""
+    if task.kind == "job":
+        return
     tx.defer(
         f"""SELECT agents.require_running(
             agents.scopes_of(%(tenant)s, %(agent)s, model => {CONFIGURED_MODEL})

@@ -97,12 +97,14 @@ class Role(BaseModel, frozen=True):
         return level
 
 
+ADMIN = Role(
+    name="admin",
+    permissions=get_args(Permission),
+    levels=Levels(read="all", create="all", update="all", delete="all"),
+)
+
 BUILT_IN = (
-    Role(
-        name="admin",
-        permissions=get_args(Permission),
-        levels=Levels(read="all", create="all", update="all", delete="all"),
-    ),
+    ADMIN,
     Role(name="sales", levels=Levels(read="own", create="own", update="own", delete="own")),
     Role(name="viewer", levels=Levels(read="all")),
 )

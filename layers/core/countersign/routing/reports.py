@@ -7,12 +7,15 @@ from uuid import UUID
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
+from countersign import conversations, tasks
 from countersign.approvals.intents import ShownWrite
+from countersign.approvals.reader import Reader
+from countersign.conversations import turns
 from countersign.conversations.turns import Turn
 from countersign.db import Tx
 from countersign.errors import ErrorBody
 from countersign.messages import Language, _, translate
-from countersign.tasks import Autonomy, Job, Kind, Progress, Status
+from countersign.tasks import Autonomy, Job, Kind, Progress, Status, Task
 
 
 class TaskSummary(BaseModel):
@@ -44,7 +47,10 @@ class TaskSummary(BaseModel):
 
 
 class TaskReport(TaskSummary):
-    """A task in full.  A job has `progress` and `result`. An agent's task has `agent`, `turn` and `proposals`."""
+    """A task in full. A job has `progress` and `result`, and also a `turn` if a rule held it.
+
+    An agent's task has `agent`, `turn` and `proposals`.
+    """
 
     turn: Turn | None = None
     proposals: list[ShownWrite] = []
@@ -61,7 +67,10 @@ class TaskEvent(BaseModel):
 
 
 MAY_BE_A_JOB: dict[int | str, dict[str, Any]] = {
-    202: {"model": TaskReport, "description": "Too long for one request: follow the task"}
+    202: {
+        "model": TaskReport,
+        "description": "Too long for one request, or held for approval: follow the task",
+    }
 }
 
 
@@ -102,8 +111,23 @@ def events(tx: Tx, task_id: UUID, most: int, after: tuple[datetime, UUID] | None
     return [TaskEvent(**row) for row in rows]
 
 
-def result_or_task(outcome: dict[str, Any] | Job) -> JSONResponse:
-    if isinstance(outcome, Job):
-        report = TaskReport(**dict(outcome)).model_dump(mode="json")
-        return JSONResponse(report, 202, {"Location": f"/tasks/{outcome.id}"})
-    return JSONResponse(outcome)
+def result_or_task(tx: Tx, outcome: dict[str, Any] | Job | Task) -> JSONResponse:
+    if isinstance(outcome, dict):
+        return JSONResponse(outcome)
+    task = (
+        TaskReport(**dict(outcome))
+        if isinstance(outcome, Job)
+        else report(tx, outcome.id, outcome.principal_actor_id)
+    )
+    return JSONResponse(task.model_dump(mode="json"), 202, {"Location": f"/tasks/{outcome.id}"})
+
+
+def report(tx: Tx, task_id: UUID, owner: UUID) -> TaskReport:
+    """Return a task that has a conversation, in full."""
+    # Read again under the lock, so that status, card and receipt are of one moment.
+    conversations.lock(tx, tasks.load(tx, task_id, owner).conversation_id)
+    [summary] = summaries(tx, owner, "id = %(id)s", id=task_id)
+    reader = Reader.of_member(tx, owner)
+    turn = turns.load(tx, tasks.load(tx, task_id), reader)
+    result = tx.value("SELECT result FROM agents.agent_task WHERE id = %(id)s", id=task_id)
+    return TaskReport(**dict(summary), turn=turn, result=result, proposals=reader.drafts(task_id))

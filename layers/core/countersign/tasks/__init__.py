@@ -67,6 +67,8 @@ class TaskRef(BaseModel, frozen=True):
 
 
 class Task(_Leased, TaskRef, frozen=True):
+    """A task with a conversation: an agent's run, or a person's own call that waits for signatures."""
+
     agent_identity_id: UUID
     agent: str
     skill: DeployedSkill | None = None  # a built-in agent's is in the code
@@ -82,7 +84,7 @@ class Task(_Leased, TaskRef, frozen=True):
 
     @property
     def runner(self) -> str:
-        return self.kind
+        return "held_call" if self.kind == "job" else self.kind
 
 
 class Job(_Leased, frozen=True):
@@ -153,7 +155,7 @@ def select_later(tx: Tx, condition: str, **params: Any) -> Pending[list[Task]]:
 
 def load(tx: Tx, task_id: UUID, principal: UUID | None = None, conversation_id: UUID | None = None) -> Task:
     """A task of another principal or conversation than those given answers like one that does not exist."""
-    for task in select(tx, "id = %(id)s AND kind <> 'job'", id=task_id):
+    for task in select(tx, "id = %(id)s AND conversation_id IS NOT NULL", id=task_id):
         if principal in (None, task.principal_actor_id) and conversation_id in (None, task.conversation_id):
             return task
     raise NotFound("task_not_found", _("There is no such task."))
@@ -173,7 +175,7 @@ def lock(tx: Tx, task_id: UUID) -> Task | Job:
 
 
 def of_its_kind(row: dict[str, Any]) -> Task | Job:
-    return Job(**row) if row["kind"] == "job" else Task(**row)
+    return Task(**row) if row["conversation_id"] else Job(**row)
 
 
 def log_pause(tx: Tx, task_id: UUID, step: int, card_id: UUID) -> None:

@@ -2,38 +2,80 @@
 
 from datetime import UTC, datetime
 from typing import Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from countersign.agent.tooling import Tier, Tool
-from countersign.approvals import calls
+from countersign.approvals import batches, calls
+from countersign.approvals.batches import Proposal
 from countersign.approvals.calls import Written
 from countersign.db import Tx
+from countersign.errors import Forbidden
 from countersign.identity.callers import Caller
+from countersign.messages import _, listed
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import contention
 from countersign.workspace.schema.refusals import PreviewedRefusal
 
+CALL_ID = "call_1"
 
-def call(tx: Tx, caller: Caller, tool: Tool, args: dict[str, Any]) -> dict[str, Any]:
+
+class Held(Forbidden):
+    """Rules hold the write. It has been made only in the transaction, which must roll it back."""
+
+    def __init__(self, written: Written) -> None:
+        rules = [rule.name for rule in written.held_by]
+        super().__init__("approval_required", _needs_approval(rules), rules=rules)
+        proposal = Proposal(1, CALL_ID, written.tool.name, written.args, written.draft.now)
+        self.call = batches.bind(proposal, written)
+
+
+def call(
+    tx: Tx, caller: Caller, tool: Tool, args: dict[str, Any], task_id: UUID | None = None
+) -> dict[str, Any]:
+    """`task_id` is that of the task which would carry the call to its approvers, if it raises `Held`."""
     if tool.tier is Tier.READ:
         return calls.read(Workspace(tx, caller, datetime.now(UTC)), tool, args)
-    written = _write(tx, caller, tool, args)
-    # With no card to read, this is how the caller learns which record a name meant.
+    written = _write(tx, caller, tool, args, task_id)
+    if written.held_by:
+        raise Held(written)
+    return result_of(written)
+
+
+def allow_silence(tx: Tx) -> None:
+    """For a worker's transaction: reading a large workbook sends the database nothing for a while."""
+    tx.defer("SET LOCAL idle_in_transaction_session_timeout = '5min'")
+
+
+def result_of(written: Written) -> dict[str, Any]:
+    """With no card to read, the label is how the caller learns which record a name meant."""
     return {"label": written.draft.label, "warnings": written.draft.preview.warnings} | written.result
 
 
-def preview(tx: Tx, caller: Caller, tool: Tool, args: dict[str, Any]) -> dict[str, Any]:
+def preview(
+    tx: Tx, caller: Caller, tool: Tool, args: dict[str, Any], task_id: UUID | None = None
+) -> dict[str, Any]:
     if tool.tier is Tier.READ:
         return call(tx, caller, tool, args)
     try:
         with tx.savepoint(keep=False):
-            intent = _write(tx, caller, tool, args).intent("")
+            written = _write(tx, caller, tool, args, task_id)
     except PreviewedRefusal as refusal:
         return {"label": refusal.label, **refusal.preview.model_dump(mode="json")}
-    return {"label": intent.label, **intent.preview.model_dump(mode="json")}
+    shown = {"label": written.intent(CALL_ID).label, **written.draft.preview.model_dump(mode="json")}
+    if rules := [rule.name for rule in written.held_by]:
+        shown |= {
+            "held_by": rules,
+            "warnings": [*shown["warnings"], written.draft.translate(_needs_approval(rules))],
+        }
+    return shown
 
 
-def _write(tx: Tx, caller: Caller, tool: Tool, args: dict[str, Any]) -> Written:
+def _needs_approval(rules: list[str]) -> str:
+    return _("This needs approval before it runs: {rules}.", rules=listed(rules))
+
+
+def _write(tx: Tx, caller: Caller, tool: Tool, args: dict[str, Any], task_id: UUID | None) -> Written:
+    change_id = batches.change_id(task_id or uuid4(), step=1, position=1)
     return contention.run(
-        tx, caller, lambda workspace: calls.write(workspace, tool, args, change_id=uuid4(), pins={})
+        tx, caller, lambda workspace: calls.write(workspace, tool, args, change_id=change_id, pins={})
     )

@@ -1,16 +1,16 @@
 """A write that is repeated with its Idempotency-Key gets the first one's result, or its job."""
 
+from countersign import tasks
 from countersign.db import Tx, as_json
 from countersign.errors import Conflict
 from countersign.identity.callers import Caller
 from countersign.messages import _
-from countersign.tasks import Job
 from countersign.text import digest
 from countersign.worker import jobs
-from countersign.worker.jobs import Result, ToolCall
+from countersign.worker.jobs import Outcome, ToolCall
 
 
-def once(tx: Tx, caller: Caller, call: ToolCall, key: str) -> Result | Job:
+def once(tx: Tx, caller: Caller, call: ToolCall, key: str) -> Outcome:
     """A repeat waits while the first request is still running."""
     request_hash = digest([call.tool, call.args])
     first = tx.one(
@@ -24,16 +24,16 @@ def once(tx: Tx, caller: Caller, call: ToolCall, key: str) -> Result | Job:
     )
     if first["request_hash"] != request_hash:
         raise Conflict("idempotency_key_reused", _("This Idempotency-Key was used for a different request."))
-    outcome: Result | Job | None = (
-        jobs.find(tx, first["job_id"], caller.id) if first["job_id"] else first["result"]
-    )
+    outcome: Outcome | None = first["result"]
+    if job_id := first["job_id"]:
+        outcome = jobs.find(tx, job_id, caller.id) or tasks.load(tx, job_id)
     if outcome is None:
         outcome = jobs.attempt(tx, caller, call)
         tx.defer(
             """UPDATE workspace.direct_call SET result = %(result)s, job_id = %(job)s
             WHERE actor_id = %(actor)s AND idempotency_key = %(key)s""",
-            result=None if isinstance(outcome, Job) else as_json(outcome),
-            job=outcome.id if isinstance(outcome, Job) else None,
+            result=as_json(outcome) if isinstance(outcome, dict) else None,
+            job=None if isinstance(outcome, dict) else outcome.id,
             actor=caller.id,
             key=key,
         )

@@ -6,7 +6,7 @@ renewed, progress is written and a cancellation lands while the work goes on.
 
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from pydantic import BaseModel, Field
 
@@ -16,16 +16,15 @@ from countersign.approvals import short_work
 from countersign.db import Tx, as_json, transaction
 from countersign.identity.callers import Caller, active_caller, load_caller
 from countersign.messages import Language
-from countersign.tasks import Job, Progress, invocations, leases, transitions
-from countersign.worker import direct, waits
+from countersign.tasks import Job, Progress, Task, invocations, leases, transitions
+from countersign.worker import direct, held_calls, waits
 from countersign.worker.runner import Attempt
 from countersign.workspace.concurrency import long_work, progress
 from countersign.workspace.transfer import exports
 from countersign.workspace.transfer.exports import Export
 
 Result = dict[str, Any]
-
-MAX_IDLE = "5min"  # reading a large workbook sends the database nothing for a while
+Outcome = Result | Job | Task
 
 
 class ToolCall(BaseModel):
@@ -34,16 +33,16 @@ class ToolCall(BaseModel):
     args: dict[str, Any]
     dry_run: bool = False
 
-    def perform(self, tx: Tx, caller: Caller) -> Result:
+    def perform(self, tx: Tx, caller: Caller, task_id: UUID) -> Result:
         act = direct.preview if self.dry_run else direct.call
-        return act(tx, caller, registry.find(self.tool), self.args)
+        return act(tx, caller, registry.find(self.tool), self.args, task_id)
 
 
 class ExportCall(BaseModel):
     type: Literal["export"] = "export"
     export: Export
 
-    def perform(self, tx: Tx, caller: Caller) -> Result:
+    def perform(self, tx: Tx, caller: Caller, task_id: UUID) -> Result:
         return exports.run(tx, caller, self.export).model_dump(mode="json")
 
 
@@ -52,12 +51,18 @@ class _Input(BaseModel):
     language: Language
 
 
-def attempt(tx: Tx, caller: Caller, work: ToolCall | ExportCall) -> Result | Job:
+def attempt(tx: Tx, caller: Caller, work: ToolCall | ExportCall) -> Outcome:
+    """Return the work's result, or the task that goes on with it: because it is long, or because rules hold it."""
+    task_id = uuid4()
     try:
         with tx.savepoint(), short_work.only(), waits.noticing_long_work() as was_long:
-            result = work.perform(tx, caller)
+            result = work.perform(tx, caller, task_id)
     except short_work.TooLong as long:
-        return _create(tx, caller, work, long.records)
+        invocations.start(tx, task_id)
+        return _create(tx, task_id, caller, work, long.records, "long_running_integration")
+    except direct.Held as held:
+        _create(tx, task_id, caller, work, 0, "interactive_copilot")
+        return held_calls.send_for_signatures(tx, task_id, caller, held.call)
     if was_long():
         tx.after_commit(lambda: waits.wake(caller.tenant.id))
     return result
@@ -66,35 +71,47 @@ def attempt(tx: Tx, caller: Caller, work: ToolCall | ExportCall) -> Result | Job
 def run(job: Job, attempt: Attempt) -> None:
     """Do the job's work, with the rights that the person has now."""
     given = _Input(**job.input)
-    with transaction(job.tenant_id) as tx, progress.watching(_recorder(job)):
-        tx.defer("SET LOCAL idle_in_transaction_session_timeout = %(most)s", most=MAX_IDLE)
-        caller = active_caller(attempt.state) if attempt.state else load_caller(tx, job.principal_actor_id)
-        result = given.work.perform(tx, caller.speaking(given.language))
-        long_work.check_history(tx)
-        leases.fence(tx, job)
-        transitions.end(tx, job.id, "completed", result=result)
+    try:
+        with transaction(job.tenant_id) as tx, progress.watching(_recorder(job)):
+            direct.allow_silence(tx)
+            caller = (
+                active_caller(attempt.state) if attempt.state else load_caller(tx, job.principal_actor_id)
+            )
+            caller = caller.speaking(given.language)
+            result = given.work.perform(tx, caller, job.id)
+            long_work.check_history(tx)
+            leases.fence(tx, job)
+            transitions.end(tx, job.id, "completed", result=result)
+    except direct.Held as held:
+        with leases.holding(job) as tx:
+            held_calls.send_for_signatures(tx, job.id, caller, held.call)
 
 
 def find(tx: Tx, task_id: UUID, principal: UUID) -> Job | None:
     row = tx.row(
-        "SELECT * FROM agents.agent_task WHERE id = %(id)s AND kind = 'job' AND principal_actor_id = %(actor)s",
+        """SELECT * FROM agents.agent_task
+        WHERE id = %(id)s AND conversation_id IS NULL AND principal_actor_id = %(actor)s""",
         id=task_id,
         actor=principal,
     )
     return Job(**row) if row else None
 
 
-def _create(tx: Tx, caller: Caller, work: ToolCall | ExportCall, total: int) -> Job:
+def _create(
+    tx: Tx, task_id: UUID, caller: Caller, work: ToolCall | ExportCall, total: int, workload: str
+) -> Job:
     # Every task names an agent, though none acts in a job.
     row = tx.one(
         """INSERT INTO agents.agent_task
-            (kind, principal_actor_id, created_by_actor_id, goal_description, input, progress, autonomy_mode,
+            (id, kind, principal_actor_id, created_by_actor_id, goal_description, input, progress, autonomy_mode,
              agent_identity_id, module_id, workload_class_id)
-        VALUES ('job', %(actor)s, %(actor)s, %(goal)s, %(input)s, %(progress)s, 'needs_approval',
+        VALUES (%(id)s, 'job', %(actor)s, %(actor)s, %(goal)s, %(input)s, %(progress)s, 'needs_approval',
             (SELECT id FROM identity.agent_identity WHERE code = 'units'),
             (SELECT id FROM platform.module_catalog WHERE code = 'workspace'),
-            (SELECT id FROM agents.workload_class WHERE code = 'long_running_integration'))
+            (SELECT id FROM agents.workload_class WHERE code = %(workload)s))
         RETURNING *""",
+        id=task_id,
+        workload=workload,
         actor=caller.id,
         goal=work.tool if isinstance(work, ToolCall) else work.type,
         input=as_json(_Input(work=work, language=caller.language)),
@@ -102,7 +119,6 @@ def _create(tx: Tx, caller: Caller, work: ToolCall | ExportCall, total: int) -> 
     )
     job = Job(**row)
     tasks.log_event(tx, job.id, "task_created")
-    invocations.start(tx, job.id)
     return job
 
 

@@ -11,6 +11,7 @@ from psycopg.errors import IdleInTransactionSessionTimeout
 
 from countersign import tasks
 from countersign.agent import run
+from countersign.approvals.applying import Unsigned
 from countersign.conversations import endings
 from countersign.db import Fenced, Row, Stopped, Tx, transaction
 from countersign.errors import Problem
@@ -68,6 +69,10 @@ def _work_on(task: Task | Job, state: Row | None) -> bool:
         except Stopped as stop:
             assert isinstance(task, Task)  # a job is in no scope
             kill_switch.obey(task, stop)
+        except Unsigned as unsigned:
+            assert isinstance(task, Task)
+            with leases.holding(task) as tx:
+                endings.await_signatures(tx, task, unsigned)
         except Busy as busy:
             waits.put_off(task, busy)
             return True
@@ -94,7 +99,7 @@ def _run_with_retries(task: Task | Job, state: Row | None) -> None:
             restarted = attempt > 1 or task.expired_leases + task.failed_attempts > 0
             RUNNERS[task.runner](task, Attempt(restarted, state if attempt == 1 else None))
             return
-        except (Fenced, Problem):
+        except (Fenced, Problem, Unsigned):
             raise
         except Exception as error:
             log_failure("An attempt at a task failed", error, task_id=task.id, attempt=attempt)

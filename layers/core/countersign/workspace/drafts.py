@@ -19,6 +19,7 @@ from countersign.text import digest
 from countersign.workspace import names
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import locks, progress
+from countersign.workspace.footprint import Footprint
 from countersign.workspace.structure import E, Entity, Object
 
 T = TypeVar("T")
@@ -84,6 +85,7 @@ class Draft(Workspace):
         self.item_count = 0
         self.samples: dict[str, list[Item]] = {}
         self.counts: Counter[str] = Counter()  # of items, by kind
+        self.footprint = Footprint()
         self.undoes: UUID | None = None
         self.events: list[State] = []  # for the outbox
         self.restructures = False  # whether it holds each object that it names alone
@@ -171,6 +173,7 @@ class Draft(Workspace):
             self.depend_on(entity.id, entity.version)
             self.structure.put(entity)
             self.log([item])
+            self.footprint.entities.append((old, entity))
             if old:
                 self._warn_of_automations(old, entity)
         return entity

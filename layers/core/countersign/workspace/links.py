@@ -146,6 +146,8 @@ def _write(draft: Draft, side: Side, pairs: Collection[Pair], sql: str, *, linke
     )
     written = sorted((row["source_id"], row["target_id"]) for row in rows)
     draft.log([_item(side.relation, source, target, linked=linked) for source, target in written])
+    if written:
+        draft.footprint.relations.add(side.relation.id)
     return len(written)
 
 

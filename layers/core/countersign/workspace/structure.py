@@ -214,19 +214,42 @@ class Automation(Entity, frozen=True):
     condition: Any = None  # parsed where it is used, so that a bad one stops only its own trigger
 
     def is_broken_by(self, old: Entity, new: Entity) -> bool:
-        if old.id not in self.uses:
-            return False
-        if isinstance(old, Field) and isinstance(new, Field):
-            lost = {option.id for option in old.options} - {option.id for option in new.options}
-            if old.type != new.type or any(f'"{option}"' in as_json(self.condition) for option in lost):
-                return True
-        return new.deleted or (getattr(old, "active", True) and not getattr(new, "active", True))
+        return _breaks(self, self.condition, old, new)
+
+
+class Rule(Entity, frozen=True):
+    """An approval rule. It is read with the structure, but only `approvals.rules` saves one, and no undo touches it."""
+
+    kind = "rule"
+
+    object_id: UUID | None = None
+    filters: tuple[SavedFilter, ...] = ()
+    match: Literal["all", "any"] = "all"
+    tools: tuple[str, ...] = ()
+    approver_role_id: UUID | None = None
+    approver_ids: tuple[UUID, ...] = ()
+    manager: bool = False
+    count: int = 1
+
+    def is_broken_by(self, old: Entity, new: Entity) -> bool:
+        return _breaks(self, self.filters, old, new)
+
+
+def _breaks(user: Entity, condition: Any, old: Entity, new: Entity) -> bool:
+    """Return whether this edit takes away something that `user` or its condition refers to."""
+    if old.id not in user.uses:
+        return False
+    if isinstance(old, Field) and isinstance(new, Field):
+        lost = {option.id for option in old.options} - {option.id for option in new.options}
+        if old.type != new.type or any(f'"{option}"' in as_json(condition) for option in lost):
+            return True
+    return new.deleted or (getattr(old, "active", True) and not getattr(new, "active", True))
 
 
 E = TypeVar("E", bound=Entity)
 
 KINDS: dict[str, type[Entity]] = {
-    entity.kind: entity for entity in (Object, Field, Relation, View, Automation)
+    entity.kind: entity for entity in (Object, Field, Relation, View, Automation, Rule)
 }
 
 

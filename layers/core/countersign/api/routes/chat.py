@@ -5,18 +5,17 @@ from uuid import UUID
 from fastapi import Query, Response
 
 from countersign import conversations, tasks
-from countersign.approvals import budgets, cards
+from countersign.approvals import budgets, cards, signatures
 from countersign.approvals.cards import Confirmation
 from countersign.approvals.reader import Reader
 from countersign.conversations import Conversation, History, chat, decisions
-from countersign.conversations.chat import CancelRequest, ChatRequest, Client
+from countersign.conversations.chat import CancelRequest, ChatRequest, Client, Handled
 from countersign.conversations.decisions import EditRequest, ResumeRequest
 from countersign.conversations.turns import Turn
 from countersign.db import deadlines, transaction
 from countersign.routing import paging
 from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
 from countersign.settings import settings
-from countersign.tasks import TaskRef
 
 router = new_router("chat")
 
@@ -25,17 +24,17 @@ STILL_RUNNING: dict[int | str, dict[str, Any]] = {202: {"model": Turn, "descript
 
 @router.post("/ai-v2/chat", responses=STILL_RUNNING)
 def send_message(session: SignedIn, body: ChatRequest, response: Response) -> Turn:
-    return _wait(chat.send(Client(session), body).task, response)
+    return _wait(chat.send(Client(session), body), response)
 
 
 @router.post("/ai-v2/chat/resume", responses=STILL_RUNNING)
 def decide_card(session: SignedIn, body: ResumeRequest, response: Response) -> Turn:
-    return _wait(decisions.decide(Client(session), body).task, response)
+    return _wait(decisions.decide(Client(session), body), response)
 
 
 @router.post("/ai-v2/chat/cancel")
 def cancel_run(session: SignedIn, body: CancelRequest) -> Turn:
-    return chat.current_turn(chat.cancel(Client(session), body).task)
+    return chat.current_turn(chat.cancel(Client(session), body))
 
 
 @router.get("/ai-v2/conversations")
@@ -71,22 +70,35 @@ def get_conversation(
 def list_waiting_cards(
     session: SignedIn, limit: Limit = 200, cursor: paging.Cursor = None
 ) -> Page[Confirmation]:
+    """The caller's own waiting cards, and those that wait for their signature. A page can be short and not the last."""
     with acting(session) as (tx, caller):
         sizes = cards.waiting_for(tx, caller.id, limit + 1, paging.place(cursor))
         places, count = list(sizes), min(limit, budgets.fitting(sizes.values(), budgets.PAGE_BYTES))
         found = cards.with_ids(tx, [card_id for _, card_id in places[:count]])
         reader = Reader.of(tx, caller)
-        return Page(
-            items=[reader.card(card) for card in found if card.status == "pending"],
-            next_cursor=paging.next_cursor(places, count),
-        )
+        waiting = [
+            card
+            for card in found
+            if card.status == "pending"
+            and (
+                card.approver_id == caller.id
+                or (card.with_approvers and caller.id in reader.signatories.awaited(card))
+            )
+        ]
+        for card in waiting:
+            signatures.note_seen(tx, card, caller.id)
+        return Page(items=list(map(reader.card, waiting)), next_cursor=paging.next_cursor(places, count))
 
 
 @router.get("/approvals/{confirmation_id}")
 def get_card(session: SignedIn, confirmation_id: UUID, call_id: str | None = None) -> Confirmation:
     """With `call_id`, only that write, which is how to read one that its card abridges."""
     with acting(session) as (tx, caller):
-        return Reader.of(tx, caller).card(cards.find(tx, confirmation_id, caller.id), call_id)
+        reader, card = Reader.of(tx, caller), cards.find(tx, confirmation_id, caller.id)
+        if not reader.signatories.concerns(card, caller.id):
+            raise cards.unknown()
+        signatures.note_seen(tx, card, caller.id)
+        return reader.card(card, call_id)
 
 
 @router.patch("/approvals/{confirmation_id}")
@@ -95,8 +107,9 @@ def edit_card(session: SignedIn, confirmation_id: UUID, body: EditRequest) -> Co
     return decisions.edit(session, confirmation_id, body)
 
 
-def _wait(task: TaskRef, response: Response) -> Turn:
+def _wait(handled: Handled, response: Response) -> Turn:
     """Another invocation runs the turn, which can outlast the gateway's 30 seconds."""
+    task = handled.task
     started, most = time.monotonic(), min(settings().rest_wait_seconds, deadlines.seconds_left())
     while (waited := time.monotonic() - started) < most:
         time.sleep(min(0.02 + waited / 8, 0.5))
@@ -104,6 +117,6 @@ def _wait(task: TaskRef, response: Response) -> Turn:
             now = tasks.load(tx, task.id)
         if now.status not in ("pending", "in_progress") or now.error:  # with an error, it waits for long work
             break
-    turn = chat.current_turn(task)
+    turn = chat.current_turn(handled)
     response.status_code = 202 if turn.status == "running" else 200
     return turn

@@ -68,4 +68,4 @@ def download_file(session: SignedIn, file_id: UUID) -> Response:
 def export_records(session: SignedIn, export: Export) -> Response:
     """Write the records that the caller may see to a CSV file."""
     with acting(session) as (tx, caller):
-        return result_or_task(jobs.attempt(tx, caller, jobs.ExportCall(export=export)))
+        return result_or_task(tx, jobs.attempt(tx, caller, jobs.ExportCall(export=export)))

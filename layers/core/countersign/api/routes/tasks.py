@@ -6,10 +6,8 @@ from pydantic import Field
 
 from countersign import conversations, tasks
 from countersign.agent import roster
-from countersign.approvals.reader import Reader
-from countersign.conversations import background, chat, endings, turns
+from countersign.conversations import background, chat, endings
 from countersign.conversations.chat import Command, ShortText
-from countersign.db import Tx
 from countersign.governance import facts
 from countersign.routing import listing, paging, reports
 from countersign.routing.reports import TaskEvent, TaskReport, TaskSummary
@@ -53,7 +51,7 @@ def create_task(session: SignedIn, body: TaskRequest, response: Response) -> Tas
         task = background.request(tx, caller, order)
         tx.after_commit(invocations.start_worker)
         response.headers["Location"] = f"/tasks/{task.id}"
-        return _report(tx, task.id, caller.id)
+        return reports.report(tx, task.id, caller.id)
 
 
 @router.get("/tasks")
@@ -97,7 +95,7 @@ def get_task(session: SignedIn, task_id: UUID) -> TaskReport:
     with acting(session) as (tx, caller):
         if job := jobs.find(tx, task_id, caller.id):
             return TaskReport(**dict(job))
-        return _report(tx, task_id, caller.id)
+        return reports.report(tx, task_id, caller.id)
 
 
 @router.get("/tasks/{task_id}/events")
@@ -122,12 +120,3 @@ def cancel_task(session: SignedIn, task_id: UUID) -> TaskReport:
             if (task := tasks.load(tx, task_id)).completed_at is None:
                 endings.finish(tx, task, "canceled")
     return get_task(session, task_id)
-
-
-def _report(tx: Tx, task_id: UUID, owner: UUID) -> TaskReport:
-    # Read again under the lock, so that status, card and receipt are of one moment.
-    conversations.lock(tx, tasks.load(tx, task_id, owner).conversation_id)
-    [summary] = reports.summaries(tx, owner, "id = %(id)s", id=task_id)
-    reader = Reader.of_member(tx, owner)
-    turn = turns.load(tx, tasks.load(tx, task_id), reader)
-    return TaskReport(**dict(summary), turn=turn, proposals=reader.drafts(task_id))

@@ -57,5 +57,5 @@ def call_tool(
         tool, caller = registry.find(name), caller.speaking(language or caller.language)
         call = jobs.ToolCall(tool=tool.name, args=args or {}, dry_run=dry_run)
         if idempotency_key and not dry_run and tool.tier is not Tier.READ:
-            return result_or_task(idempotency.once(tx, caller, call, idempotency_key))
-        return result_or_task(jobs.attempt(tx, caller, call))
+            return result_or_task(tx, idempotency.once(tx, caller, call, idempotency_key))
+        return result_or_task(tx, jobs.attempt(tx, caller, call))

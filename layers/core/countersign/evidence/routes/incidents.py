@@ -12,7 +12,6 @@ from countersign.routing import paging
 from countersign.routing.listing import newest_first
 from countersign.routing.reports import MAY_BE_A_JOB, result_or_task
 from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
-from countersign.tasks import Job
 from countersign.worker import jobs
 from countersign.workspace.access import Workspace
 from countersign.workspace.structure import lock_structure
@@ -59,7 +58,9 @@ def roll_back_incident(session: SignedIn, incident_id: UUID) -> Incident | Respo
         change = rollbacks.reversals(tx, change).redo or change
         outcome = jobs.attempt(tx, caller, jobs.ToolCall(tool="undo_change", args={"change": str(change)}))
         return (
-            result_or_task(outcome) if isinstance(outcome, Job) else incidents.find(tx, caller, incident_id)
+            result_or_task(tx, outcome)
+            if not isinstance(outcome, dict)
+            else incidents.find(tx, caller, incident_id)
         )
 
 

@@ -111,7 +111,7 @@ def failure(say: Voice, result: ToolResult) -> str:
     match error["code"]:
         case "declined" | "already_declined":
             return say(_("Declined. Nothing changed."))
-        case "ambiguous":
+        case "ambiguous" if "choices" in error.get("details", {}):
             lead = say(_("More than one matches. Say it again with one of these:"))
             return _listed(lead, map(_text, error["details"]["choices"]))
     return _escaped(result.translated or error["message"])

@@ -37,6 +37,11 @@ def on_object(object_id: UUID, *, exclusive: bool) -> Lock:
     return Lock(f"object:{object_id}", exclusive)
 
 
+def on_rules(*, exclusive: bool) -> Lock:
+    """Every write shares it, so a rule that has been saved holds each write that commits after it."""
+    return Lock("rules", exclusive)
+
+
 def on_entity(structure: Structure, entity: Entity) -> Iterator[Lock]:
     """The locks for saving it: alone where it belongs, and shared on each object that it refers to."""
     match entity:

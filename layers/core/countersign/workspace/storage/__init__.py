@@ -16,6 +16,7 @@ from countersign.workspace import links, names, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import progress
 from countersign.workspace.drafts import Draft, Item, State
+from countersign.workspace.footprint import RecordsTouched
 from countersign.workspace.limits import MAX_NAME, MAX_RECORD_BYTES, MAX_TEXT, check_limit
 from countersign.workspace.storage import numbering, sizes
 from countersign.workspace.structure import Field, Object
@@ -153,6 +154,12 @@ def store(
     )
     _write_keys(draft.tx, fields, changed)
     draft.log([item for item in items if item.after])
+    touched = draft.footprint.records.setdefault(obj.id, RecordsTouched())
+    for (_old, new), item in zip(writes, items, strict=True):
+        if item.after:
+            touched.add(
+                "create" if item.adds else "delete" if item.removes else "update", item.after, new.data
+            )
     draft.preview.affected_records += len(changed)
     deleted = [new.id for old, new in changed if new.deleted and not (old and old.deleted)]
     draft.deleted_records += len(deleted)

@@ -1,0 +1,1 @@
+"""Approval rules: which writes need a second person, and who that may be."""

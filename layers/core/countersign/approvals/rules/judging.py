@@ -1,0 +1,95 @@
+"""Judge a write by the approval rules. It goes by what the draft did, so every way in meets the same rules."""
+
+from collections.abc import Iterator
+from uuid import UUID
+
+from countersign.approvals.rules import conditions
+from countersign.errors import Conflict
+from countersign.messages import _
+from countersign.workspace.drafts import Draft
+from countersign.workspace.footprint import Footprint
+from countersign.workspace.structure import Automation, Entity, Field, Object, Relation, Rule, View
+
+Use = tuple[str, UUID | None]  # a tool, and an object that it acts on
+
+# The tool whose work it is to change this part of an entity. Any other part belongs to update_<kind>.
+_TOOLS_BY_PART = {
+    ("field", "type"): "change_field_type",
+    ("field", "options"): "update_field_options",
+    ("field", "active"): "toggle_field_status",
+    ("object", "active"): "toggle_object_status",
+    ("object", "layout"): "update_table_config",
+    ("relation", "active"): "toggle_relation_status",
+}
+
+
+def holding(draft: Draft, tool: str) -> list[Rule]:
+    """Return the rules that hold this write, which has been made but not committed."""
+    rules = draft.structure.live(Rule)
+    if not (rules and draft.change):
+        return []
+    _keep_whole(rules, draft.footprint)
+    uses = _uses(draft, tool)
+    held = {rule.id for rule in rules if _holds_outright(rule, uses, draft.footprint)}
+    held |= conditions.met(draft, [rule for rule in rules if rule.filters and rule.id not in held])
+    return [rule for rule in rules if rule.id in held]
+
+
+def _keep_whole(rules: list[Rule], footprint: Footprint) -> None:
+    """Refuse to take away what a rule depends on, which would be a way round it."""
+    for old, new in footprint.entities:
+        for rule in rules:
+            if old and rule.is_broken_by(old, new):
+                message = _(
+                    "The approval rule {rule} depends on {name}. An admin must change that rule first.",
+                    rule=rule.name,
+                    name=old.name,
+                )
+                raise Conflict("used_by_rule", message, rule=rule.name)
+
+
+def _holds_outright(rule: Rule, uses: set[Use], footprint: Footprint) -> bool:
+    """A rule that names an object and nothing more holds every change to its records."""
+    if rule.tools or rule.filters:
+        return any((tool, rule.object_id) in uses for tool in rule.tools)
+    return rule.object_id in footprint.records or ("link_records", rule.object_id) in uses
+
+
+def _uses(draft: Draft, tool: str) -> set[Use]:
+    """The tool that was called, and those whose work it did: to undo a new field is to delete a field."""
+    done = set(_work_done(draft))
+    objects = {object_id for _tool, object_id in done} | {draft.subject.id if draft.subject else None}
+    done |= {(tool, object_id) for object_id in objects}
+    return done | {(used, None) for used, _object_id in done}
+
+
+def _work_done(draft: Draft) -> Iterator[Use]:
+    footprint = draft.footprint
+    for object_id, touched in footprint.records.items():
+        yield from ((f"{verb}_record", object_id) for verb in touched.verbs)
+        if "update" in touched.verbs and "owner" in touched.keys:
+            yield "bulk_assign_records", object_id
+    for relation_id in footprint.relations:
+        yield from (("link_records", end) for end in _objects_of(draft.structure.get(Relation, relation_id)))
+    for old, new in footprint.entities:
+        yield from ((tool, object_id) for tool in _tools_for(old, new) for object_id in _objects_of(new))
+
+
+def _tools_for(old: Entity | None, new: Entity) -> set[str]:
+    if old is None or old.deleted != new.deleted:
+        return {f"{'delete' if new.deleted else 'create'}_{new.kind}"}
+    parts = [part for part, value in new.state.items() if old.state[part] != value]
+    return {_TOOLS_BY_PART.get((new.kind, part), f"update_{new.kind}") for part in parts}
+
+
+def _objects_of(entity: Entity) -> list[UUID | None]:
+    match entity:
+        case Object():
+            return [entity.id]
+        case Field() | View():
+            return [entity.object_id]
+        case Relation():
+            return [entity.source_id, entity.target_id]
+        case Automation():
+            return [entity.target_id, entity.object_id]
+    return [None]
