@@ -16,6 +16,7 @@ from countersign.local.postgres import OWNER
 
 GROUPS = [
     "turns",
+    "rules",
     "cold_start",
     "model_calls",
     "queries",

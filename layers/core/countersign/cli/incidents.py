@@ -39,7 +39,7 @@ def rollback(server: Server, incident: UUID) -> None:
     """Undo the incident's change."""
     answer = send(server, "POST", path("incidents", incident, "rollback"))
     show(
-        "The undo is long, and goes on as the task {id}.".format_map if "kind" in answer else _describe,
+        "The undo goes on as the task {id}, which is {status}.".format_map if "kind" in answer else _describe,
         [answer],
     )
 

@@ -55,6 +55,11 @@ def _lines(why: Json) -> Iterator[tuple[str, str]]:
         yield "Agent", why["agent"]
     if approval := why["approval"]:
         yield "Approved", _who_and_when(approval) + ", who edited it first" * approval["edited"]
+    for rule in why.get("held_by", []):
+        yield "Held by", rule
+    for signature in why.get("signatures", []):
+        signed = _who_and_when({"by": signature["by"]["name"], "at": signature["at"]})
+        yield "Signed", f"{signed}: {signature['comment']}" if signature["comment"] else signed
     if grant := why["grant"]:
         yield "Allowed", f"to act alone by the grant {grant['duty']}: {grant['authority_level']}"
     if evidence := why["evidence"]:

@@ -170,9 +170,9 @@ def _as_approver(tx: Tx, held: _Held, request: ResumeRequest) -> Handled:
         return Handled(task, repeated=True, signed=(card.id, approver.id))
     if card.status != "pending":
         raise _closed(card)
-    named = "revision" in request.model_fields_set or card.revision == 1
-    _check_revision(card, request.revision if named else signatures.last_seen(tx, card, approver.id))
     if request.approved:
+        named = "revision" in request.model_fields_set or card.revision == 1
+        _check_revision(card, request.revision if named else signatures.last_seen(tx, card, approver.id))
         kill_switch.admit_approval(tx, task, [call.intent.tool for call in card.approved])
     countersigning.sign(tx, task, card, approver, approved=request.approved, comment=request.reason)
     return Handled(task, signed=(card.id, approver.id))

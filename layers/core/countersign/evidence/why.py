@@ -100,7 +100,10 @@ def explain(workspace: Workspace, reference: str) -> Why:
     )
     if card := _card_with_signatures(workspace, change):
         why.held_by = [workspace.structure.by_id[rule_id].name for rule_id in card.held_by]
-        why.signatures = card.signatures
+        why.signatures = [
+            signature.model_copy(update={"at": signature.at.astimezone(workspace.caller.zone)})
+            for signature in card.signatures
+        ]
     if not (action := _action(workspace, change)):
         return why
     why.request = _origin(workspace, action)

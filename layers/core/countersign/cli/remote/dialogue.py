@@ -164,7 +164,13 @@ class Dialogue:
 
     def _offer(self, card: Json | None) -> None:
         self._card, self._edits = None, {}
-        if card and card["status"] == "pending":
+        if card and card["status"] == "pending" and card.get("submitted"):
+            screen.show_card(card)
+            screen.note(
+                f"It runs once it is signed. To withdraw it: countersign approvals decline {card['confirmation_id']}"
+            )
+            self._chat_options.pop("conversation_id", None)  # a message there would supersede the card
+        elif card and card["status"] == "pending":
             self._card = card
             screen.show_card(card)
             screen.note(CHOICES)

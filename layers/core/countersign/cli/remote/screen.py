@@ -29,11 +29,14 @@ def note(text: str) -> None:
 
 
 def show_card(card: dict[str, Any]) -> None:
-    click.secho("┌ Your sign-off is needed", fg="yellow", bold=True)
+    heading = "Sent for approval" if card.get("submitted") else "Your sign-off is needed"
+    click.secho(f"┌ {heading}", fg="yellow", bold=True)
     for number, write in enumerate(card["writes"], 1):
         danger = click.style("DANGER ", fg="red", bold=True) if write["tier"] == "DANGER" else ""
         click.echo(f"│ {number}. {danger}{click.style(line(write['label']), bold=True)}")
         show_preview(write["preview"], margin="│    ")
+    for need in card.get("waiting_for", []):  # a server of release 1 has no rules
+        click.echo(f"│ {line(need['message'])}")
     click.secho("└ None of this has run yet.", fg="yellow")
 
 

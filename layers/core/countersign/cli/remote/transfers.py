@@ -8,11 +8,13 @@ import click
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from countersign.cli.remote import screen
 from countersign.cli.remote.client import Client, Json, Refused
 from countersign.text import storable
 from countersign.workspace.limits import MAX_DIRECT_BYTES, MAX_FILE_BYTES
 
 POLL_SECONDS = 0.3
+HELD = 3  # the exit status of work that waits for approval, so that a script does not take it for done
 
 
 def upload(client: Client, file: Path) -> str:
@@ -54,6 +56,10 @@ def perform(client: Client, doing: str, path: str, **options: Any) -> Json:
         task = _follow(client, doing, answer)
     except KeyboardInterrupt:
         task = client.request("POST", f"/tasks/{answer['id']}/cancel")
+    if task["status"] == "awaiting_human":
+        screen.show_card(task["turn"]["confirmation"])
+        screen.note(f"It runs once it is signed, as the task {task['id']}.")
+        raise click.exceptions.Exit(HELD)
     if task["error"]:
         raise Refused(task["error"])
     if task["status"] == "canceled":
@@ -67,8 +73,9 @@ def _follow(client: Client, doing: str, task: Json) -> Json:
     ) as bars:
         bar = bars.add_task(doing)
         while True:
-            bars.update(bar, completed=task["progress"]["done"], total=task["progress"]["total"])
-            if task["completed_at"]:
+            if progress := task["progress"]:
+                bars.update(bar, completed=progress["done"], total=progress["total"])
+            if task["completed_at"] or task["status"] == "awaiting_human":
                 return task
             time.sleep(POLL_SECONDS)
             try:
