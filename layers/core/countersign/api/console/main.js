@@ -1,3 +1,4 @@
+import { showCardsTo } from "./approvals/signatures.js";
 import { events, get } from "./lib/api.js";
 import { offerUndoIf } from "./lib/changes.js";
 import { h } from "./lib/dom.js";
@@ -19,6 +20,7 @@ load(root, async () => {
     const [me, objects] = await Promise.all([get("/me"), get("/objects")]);
     events.addEventListener("signed-out", forgetSession, { once: true });
     useTimeZone(me.time_zone);
+    showCardsTo(me);
     const app = Object.assign(new EventTarget(), { config, me, objects: objects.items, object: null });
     app.mayWriteRecords = () => app.objects.some(({ levels }) => [levels.create, levels.update, levels.delete].some((level) => level !== "none"));
     offerUndoIf(() => me.permissions.length > 0 || app.mayWriteRecords());

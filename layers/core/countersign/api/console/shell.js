@@ -1,5 +1,7 @@
 // The frame around every page: the sidebar, the chat, and the routes in the address's fragment.
 
+import { followRequests } from "./approvals/requests.js";
+import { needsViewer } from "./approvals/signatures.js";
 import { chatPanel } from "./chat/panel.js";
 import { events, get } from "./lib/api.js";
 import { fill, h, userText } from "./lib/dom.js";
@@ -17,6 +19,7 @@ const PAGES = [
   { name: "activity", icon: "activity", title: t("Activity") },
   { name: "relations", icon: "link", title: t("Relations") },
   { name: "agents", icon: "agent", title: t("Agents") },
+  { name: "rules", icon: "sign", title: t("Approval rules"), needs: "workspace.manage" },
   { name: "people", icon: "people", title: t("Members and roles"), needs: "member.manage" },
 ];
 const UNLISTED = ["objects", "import"];
@@ -84,9 +87,14 @@ export function shell(app) {
     app.dispatchEvent(new Event("objects"));
   }
 
+  let readings = 0;
   async function countCards() {
-    const { items, next_cursor: more } = await get("/approvals").catch(() => ({ items: [] }));
-    fill(waiting, items.length > 0 && badge(formatCount(items.length) + (more ? "+" : ""), "accent"));
+    const reading = ++readings;
+    const { items, next_cursor: more } = await get("/approvals").catch(() => ({}));
+    if (!items || reading !== readings) return;
+    followRequests(items);
+    const count = items.filter(needsViewer).length;
+    fill(waiting, count > 0 && badge(formatCount(count) + (more ? "+" : ""), "accent"));
   }
 
   const brand = () => h(".brand", null, logo(), h("strong", null, "Countersign"));

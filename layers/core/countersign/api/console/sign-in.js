@@ -11,6 +11,7 @@ const REDIRECT_URI = `${location.origin}/`;
 const HINTS = {
   admin: t("May do everything"),
   sales: t("Only their own records"),
+  manager: t("Approves their team's discounts"),
   viewer: t("Only reads"),
   other_admin: t("A second, empty workspace"),
 };

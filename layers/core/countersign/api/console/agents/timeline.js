@@ -16,6 +16,7 @@ const EVENTS = {
   step_completed: t("Finished a step"),
   step_failed: t("A step failed"),
   approval_requested: t("Asked for sign-off"),
+  escalated: t("Sent to approvers"),
   paused: t("Paused"),
   resumed: tc("task", "Resumed"),
   completed: t("Completed"),

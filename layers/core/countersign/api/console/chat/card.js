@@ -1,11 +1,12 @@
 // The approval card. Its labels and previews are the server's.
 
-import { announce, get, preview, request, settled } from "../lib/api.js";
+import { hasSigned, heldTitle, isBlocked, isOwn, needsViewer, standing } from "../approvals/signatures.js";
+import { announce, get, post, preview, request, settled } from "../lib/api.js";
 import { previewOf } from "../lib/changes.js";
 import { fill, h, userText } from "../lib/dom.js";
 import { t, tn, tNodes } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
-import { actionButton, badge, dialog, errorNote, when } from "../lib/ui.js";
+import { actionButton, badge, dialog, errorNote, labelled, when } from "../lib/ui.js";
 import { editCall, isEditable } from "./call-editor.js";
 import { fieldsOf, formatWith } from "./record-fields.js";
 
@@ -19,6 +20,9 @@ const TITLES = {
   canceled: t("Stopped. Nothing ran."),
 };
 const ACTION_ICONS = { create: "plus", update: "edit", delete: "trash" };
+
+const POLL_MS = 700;
+const MAX_COMMENT = 1000;
 
 const CLOSED = {
   confirmation_superseded: "superseded",
@@ -34,19 +38,31 @@ export const closedAs = ({ code, details }) => (code === "already_decided" ? det
 export function card(confirmation, onDecided) {
   const pending = confirmation.status === "pending";
   const path = `/approvals/${confirmation.confirmation_id}`;
-  const calls = confirmation.writes.map((write) => ({ write, chosen: !write.withheld, fields: [] }));
+  const own = isOwn(confirmation);
+  let calls = confirmation.writes.map((write) => ({ write, chosen: !write.withheld, fields: [] }));
+  const [header, list, signatures] = [h("header"), h("ol"), h(".standing")];
+  const comment = h("textarea", { rows: 2, dir: "auto", maxlength: MAX_COMMENT, "data-key": `comment ${confirmation.confirmation_id}` });
+  const commentField = labelled(t("Comment (optional)"), comment);
   const failure = h(".card-failure");
   const footer = h("footer");
 
   function update(latest) {
     if (latest.revision < confirmation.revision || JSON.stringify(latest) === JSON.stringify(confirmation)) return;
+    if (!own && latest.revision > confirmation.revision) fill(failure, errorNote({ message: t("The requester has edited this card. Read it again.") }));
     confirmation = latest;
+    // Approvers get only the writes that the requester chose, and an edit brings the others back.
+    const earlier = new Map(calls.map((call) => [call.write.call_id, call]));
+    if (latest.writes.length !== calls.length || latest.writes.some((write) => !earlier.has(write.call_id))) {
+      calls = latest.writes.map((write) => earlier.get(write.call_id) ?? { write, chosen: latest.submitted, fields: [] });
+      fill(list, calls.map(callItem));
+    }
     calls.forEach((call, index) => {
-      call.write = latest.writes[index] ?? call.write;
+      call.write = latest.writes[index];
       call.chosen &&= !call.write.withheld;
       call.draw();
     });
     readFields();
+    drawStanding();
     drawFooter();
   }
 
@@ -55,7 +71,7 @@ export function card(confirmation, onDecided) {
     try {
       return await request(method, address, { body: { revision: confirmation.revision, ...body } });
     } catch (error) {
-      if (error.code === "card_edited") update(await get(path));
+      if (error.code === "card_edited") await get(path).then(update, () => {}); // an approver may no longer see it
       throw error;
     }
   }
@@ -71,42 +87,69 @@ export function card(confirmation, onDecided) {
 
   const whole = async (write) => (write.abridged ? (await get(path, { call_id: write.call_id })).writes[0] : write);
 
+  /** An approver cannot open the task, but repeating their signature changes nothing and gives its turn. */
+  async function turnAfter(answer, decision) {
+    if (own) return answer.status === "running" ? (await settled(answer.task_id)).turn : answer;
+    while (answer.status === "running") {
+      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+      answer = await post("/ai-v2/chat/resume", decision);
+    }
+    return answer;
+  }
+
   async function decide(approved) {
-    const choice = { call_ids: calls.filter((call) => call.chosen).map(({ write }) => write.call_id) };
+    const chosen = { call_ids: calls.filter((call) => call.chosen).map(({ write }) => write.call_id) };
+    const choice = own ? approved && chosen : { reason: comment.value.trim() || null };
     element.parentElement.closest("[tabindex]")?.focus({ preventScroll: true }); // the card is about to go
     element.inert = true;
     fill(failure);
     try {
-      const { confirmation_id } = confirmation;
-      const answer = await onRevision("POST", "/ai-v2/chat/resume", { confirmation_id, approved, ...(approved && choice) });
+      const { confirmation_id, revision } = confirmation;
+      const decision = { confirmation_id, revision, approved, ...choice };
+      const answer = await onRevision("POST", "/ai-v2/chat/resume", decision);
       announce("cards");
-      const { turn } = answer.status === "running" ? await settled(answer.task_id) : { turn: answer };
+      const turn = await turnAfter(answer, decision);
+      if (turn.confirmation?.confirmation_id === confirmation_id && turn.confirmation.status === "pending") update(turn.confirmation);
       if (turn.changes.length) announce("changed");
       onDecided(turn);
     } catch (error) {
       const status = closedAs(error);
       if (!status) throw error;
-      onDecided({ confirmation: { ...confirmation, status }, changes: [], error: error.code === "already_decided" ? error : null });
+      const closed = { ...confirmation, status, waiting_for: [] };
+      onDecided({ confirmation: confirmation.submitted ? await get(path).catch(() => closed) : closed, changes: [], error: error.code === "already_decided" ? error : null });
     } finally {
       element.inert = false;
       announce("cards");
     }
   }
 
+  function drawStanding() {
+    const waits = pending && !needsViewer(confirmation);
+    // The buttons stay in view on a long card, so it says how many writes they decide.
+    const count = calls.length > 1 && [tn("{count} change.", "{count} changes.", calls.length), " "];
+    const title = h("h3", null, heldTitle(confirmation) ?? TITLES[confirmation.status]);
+    fill(header, icon(pending && !waits ? "sign" : "clock"), h("div", null, title, pending && h("small", null, count, t("Nothing has changed yet."))));
+    fill(signatures, standing(confirmation));
+    element.classList.toggle("waits", waits);
+    element.classList.toggle("blocked", waits && isBlocked(confirmation));
+    commentField.hidden = hasSigned(confirmation);
+  }
+
   function drawFooter() {
     const chosen = calls.filter((call) => call.chosen);
     const some = t("Approve {part} of {whole}", { part: chosen.length, whole: calls.length });
-    const label = chosen.length < calls.length ? some : t("Approve");
+    const all = own && confirmation.waiting_for.length ? t("Approve and send to approvers") : t("Approve");
+    const label = own && chosen.length < calls.length ? some : all;
     const tone = chosen.some(({ write }) => write.tier === "DANGER") ? "danger" : "primary";
     const showError = (error) => fill(failure, errorNote(error));
     const approve = actionButton(`button.${tone}`, [icon("sign"), label], () => decide(true), showError);
-    approve.disabled = !chosen.length;
+    approve.disabled = own ? !chosen.length : chosen.length < calls.length;
+    const refuse = (text) => actionButton("button", text, () => decide(false), showError);
     fill(
       footer,
       failure,
       h("small.muted", null, tNodes("Expires {when}", { when: when(confirmation.expires_at) })),
-      actionButton("button", t("Decline"), () => decide(false), showError),
-      approve,
+      needsViewer(confirmation) ? [refuse(t("Decline")), approve] : own && refuse(t("Withdraw")),
     );
   }
 
@@ -142,7 +185,7 @@ export function card(confirmation, onDecided) {
     call.drawPreview = () => item.lastChild.replaceWith(shown());
     call.draw = () => {
       const { write } = call;
-      const several = pending && calls.length > 1;
+      const several = pending && !confirmation.submitted && calls.length > 1;
       item.classList.toggle("dangerous", write.tier === "DANGER");
       item.classList.toggle("left-out", several && !call.chosen);
       const title = h(
@@ -153,7 +196,7 @@ export function card(confirmation, onDecided) {
       );
       const marks = [write.edited && badge(t("Edited"), "info"), write.tier === "DANGER" && badge(t("Danger"), "danger")];
       const buttons = [
-        pending && isEditable(write) && actionButton("button.small", t("Edit"), edit),
+        pending && own && isEditable(write) && actionButton("button.small", t("Edit"), edit),
         (write.abridged || (pending && write.unchecked)) && actionButton("button.small", t("Preview"), showAll),
       ];
       fill(item, h(".call-head", null, title, marks, buttons), shown());
@@ -162,21 +205,17 @@ export function card(confirmation, onDecided) {
     return item;
   }
 
-  // The buttons stay in view on a long card, so it says how many writes they decide.
-  const count = calls.length > 1 && [tn("{count} change.", "{count} changes.", calls.length), " "];
   const element = h(
     `section.card.${confirmation.status}`,
     { "aria-label": t("Approval card") },
-    h(
-      "header",
-      null,
-      icon(pending ? "sign" : "clock"),
-      h("div", null, h("h3", null, TITLES[confirmation.status]), pending && h("small", null, count, t("Nothing has changed yet."))),
-    ),
-    h("ol", null, calls.map(callItem)),
+    header,
+    fill(list, calls.map(callItem)),
+    signatures,
+    pending && !own && commentField,
     pending && footer,
   );
   readFields();
+  drawStanding();
   drawFooter();
   return Object.assign(element, { update });
 }

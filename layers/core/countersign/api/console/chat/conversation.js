@@ -1,6 +1,7 @@
 // One open conversation. The server's history is the truth, and frames only show a run while it is live,
 // so a reload or a reconnect recovers everything by reading the history again.
 
+import { isWithApprovers } from "../approvals/signatures.js";
 import { announce, ApiError, events, get, post, token } from "../lib/api.js";
 import { language, t, tn } from "../lib/i18n.js";
 import { fitsFrame, Socket } from "../lib/socket.js";
@@ -26,6 +27,7 @@ export class Conversation extends EventTarget {
   live = { taskId: null, text: [], tools: [], progress: null };
   connected = null;
   error = null;
+  left = null; // the conversation that a message was kept out of, because its card is with approvers
   #reads = 0;
   #abandoned = null; // the frame that was last given up on, which may have arrived all the same
 
@@ -54,13 +56,19 @@ export class Conversation extends EventTarget {
 
   open(id) {
     this.#remember(id);
-    Object.assign(this, { history: null, earlier: [], unsent: null, error: null });
+    Object.assign(this, { history: null, earlier: [], unsent: null, error: null, left: null });
     this.#changed();
     return this.refresh({ subscribe: true });
   }
 
   /** False if the message is refused before it is sent. */
   say(message, objectSlug, record) {
+    const { id, history } = this;
+    const waiting = history?.confirmation;
+    if (waiting && isWithApprovers(waiting) && !waiting.background && !tooLong(message, this.config)) {
+      this.open(null); // a message would supersede the card
+      this.left = id;
+    }
     const frame = { action: "chat", message, conversation_id: this.id, object_slug: objectSlug, record, request_id: crypto.randomUUID() };
     const again = ["message", "conversation_id", "object_slug", "record"].every((key) => this.#abandoned?.[key] === frame[key]);
     const error = tooLong(message, this.config) ?? (fitsFrame(frame) ? null : TOO_LARGE);

@@ -26,6 +26,11 @@ const working = ({ tools, progress, thinking }) =>
 function* parts(conversation) {
   const { history, earlier, live, unsent, error } = conversation;
   const pages = history ? [...earlier, history] : [];
+  if (conversation.left) {
+    const back = (id) => actionButton("button.small", t("Back to that conversation"), () => conversation.open(id));
+    const why = t("This is a new conversation, so that your request keeps waiting for its approvers.");
+    yield ["moved", conversation.left, (id) => h(".note.info.moved", null, why, back(id))];
+  }
   if (pages[0]?.next_cursor) {
     yield ["earlier", null, () => actionButton("button.quiet.small", t("Earlier messages"), () => conversation.loadEarlier())];
   }

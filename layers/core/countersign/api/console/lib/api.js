@@ -12,7 +12,7 @@ export class ApiError extends Error {
 }
 
 /** The console's own events: "changed" (data was written), "cards" (the inbox may differ), "tasks" (one
- * began or ended), "signed-out". */
+ * began or ended), "held" (a direct write went to its approvers), "signed-out". */
 export const events = new EventTarget();
 export const announce = (name) => events.dispatchEvent(new Event(name));
 
@@ -58,12 +58,17 @@ export async function settled(id, onProgress) {
   }
 }
 
-/** Work that is too long for one request answers 202 with a job, which is followed to its result. */
+/** Work that is too long for one request answers 202 with a job, which is followed to its result.
+ * A write that an approval rule holds has none yet, and gives `{held: true}`. */
 export async function resultOf(response, onProgress) {
   const answer = await response.json();
   if (response.status !== 202) return answer;
   const job = await settled(answer.id, onProgress);
   if (job.status === "completed") return job.result;
+  if (job.status === "awaiting_human" && job.turn?.confirmation) {
+    events.dispatchEvent(new CustomEvent("held", { detail: job.turn.confirmation }));
+    return { held: true };
+  }
   throw Object.assign(new ApiError(job.error ?? { message: t("It was canceled.") }), { jobEnded: true });
 }
 

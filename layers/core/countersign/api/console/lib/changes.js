@@ -50,8 +50,8 @@ export function previewOf({ changes, affected_records: affected, warnings }, for
 /** Show what a tool would do, and call it once the person agrees. */
 export async function confirmThenCall(name, args, { submitLabel, tone, onDone } = {}) {
   const shown = await preview(name, args);
-  const submit = () => tool(name, args).then(onDone);
-  dialog(userText(shown.label), previewOf(shown), { submit, submitLabel, tone });
+  const submit = () => tool(name, args).then((result) => result.held || onDone?.(result));
+  dialog(userText(shown.label), previewOf(shown), { submit, submitLabel: shown.held_by ? t("Send for approval") : submitLabel, tone });
 }
 
 let mayUndo = () => true;

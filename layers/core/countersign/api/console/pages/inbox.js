@@ -1,22 +1,29 @@
-import { card } from "../chat/card.js";
+import { findCard, InboxItem } from "../approvals/inbox-item.js";
+import { isOwn } from "../approvals/signatures.js";
 import { events, get } from "../lib/api.js";
-import { receipt } from "../lib/changes.js";
 import { h } from "../lib/dom.js";
-import { goalOf } from "../lib/goals.js";
-import { t, tc } from "../lib/i18n.js";
-import { icon } from "../lib/icons.js";
-import { actionButton, badge, empty, errorNote, load, pageHeader } from "../lib/ui.js";
+import { t } from "../lib/i18n.js";
+import { actionButton, empty, load, pageHeader } from "../lib/ui.js";
 
-/** What is left of a card once it has been decided. A next card comes as an item of its own. */
-function outcome({ changes, confirmation, error }) {
-  const nothing = t("Nothing was changed.");
-  const closed = confirmation && confirmation.status !== "pending" && card(confirmation);
-  return [closed, receipt(changes), error && errorNote(error), !closed && !changes.length && h(".note", null, nothing)].filter(Boolean);
+function oneCard(app, id, signal) {
+  const list = h(".inbox");
+  let item;
+  const refresh = load(list, async () => {
+    const confirmation = item?.closed ? item.confirmation : await findCard(id);
+    if (!confirmation) {
+      const why = t("It may be meant for someone else, or its requester may have taken it back. You are signed in as {name}.", { name: app.me.name });
+      return empty("inbox", t("This card is not waiting for you"), why);
+    }
+    await (item ??= new InboxItem(app, confirmation)).show(confirmation);
+    return item.element;
+  });
+  events.addEventListener("cards", refresh, { signal });
+  return [pageHeader(t("Request"), h("a", { href: "#/inbox" }, t("See the whole inbox"))), list];
 }
 
-export function page({ app, signal }) {
+export function page({ app, path: [cardId], signal }) {
+  if (cardId) return oneCard(app, cardId, signal);
   const items = new Map(); // kept across refreshes, with the ticks and receipts in them
-  const decided = new Set();
   let pages = 1;
 
   async function waitingCards() {
@@ -30,27 +37,28 @@ export function page({ app, signal }) {
     return { waiting, more: cursor !== null };
   }
 
-  function item(confirmation) {
-    const { confirmation_id: id, conversation_id: conversation, background, goal } = confirmation;
-    const shown = card(confirmation, (turn) => (decided.add(id), shown.replaceWith(...outcome(turn))));
-    const source = background ? badge([icon("agent"), t("Background task")], "info") : badge([icon("chat"), tc("kind of task", "Chat")]);
-    const open = h("button.quiet.small", { onclick: () => app.openConversation(conversation) }, t("Open the conversation"));
-    return h("article", { tabindex: -1 }, h("header", null, source, open), goal && h("p.muted", null, goalOf(goal)), shown);
-  }
+  const headings = [t("For you to sign"), t("Your requests")].map((text) => h("h2", null, text));
+  const section = (own) => {
+    const found = [...items.values()].filter((item) => isOwn(item.confirmation) === own).map((item) => item.element);
+    return found.length ? [headings[Number(own)], ...found] : [];
+  };
 
   const list = h(".inbox");
   const showMore = actionButton("button.quiet.small", t("Show more"), () => (pages++, refresh()));
   const refresh = load(list, async () => {
     const { waiting, more } = await waitingCards();
-    for (const [id, element] of items) {
-      if (!waiting.has(id) && !decided.has(id) && !element.querySelector("[inert]")) items.delete(id);
+    for (const [id, item] of items) {
+      if (waiting.has(id) || item.closed || item.deciding) continue;
+      const latest = item.confirmation.submitted && (await findCard(id));
+      if (latest) await item.show(latest);
+      else items.delete(id);
     }
     for (const [id, confirmation] of waiting) {
-      if (!items.has(id)) items.set(id, item(confirmation));
-      else if (!decided.has(id)) items.get(id).querySelector(".card").update(confirmation);
+      if (!items.has(id)) items.set(id, new InboxItem(app, confirmation));
+      items.get(id).show(confirmation);
     }
-    if (items.size || more) return [...items.values(), ...(more ? [showMore] : [])];
-    return empty("inbox", t("Nothing waits for you"), t("Cards from chat and from automations arrive here."));
+    if (items.size || more) return [...section(false), ...section(true), ...(more ? [showMore] : [])];
+    return empty("inbox", t("Nothing waits for you"), t("Your own cards arrive here, and so do those that you are asked to sign."));
   });
   events.addEventListener("cards", refresh, { signal });
   return [pageHeader(t("Inbox")), list];

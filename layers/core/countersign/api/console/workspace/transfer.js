@@ -70,6 +70,7 @@ export function importDialog(file, objectName, onImported) {
       if (attempt !== latest) return;
       previewed = args;
       importButton.disabled = false;
+      fill(importButton, shown.held_by ? t("Send for approval") : t("Import"));
       fill(outcome, previewOf(shown));
     } catch (error) {
       if (attempt !== latest) return;
@@ -78,7 +79,8 @@ export function importDialog(file, objectName, onImported) {
     }
   }
   const submit = async () => {
-    const { change, created, updated } = await tool("import_records", previewed, showProgress, uploaded);
+    const { change, created, updated, held } = await tool("import_records", previewed, showProgress, uploaded);
+    if (held) return;
     toastWithUndo(t("{created} added, {updated} updated", { created, updated }), change);
     await onImported?.(previewed.object);
   };

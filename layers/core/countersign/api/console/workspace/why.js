@@ -1,5 +1,6 @@
 // Why a change was made: the request, who allowed it, the evidence, and what came of it.
 
+import { signatureLine } from "../approvals/signatures.js";
 import { get, post } from "../lib/api.js";
 import { differences } from "../lib/changes.js";
 import { fill, h, userText } from "../lib/dom.js";
@@ -80,6 +81,8 @@ function explanation(why) {
   const sections = [
     [t("Request"), request(why)],
     [t("Approved by"), approval && [whoAndWhen(approval), edited]],
+    [t("Held by"), why.held_by.length && why.held_by.map((rule) => line(userText(rule)))],
+    [t("Signatures"), why.signatures.length && why.signatures.map(signatureLine)],
     [t("Acted alone"), grant && line(tNodes("Under the grant {duty}", { duty: userText(grant.duty) }))],
     [t("Change"), why.differences.length && [differences(why.differences), more]],
     [t("Evidence"), why.evidence && evidence(why.evidence)],

@@ -1,0 +1,104 @@
+// What a card says about its second signature: who asked, why it is held, and who has signed.
+
+import { h, userText } from "../lib/dom.js";
+import { t, tNodes } from "../lib/i18n.js";
+import { icon } from "../lib/icons.js";
+import { when } from "../lib/ui.js";
+
+/**
+ * @typedef {{id: string, name: string}} Person
+ * @typedef {{by: Person, approved: boolean, comment: string | null, at: string}} Signature
+ * @typedef {{rule: string, approvers: Person[], blocked: boolean, message: string}} Requirement
+ * @typedef {object} Confirmation
+ * @property {string} confirmation_id
+ * @property {string} conversation_id
+ * @property {string} task_id
+ * @property {string} status
+ * @property {{label: string}[]} writes
+ * @property {boolean} background
+ * @property {string | null} goal
+ * @property {Person} requested_by
+ * @property {string} created_at
+ * @property {boolean} submitted
+ * @property {Requirement[]} waiting_for
+ * @property {Signature[]} signatures
+ */
+
+let viewerId = "";
+
+/** @param {Person} me The person who is signed in. */
+export function showCardsTo(me) {
+  viewerId = me.id;
+}
+
+/** @param {Confirmation} card */
+export const isOwn = (card) => card.requested_by.id === viewerId;
+
+/** @param {Confirmation} card */
+export const hasSigned = (card) => card.signatures.some(({ by }) => by.id === viewerId);
+
+/** @param {Confirmation} card */
+export const isWithApprovers = (card) => card.status === "pending" && card.submitted;
+
+/** @param {Confirmation} card */
+export const isBlocked = (card) => card.waiting_for.some(({ blocked }) => blocked);
+
+/**
+ * Whether a waiting card needs this person's decision, and not only other people's.
+ * @param {Confirmation} card
+ */
+export const needsViewer = (card) => (isOwn(card) ? !card.submitted : !hasSigned(card));
+
+/**
+ * The heading of a card that has gone to its approvers, or null where the usual one is right.
+ * @param {Confirmation} card
+ */
+export function heldTitle(card) {
+  if (!card.submitted) return null;
+  if (card.status === "declined") {
+    const refused = card.signatures.some(({ approved }) => !approved);
+    return refused ? t("Declined. Nothing ran.") : t("Withdrawn. Nothing ran.");
+  }
+  if (card.status !== "pending") return null;
+  if (needsViewer(card)) return t("Your signature is needed");
+  if (isBlocked(card)) return t("Too few people can approve this");
+  return isOwn(card) ? t("Waiting for approval") : t("You have signed. It waits for others.");
+}
+
+/** @param {Signature} signature */
+export function signatureLine({ by, approved, comment, at }) {
+  const person = h("strong", null, userText(by.name));
+  const verdict = approved ? tNodes("Approved by {person}", { person }) : tNodes("Declined by {person}", { person });
+  return h(
+    approved ? ".signature" : ".signature.refused",
+    null,
+    icon(approved ? "check" : "close"),
+    h(
+      "div",
+      null,
+      h("p", null, verdict, " ", h("small.muted", null, when(at))),
+      comment && h("blockquote", null, userText(comment)),
+    ),
+  );
+}
+
+/** @param {Requirement} requirement */
+const requirementNote = ({ blocked, message }) =>
+  h(blocked ? ".note.danger" : ".note.info", null, icon(blocked ? "alert" : "people"), userText(message));
+
+/**
+ * The part of a card that is about its approvers. It is null if no rule has held the card.
+ * @param {Confirmation} card
+ */
+export function standing(card) {
+  if (!card.submitted && !card.waiting_for.length) return null;
+  const asked = { person: h("strong", null, userText(card.requested_by.name)), when: when(card.created_at) };
+  const mayEdit = isOwn(card) && isWithApprovers(card);
+  return [
+    h("p", null, tNodes("Requested by {person}, {when}", asked)),
+    card.signatures.map(signatureLine),
+    card.waiting_for.map(requirementNote),
+    isBlocked(card) && h("small.muted", null, t("It stays here until an admin changes the rule or its approvers.")),
+    mayEdit && h("small.muted", null, t("An edit starts the signatures again, and you must approve it again.")),
+  ];
+}
