@@ -165,6 +165,15 @@ function inWords({ field, op, value }) {
 }
 
 /**
+ * A rule's conditions in the page's language, one on each line.
+ * @param {{filters: Filter[], match: string}} rule
+ */
+export const conditionsInWords = ({ filters, match }) => [
+  filters.length > 1 && h("small.muted", null, match === "all" ? t("All of them") : t("Any one of them")),
+  filters.map((filter) => h("p", null, inWords(filter))),
+];
+
+/**
  * A condition that the form has no controls for. It can only be kept or removed.
  * @param {Filter} given
  * @returns {Row}

@@ -4,7 +4,7 @@ import { announce, events, get, settled } from "../lib/api.js";
 import { h, userText } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { toast } from "../lib/ui.js";
-import { isBlocked, isOwn, isWithApprovers, signatureLine } from "./signatures.js";
+import { isBlocked, isOwn, isWithApprovers, requirementText, signatureLine } from "./signatures.js";
 
 /** @typedef {import("./signatures.js").Confirmation} Confirmation */
 
@@ -27,7 +27,7 @@ function tell(card, lines) {
 /** @param {Confirmation} card */
 function tellSent(card) {
   awaited.add(card.confirmation_id);
-  const reasons = card.waiting_for.map(({ message }) => h("p", null, userText(message)));
+  const reasons = card.waiting_for.map((requirement) => h("p", null, requirementText(requirement)));
   tell(card, [h("strong", null, t("Sent for approval. Nothing has changed yet.")), reasons]);
   announce("cards");
 }

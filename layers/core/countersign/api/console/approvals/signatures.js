@@ -1,14 +1,14 @@
 // What a card says about its second signature: who asked, why it is held, and who has signed.
 
 import { h, userText } from "../lib/dom.js";
-import { t, tNodes } from "../lib/i18n.js";
+import { language, t, tNodes, tn } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { when } from "../lib/ui.js";
 
 /**
  * @typedef {{id: string, name: string}} Person
  * @typedef {{by: Person, approved: boolean, comment: string | null, at: string}} Signature
- * @typedef {{rule: string, approvers: Person[], blocked: boolean, message: string}} Requirement
+ * @typedef {{rule: string, remaining: number, approvers: Person[], blocked: boolean, message: string}} Requirement
  * @typedef {object} Confirmation
  * @property {string} confirmation_id
  * @property {string} conversation_id
@@ -24,18 +24,18 @@ import { when } from "../lib/ui.js";
  * @property {Signature[]} signatures
  */
 
-let viewerId = "";
+let viewer = { id: "", language: "" };
 
-/** @param {Person} me The person who is signed in. */
+/** @param {{id: string, language: string}} me The person who is signed in. */
 export function showCardsTo(me) {
-  viewerId = me.id;
+  viewer = me;
 }
 
 /** @param {Confirmation} card */
-export const isOwn = (card) => card.requested_by.id === viewerId;
+export const isOwn = (card) => card.requested_by.id === viewer.id;
 
 /** @param {Confirmation} card */
-export const hasSigned = (card) => card.signatures.some(({ by }) => by.id === viewerId);
+export const hasSigned = (card) => card.signatures.some(({ by }) => by.id === viewer.id);
 
 /** @param {Confirmation} card */
 export const isWithApprovers = (card) => card.status === "pending" && card.submitted;
@@ -82,9 +82,29 @@ export function signatureLine({ by, approved, comment, at }) {
   );
 }
 
+/**
+ * Say what a rule still needs. The server says it in the member's language, and the page may be in another.
+ * @param {Requirement} requirement
+ */
+export function requirementText({ rule, remaining, approvers, blocked, message }) {
+  if (viewer.language === language) return userText(message);
+  if (blocked) return userText(t("{rule}: too few active people who may read all of this can sign it.", { rule }));
+  const names = { rule, people: approvers.map(({ name }) => name).join(t(", ")) };
+  return userText(
+    tn(
+      "{rule}: needs {count} signature, from {people}.",
+      "{rule}: needs {count} signatures, from {people}.",
+      remaining,
+      names,
+    ),
+  );
+}
+
 /** @param {Requirement} requirement */
-const requirementNote = ({ blocked, message }) =>
-  h(blocked ? ".note.danger" : ".note.info", null, icon(blocked ? "alert" : "people"), userText(message));
+const requirementNote = (requirement) =>
+  requirement.blocked
+    ? h(".note.danger", null, icon("alert"), requirementText(requirement))
+    : h(".note.info", null, icon("people"), requirementText(requirement));
 
 /**
  * The part of a card that is about its approvers. It is null if no rule has held the card.

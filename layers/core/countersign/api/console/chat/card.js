@@ -77,7 +77,7 @@ export function card(confirmation, onDecided) {
   }
 
   function readFields() {
-    if (!pending) return;
+    if (!pending && !confirmation.submitted) return;
     fieldsOf(calls.map((call) => call.write)).forEach(async (found, index) => {
       const call = calls[index];
       call.fields = await found;
@@ -130,6 +130,7 @@ export function card(confirmation, onDecided) {
     const title = h("h3", null, heldTitle(confirmation) ?? TITLES[confirmation.status]);
     fill(header, icon(pending && !waits ? "sign" : "clock"), h("div", null, title, pending && h("small", null, count, t("Nothing has changed yet."))));
     fill(signatures, standing(confirmation));
+    element.classList.toggle("goes-on", own && !waits && confirmation.waiting_for.length > 0);
     element.classList.toggle("waits", waits);
     element.classList.toggle("blocked", waits && isBlocked(confirmation));
     commentField.hidden = hasSigned(confirmation);

@@ -1,6 +1,7 @@
 // #/rules: the approval rules, for those who manage the workspace.
 
 import { actionName } from "../approvals/actions.js";
+import { conditionsInWords } from "../approvals/conditions.js";
 import { ruleForm, rulePath } from "../approvals/rule-form.js";
 import { get, send } from "../lib/api.js";
 import { h, userText } from "../lib/dom.js";
@@ -24,9 +25,10 @@ function approversOf({ manager, approver_role: role, approvers }) {
 /** @param {Rule} rule */
 function terms(rule) {
   const actions = rule.tools.map((tool) => badge(actionName(tool)));
+  const unfiltered = rule.condition ? userText(rule.condition) : !actions.length && t("Every change to its records");
   const facts = [
     [t("Object"), rule.object ? userText(rule.object) : t("Any object")],
-    [t("Conditions"), rule.condition ? userText(rule.condition) : !actions.length && t("Every change to its records")],
+    [t("Conditions"), rule.filters.length ? conditionsInWords(rule) : unfiltered],
     [t("Actions"), actions.length > 0 && h(".marks", null, actions)],
     [t("Approvers"), approversOf(rule)],
     [t("Signatures needed"), formatCount(rule.count)],
