@@ -473,6 +473,7 @@ Resources:
         chat: {FunctionArn: !GetAtt ChatFunction.Arn}
         cancel: {FunctionArn: !GetAtt ChatFunction.Arn}
         subscribe: {FunctionArn: !GetAtt ChatFunction.Arn}
+        watch_inbox: {FunctionArn: !GetAtt ChatFunction.Arn}
         ping: {FunctionArn: !GetAtt ChatFunction.Arn}
         resume: {FunctionArn: !GetAtt ResumeFunction.Arn}
 

@@ -98,6 +98,7 @@ def test_a_socket_turn_runs_inline_and_its_frames_are_returned(crm, invoke):
 
     assert kinds(invoke("chat-subscribe")) == kinds(paused) + kinds(done)
     assert crm.count("ai.subscription") == 1
+    assert kinds(invoke("chat-watch-inbox")) == ["inbox"]
     invoke("chat-disconnect")
     assert crm.count("ai.subscription") == 0
 

@@ -38,6 +38,7 @@ SAMPLES = {
     "json": "{}",
     "jsonb": "{}",
     "text[]": "{}",
+    "uuid[]": "{}",
 }
 
 

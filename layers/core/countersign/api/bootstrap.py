@@ -5,12 +5,14 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, ValidationError
 
 from countersign import installation
+from countersign.administration import audit
+from countersign.administration.audit import Author
 from countersign.api.failures import as_problem
 from countersign.db import transaction
 from countersign.db.connections import owner_url
 from countersign.errors import invalid_input
 from countersign.governance import provisioning
-from countersign.identity import logins, members
+from countersign.identity import logins
 from countersign.identity.members import MemberChanges
 from countersign.identity.tenants import TenantChanges, tenant_id
 from countersign.settings import settings
@@ -48,7 +50,8 @@ def _apply(request: Bootstrap) -> None:
         logins.check_address(request.operator)
     with transaction(tenant_id(request.workspace)) as tx:
         provisioning.save_workspace(tx, request.workspace, request.changes)
-        members.invite(tx, request.admin, MemberChanges(role="admin", status="active"))
+        author = Author(id=None, name=request.operator, operator=True)
+        audit.save_member(tx, author, request.admin, MemberChanges(role="admin", status="active"))
     if operator_needs_login:
         logins.provide(request.operator, workspace=None)
     installation.add_operator(owner_url(), request.operator)

@@ -11,6 +11,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
+from countersign.administration import routes as administration_routes
 from countersign.api import routes
 from countersign.api.failures import as_problem, error_body
 from countersign.automations import routes as automation_routes
@@ -27,7 +28,8 @@ from countersign.settings import settings
 def app() -> FastAPI:
     # FastAPI's documentation pages load scripts from other sites, so they are off.
     api = FastAPI(title="Countersign", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
-    api.include_router(automation_routes.router)
+    for feature in (administration_routes, automation_routes):
+        api.include_router(feature.router)
     for package in (routes, autonomy_routes, evaluation_routes, evidence_routes, marketplace_routes):
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
             api.include_router(importlib.import_module(module.name).router)

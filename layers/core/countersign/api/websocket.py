@@ -14,7 +14,7 @@ from countersign.api.failures import error_body
 from countersign.conversations import chat, decisions, events, sockets
 from countersign.conversations.chat import CancelRequest, ChatRequest, Client, Command, Handled
 from countersign.conversations.decisions import ResumeRequest
-from countersign.conversations.frames import Accepted, Done, Error, Pong
+from countersign.conversations.frames import Accepted, Done, Error, InboxChanged, Pong
 from countersign.db import deadlines, transaction
 from countersign.errors import Forbidden, Invalid, Malformed, Unauthenticated, explain
 from countersign.identity import tokens
@@ -42,14 +42,19 @@ class SubscribeFrame(Command):
     after: int = Field(default=0, ge=0)
 
 
+class WatchInboxFrame(Command):
+    action: Literal["watch_inbox"]
+
+
 class PingFrame(Command):
     action: Literal["ping"]
 
 
 ClientFrame = Annotated[
-    ChatFrame | ResumeFrame | CancelFrame | SubscribeFrame | PingFrame, Field(discriminator="action")
+    ChatFrame | ResumeFrame | CancelFrame | SubscribeFrame | WatchInboxFrame | PingFrame,
+    Field(discriminator="action"),
 ]
-ACTIONS = ("chat", "resume", "cancel", "subscribe", "ping")
+ACTIONS = ("chat", "resume", "cancel", "subscribe", "watch_inbox", "ping")
 
 _CLIENT_FRAME: TypeAdapter[ClientFrame] = TypeAdapter(ClientFrame)
 
@@ -144,6 +149,10 @@ def _act(session: Session, connection_id: str, frame: ClientFrame) -> None:
             ):
                 if not sockets.post(connection_id, stored):
                     break
+        case WatchInboxFrame():
+            with transaction(session.tenant_id) as tx:
+                events.watch_inbox(tx, session.caller(tx).id, connection_id, session.expires_at)
+            sockets.post(connection_id, InboxChanged())
         case PingFrame():
             with transaction(session.tenant_id) as tx:
                 session.caller(tx)

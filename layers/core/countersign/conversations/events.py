@@ -1,4 +1,4 @@
-"""A conversation's stored frames, and the sockets that follow it."""
+"""A conversation's stored frames, and the sockets that follow it or watch a member's inbox."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -10,7 +10,7 @@ from countersign.approvals import budgets, cards
 from countersign.approvals.cards import Card, Confirmation
 from countersign.approvals.reader import Reader
 from countersign.conversations import sockets, turns
-from countersign.conversations.frames import CardShown, Done, Frame, ServerFrame, StoredFrame
+from countersign.conversations.frames import CardShown, Done, Frame, InboxChanged, ServerFrame, StoredFrame
 from countersign.db import Tx, as_json, transaction
 from countersign.tasks import Task, TaskRef
 
@@ -25,10 +25,13 @@ def show_card(tx: Tx, task: Task, card: Card) -> None:
 
 
 def emit(tx: Tx, task: TaskRef, frame: StoredFrame) -> None:
-    """Number and store a frame with the change that it reports. It is sent only once that has committed."""
+    """Number and store a frame with the change that it reports. It is sent only once that has committed.
+
+    The same statement finds the inboxes to tell of any card that the transaction has changed so far.
+    """
     frame = frame.model_copy(update={"conversation_id": task.conversation_id, "task_id": task.id})
     stored = tx.later(
-        "SELECT * FROM ai.store_frame(%(conversation)s, %(content)s)",
+        "SELECT *, approvals.take_inbox_news() AS news FROM ai.store_frame(%(conversation)s, %(content)s)",
         conversation=task.conversation_id,
         content=as_json(frame),
     )
@@ -37,16 +40,18 @@ def emit(tx: Tx, task: TaskRef, frame: StoredFrame) -> None:
         [row] = stored.get()
         frame.seq = row["seq"]
         broadcast(task.tenant_id, row["listeners"], frame)
+        for card_id, watchers in (row["news"] or {}).items():
+            broadcast(task.tenant_id, watchers, InboxChanged(confirmation_id=card_id))
 
     tx.after_commit(send)
 
 
 def broadcast(tenant_id: UUID, connection_ids: list[str], frame: Frame) -> list[str]:
-    """Returns those that are still connected."""
-    gone = [one for one in connection_ids if not sockets.post(one, frame)]
+    """Post the frame to each socket, and return those that are still connected."""
+    gone = [socket for socket in connection_ids if not sockets.post(socket, frame)]
     if gone:
         forget(tenant_id, gone)
-    return [one for one in connection_ids if one not in gone]
+    return [socket for socket in connection_ids if socket not in gone]
 
 
 def listeners(tx: Tx, conversation_id: UUID) -> list[str]:
@@ -65,9 +70,21 @@ def subscribe(tx: Tx, conversation_id: UUID, connection_id: str, until: datetime
     )
 
 
+def watch_inbox(tx: Tx, actor_id: UUID, connection_id: str, until: datetime) -> None:
+    tx.defer(
+        """INSERT INTO ai.inbox_subscription (actor_id, connection_id, expires_at)
+        VALUES (%(actor)s, %(connection)s, least(%(until)s, now() + interval '2 hours'))
+        ON CONFLICT DO NOTHING""",
+        actor=actor_id,
+        connection=connection_id,
+        until=until,
+    )
+
+
 def forget(tenant_id: UUID, connection_ids: list[str]) -> None:
     with transaction(tenant_id) as tx:
-        tx.defer("DELETE FROM ai.subscription WHERE connection_id = ANY (%(ids)s)", ids=connection_ids)
+        for table in ("subscription", "inbox_subscription"):
+            tx.defer(f"DELETE FROM ai.{table} WHERE connection_id = ANY (%(ids)s)", ids=connection_ids)
 
 
 def stored(tenant_id: UUID, conversation_id: UUID, after: int, through: int) -> Iterator[Frame]:
@@ -105,7 +122,7 @@ def _page(tx: Tx, conversation_id: UUID, after: int, last: int) -> list[Frame]:
     frames: list[Frame] = [_FRAME.validate_python({**row["content"], "seq": row["seq"]}) for row in rows]
     ended = [frame.turn for frame in frames if isinstance(frame, Done)]
     receipts = turns.receipts(tx, reader, [turn.task_id for turn in ended]).get()
-    labels = {one.change: one.label for own in receipts.values() for one in own}
+    labels = {receipt.change: receipt.label for own in receipts.values() for receipt in own}
     for turn in ended:
         turn.confirmation = _judged(tx, reader, turn.confirmation) if turn.confirmation else None
         for receipt in turn.changes:

@@ -74,6 +74,13 @@ class Error(StoredFrame):
     request_id: str | None = None
 
 
+class InboxChanged(Frame):
+    """A card that concerns this user has changed. With no id, it says that the socket now watches the inbox."""
+
+    type: Literal["inbox"] = "inbox"
+    confirmation_id: UUID | None = None
+
+
 class Pong(Frame):
     type: Literal["pong"] = "pong"
 
@@ -97,6 +104,7 @@ ServerFrame = Annotated[
     | CardShown
     | Done
     | Error
+    | InboxChanged
     | Pong
     | Chunk,
     Field(discriminator="type"),

@@ -2663,8 +2663,8 @@ BEGIN
             WHERE conversation_id = task.conversation_id AND turn BETWEEN task.turn - earlier_turns AND task.turn
             ORDER BY turn, step, position) message),
         (SELECT coalesce(json_agg(card ORDER BY step), '[]') FROM (
-            SELECT *, CASE task.kind WHEN 'background' THEN task.goal_description END AS goal
-            FROM approvals.approval_request WHERE agent_task_id = task.id) card),
+            SELECT * FROM approvals.approval_request request, approvals.card_details(request)
+            WHERE agent_task_id = task.id) card),
         (SELECT recipe ->> 'focus' FROM agents.decision_context_snapshot
             WHERE agent_task_id = task.id ORDER BY step LIMIT 1),
         ARRAY(SELECT connection_id FROM ai.listener WHERE conversation_id = task.conversation_id),
@@ -2833,12 +2833,12 @@ BEGIN
     FROM agents.agent_task taken WHERE id = nullif(current_setting('app.taken_task_id', true), '')::uuid;
 END $$;
 
--- What the application reads of a task besides its row.
+-- A direct call that a rule holds is a job with a conversation, so that it has a turn and a card like any other.
 CREATE FUNCTION agents.task_details(task agents.agent_task, OUT agent text, OUT skill json, OUT timeout_ms integer, OUT too_old boolean)
 RETURNS record LANGUAGE plpgsql STABLE AS $$
 BEGIN
     too_old := (coalesce(task.started_at, now()) AT TIME ZONE 'UTC' > agents.start_by(task.created_at, task.max_age)) IS TRUE;
-    IF task.kind <> 'job' THEN
+    IF task.conversation_id IS NOT NULL THEN
         SELECT code, agents.skill_content(skill_version_id) INTO agent, skill
         FROM identity.agent_identity WHERE id = task.agent_identity_id;
         SELECT class.timeout_ms INTO timeout_ms FROM agents.workload_class class WHERE id = task.workload_class_id;
@@ -3077,6 +3077,21 @@ ALTER TABLE ai.idempotency_key ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURI
 CREATE POLICY idempotency_key_owner ON ai.idempotency_key TO CURRENT_USER USING (true);
 CREATE POLICY idempotency_key_tenant_isolation ON ai.idempotency_key TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
 GRANT INSERT, SELECT ON ai.idempotency_key TO authenticated;
+
+CREATE TABLE ai.inbox_subscription (
+    tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
+    actor_id uuid NOT NULL,
+    connection_id text NOT NULL,
+    expires_at timestamp with time zone NOT NULL,
+    PRIMARY KEY (actor_id, connection_id),
+    FOREIGN KEY (actor_id, tenant_id) REFERENCES identity.actor(id, tenant_id)
+);
+CREATE INDEX inbox_subscription_connection_id_idx ON ai.inbox_subscription (connection_id);
+CREATE INDEX inbox_subscription_expires_at_idx ON ai.inbox_subscription (expires_at);
+ALTER TABLE ai.inbox_subscription ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY inbox_subscription_owner ON ai.inbox_subscription TO CURRENT_USER USING (true);
+CREATE POLICY inbox_subscription_tenant_isolation ON ai.inbox_subscription TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+GRANT DELETE, INSERT, SELECT, UPDATE ON ai.inbox_subscription TO authenticated;
 
 -- The transcript. Step 0 of a turn is the user's message. In each later step, position 0 is the model's
 -- reply and the rest are its calls' results. The key lets each be stored once. json keeps key order.
@@ -3388,6 +3403,9 @@ CREATE TABLE approvals.approval_request (
     edits json NOT NULL DEFAULT '{}'::json,
     revised json NOT NULL DEFAULT '[]'::json,
     trimmed_at timestamp with time zone,
+    submitted_at timestamp with time zone,
+    held_by uuid[] NOT NULL DEFAULT '{}'::uuid[],
+    asked uuid[] NOT NULL DEFAULT '{}'::uuid[],
     PRIMARY KEY (id),
     UNIQUE (agent_task_id, step),
     UNIQUE (id, tenant_id),
@@ -3402,10 +3420,13 @@ CREATE TABLE approvals.approval_request (
 CREATE INDEX approval_request_approver_id_created_at_idx ON approvals.approval_request (approver_id, created_at) WHERE status = 'pending'::text;
 CREATE INDEX approval_request_decided_at_idx ON approvals.approval_request (decided_at) WHERE trimmed_at IS NULL AND status <> 'pending'::text AND agent_task_id IS NOT NULL;
 CREATE INDEX approval_request_expires_at_idx ON approvals.approval_request (expires_at) WHERE status = 'pending'::text;
+CREATE INDEX approval_request_submitted ON approvals.approval_request (tenant_id, created_at, id) WHERE status = 'pending'::text AND submitted_at IS NOT NULL;
 CREATE INDEX approval_request_tenant_id_decided_at_idx ON approvals.approval_request (tenant_id, decided_at);
 ALTER TABLE approvals.approval_request ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY approval_request_owner ON approvals.approval_request TO CURRENT_USER USING (true);
 CREATE POLICY approval_request_tenant_isolation ON approvals.approval_request TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+CREATE TRIGGER trg_approval_request_changed AFTER UPDATE OF status, revision, submitted_at, held_by, asked ON approvals.approval_request FOR EACH ROW EXECUTE FUNCTION approvals.note_changed_card();
+CREATE TRIGGER trg_approval_request_raised AFTER INSERT ON approvals.approval_request FOR EACH ROW EXECUTE FUNCTION approvals.note_changed_card();
 GRANT INSERT, SELECT, UPDATE ON approvals.approval_request TO authenticated;
 
 -- What an approval request that belongs to no task asks for. profile is the evidence that its approver was shown.
@@ -3448,6 +3469,57 @@ CREATE TRIGGER trg_proposal_append_only BEFORE DELETE OR UPDATE ON approvals.pro
 CREATE TRIGGER trg_proposal_no_truncate BEFORE TRUNCATE ON approvals.proposal FOR EACH STATEMENT EXECUTE FUNCTION platform.reject_append_only_mutation();
 GRANT INSERT, SELECT ON approvals.proposal TO authenticated;
 
+-- The edited revisions that an approver has been sent, for a client that does not say which one it signs.
+CREATE TABLE approvals.revision_seen (
+    tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
+    card_id uuid NOT NULL,
+    revision integer NOT NULL,
+    actor_id uuid NOT NULL,
+    PRIMARY KEY (card_id, revision, actor_id),
+    FOREIGN KEY (actor_id, tenant_id) REFERENCES identity.actor(id, tenant_id),
+    FOREIGN KEY (card_id, tenant_id) REFERENCES approvals.approval_request(id, tenant_id)
+);
+ALTER TABLE approvals.revision_seen ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY revision_seen_owner ON approvals.revision_seen TO CURRENT_USER USING (true);
+CREATE POLICY revision_seen_tenant_isolation ON approvals.revision_seen TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+GRANT INSERT, SELECT ON approvals.revision_seen TO authenticated;
+
+-- A signature counts only for the revision that it was given on.
+CREATE TABLE approvals.signature (
+    tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
+    card_id uuid NOT NULL,
+    revision integer NOT NULL,
+    actor_id uuid NOT NULL,
+    approved boolean NOT NULL,
+    comment text,
+    created_at timestamp with time zone NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (card_id, revision, actor_id),
+    FOREIGN KEY (actor_id, tenant_id) REFERENCES identity.actor(id, tenant_id),
+    FOREIGN KEY (card_id, tenant_id) REFERENCES approvals.approval_request(id, tenant_id)
+);
+ALTER TABLE approvals.signature ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY signature_owner ON approvals.signature TO CURRENT_USER USING (true);
+CREATE POLICY signature_tenant_isolation ON approvals.signature TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+CREATE TRIGGER trg_signature_given AFTER INSERT ON approvals.signature FOR EACH ROW EXECUTE FUNCTION approvals.note_changed_card();
+GRANT INSERT, SELECT ON approvals.signature TO authenticated;
+
+-- What the application reads of a card besides its row.
+CREATE FUNCTION approvals.card_details(card approvals.approval_request, OUT goal text, OUT requested_by json, OUT signatures json)
+RETURNS record LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    SELECT goal_description INTO goal FROM agents.agent_task WHERE id = card.agent_task_id AND kind = 'background';
+    SELECT json_build_object('id', id, 'user', external_id, 'name', name) INTO requested_by
+    FROM identity.actor WHERE id = card.approver_id;
+    signatures := '[]';
+    IF card.submitted_at IS NOT NULL THEN
+        SELECT coalesce(json_agg(json_build_object(
+            'by', json_build_object('id', actor.id, 'user', external_id, 'name', name),
+            'approved', signed.approved, 'comment', comment, 'at', signed.created_at) ORDER BY signed.created_at), '[]')
+        INTO signatures FROM approvals.signature signed JOIN identity.actor ON actor.id = actor_id
+        WHERE card_id = card.id AND signed.revision = card.revision;
+    END IF;
+END $$;
+
 -- The conditional update that decides a card once. It fails if the card is not waiting.
 CREATE FUNCTION approvals.decide_card(card uuid, its_status text, its_decision json, calls json, actor uuid)
 RETURNS void LANGUAGE plpgsql AS $$
@@ -3458,6 +3530,53 @@ BEGIN
     SET status = its_status, decision = its_decision, approved = calls, decided_by_actor_id = actor, decided_at = now()
     WHERE id = card AND status = 'pending' RETURNING agent_task_id INTO STRICT task;
     PERFORM agents.log_task_event(task, 'approval_resolved', jsonb_build_object('confirmation_id', card, 'status', its_status));
+END $$;
+
+-- Notes a changed card's id in a setting that ends with the transaction, and that a savepoint's rollback takes back.
+CREATE FUNCTION approvals.note_changed_card()
+RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    card uuid;
+BEGIN
+    IF TG_TABLE_NAME = 'signature' THEN
+        card := NEW.card_id;
+    ELSE
+        card := NEW.id;
+    END IF;
+    PERFORM set_config('app.changed_cards', concat_ws(',', nullif(current_setting('app.changed_cards', true), ''), card), true);
+    RETURN NULL;
+END $$;
+
+-- Whom a rule lets sign for this requester. They must also be able to read the card, which the application judges.
+-- With no requester, it gives all who could sign for anyone.
+CREATE FUNCTION approvals.signers(rule workspace.rule, requester uuid)
+RETURNS SETOF identity.actor LANGUAGE sql STABLE AS $$
+    SELECT * FROM identity.actor
+    WHERE status = 'active' AND id IS DISTINCT FROM requester AND NOT rule.deleted
+        AND (role_id = rule.approver_role_id OR id = ANY (rule.approver_ids)
+            OR rule.manager AND id IN (
+                SELECT manager_id FROM identity.actor report WHERE report.id = requester OR requester IS NULL))
+$$;
+
+-- The cards that this transaction has changed since it last asked, each with the sockets to tell. Null if there are none.
+CREATE FUNCTION approvals.take_inbox_news()
+RETURNS json LANGUAGE plpgsql AS $$
+DECLARE
+    changed uuid[] := string_to_array(nullif(current_setting('app.changed_cards', true), ''), ',');
+BEGIN
+    IF changed IS NULL THEN
+        RETURN NULL;
+    END IF;
+    PERFORM set_config('app.changed_cards', '', true);
+    RETURN (
+        SELECT json_object_agg(id, sockets) FROM (
+            SELECT card.id, array_agg(connection_id) AS sockets
+            FROM approvals.approval_request card
+            JOIN ai.inbox_subscription subscription ON actor_id = ANY (card.asked || card.approver_id)
+            JOIN identity.actor ON actor.id = actor_id AND actor.status = 'active'
+            JOIN platform.tenant ON tenant.id = actor.tenant_id AND tenant.status = 'active'
+            WHERE card.id = ANY (changed) AND card.agent_task_id IS NOT NULL AND subscription.expires_at > now()
+            GROUP BY card.id) news);
 END $$;
 
 -- Trims up to `most` cards of ended tasks, in workspaces that are not on legal hold. Which calls were edited stays.
@@ -3575,18 +3694,46 @@ CREATE TABLE identity.actor (
     language text,
     time_zone text,
     created_at timestamp with time zone NOT NULL DEFAULT now(),
+    manager_id uuid,
     PRIMARY KEY (id),
     UNIQUE (id, tenant_id),
     UNIQUE (tenant_id, external_id),
+    FOREIGN KEY (manager_id, tenant_id) REFERENCES identity.actor(id, tenant_id),
     FOREIGN KEY (role_id, tenant_id) REFERENCES identity.role(id, tenant_id),
     FOREIGN KEY (tenant_id) REFERENCES platform.tenant(id),
     CONSTRAINT actor_language_is_a_code CHECK (language ~ '^[a-z]{2,3}$'::text),
-    CHECK (status = ANY (ARRAY['active'::text, 'suspended'::text]))
+    CHECK (status = ANY (ARRAY['active'::text, 'suspended'::text])),
+    CONSTRAINT chk_actor_not_own_manager CHECK (manager_id <> id)
 );
+CREATE INDEX actor_manager_id_idx ON identity.actor (manager_id) WHERE manager_id IS NOT NULL;
 ALTER TABLE identity.actor ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY actor_owner ON identity.actor TO CURRENT_USER USING (true);
 CREATE POLICY actor_tenant_isolation ON identity.actor TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
 GRANT INSERT, SELECT, UPDATE ON identity.actor TO authenticated;
+
+-- A change to an approval rule, a member or a role. It is apart from workspace.change, so no undo can reach it.
+CREATE TABLE identity.admin_change (
+    id uuid NOT NULL DEFAULT gen_random_uuid(),
+    tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
+    kind text NOT NULL,
+    name text NOT NULL,
+    author_id uuid,
+    author_name text NOT NULL,
+    by_operator boolean NOT NULL,
+    before json,
+    after json,
+    created_at timestamp with time zone NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (id),
+    FOREIGN KEY (tenant_id) REFERENCES platform.tenant(id),
+    CHECK (kind = ANY (ARRAY['rule'::text, 'member'::text, 'role'::text]))
+);
+CREATE INDEX admin_change_tenant_id_created_at_id_idx ON identity.admin_change (tenant_id, created_at, id);
+ALTER TABLE identity.admin_change ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY admin_change_owner ON identity.admin_change TO CURRENT_USER USING (true);
+CREATE POLICY admin_change_tenant_isolation ON identity.admin_change TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+CREATE TRIGGER trg_admin_change_append_only BEFORE DELETE OR UPDATE ON identity.admin_change FOR EACH ROW EXECUTE FUNCTION platform.reject_append_only_mutation();
+CREATE TRIGGER trg_admin_change_no_truncate BEFORE TRUNCATE ON identity.admin_change FOR EACH STATEMENT EXECUTE FUNCTION platform.reject_append_only_mutation();
+GRANT INSERT, SELECT ON identity.admin_change TO authenticated;
 
 CREATE TABLE identity.agent_duty_grant (
     id uuid NOT NULL DEFAULT gen_random_uuid(),
@@ -3983,6 +4130,7 @@ DECLARE
 BEGIN
     FOR target, condition IN VALUES
         ('ai.subscription', 'expires_at < now()'),
+        ('ai.inbox_subscription', 'expires_at < now()'),
         ('workspace.direct_call', $sql$created_at < now() - interval '7 days'$sql$),
         ('langgraph.checkpoints', task_is_over),
         ('langgraph.checkpoint_blobs', task_is_over),
@@ -4560,6 +4708,34 @@ CREATE POLICY relation_owner ON workspace.relation TO CURRENT_USER USING (true);
 CREATE POLICY relation_tenant_isolation ON workspace.relation TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
 GRANT INSERT, SELECT, UPDATE ON workspace.relation TO authenticated;
 
+-- Rules are read with the structure, so that judging a write costs no round trip. No tool can save one.
+CREATE TABLE workspace.rule (
+    id uuid NOT NULL,
+    tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
+    "position" bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    name text NOT NULL,
+    deleted boolean NOT NULL,
+    version integer NOT NULL,
+    object_id uuid,
+    filters json NOT NULL,
+    match text NOT NULL,
+    tools text[] NOT NULL,
+    approver_role_id uuid,
+    approver_ids uuid[] NOT NULL,
+    manager boolean NOT NULL,
+    count integer NOT NULL,
+    PRIMARY KEY (id),
+    FOREIGN KEY (object_id, tenant_id) REFERENCES workspace.object(id, tenant_id),
+    FOREIGN KEY (tenant_id) REFERENCES platform.tenant(id),
+    CHECK (count > 0),
+    CHECK (match = ANY (ARRAY['all'::text, 'any'::text]))
+);
+CREATE INDEX rule_tenant_id_idx ON workspace.rule (tenant_id);
+ALTER TABLE workspace.rule ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY rule_owner ON workspace.rule TO CURRENT_USER USING (true);
+CREATE POLICY rule_tenant_isolation ON workspace.rule TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+GRANT INSERT, SELECT, UPDATE ON workspace.rule TO authenticated;
+
 CREATE TABLE workspace.view (
     id uuid NOT NULL,
     tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
@@ -4610,7 +4786,8 @@ BEGIN
             UNION ALL SELECT 'field', position, to_json(one) FROM workspace.field one
             UNION ALL SELECT 'relation', position, to_json(one) FROM workspace.relation one
             UNION ALL SELECT 'view', position, to_json(one) FROM workspace.view one
-            UNION ALL SELECT 'automation', position, to_json(one) FROM workspace.automation one) entities);
+            UNION ALL SELECT 'automation', position, to_json(one) FROM workspace.automation one
+            UNION ALL SELECT 'rule', position, to_json(one) FROM workspace.rule one) entities);
 END $$;
 
 -- LIKE is not leakproof, so neither row security nor a security-barrier view lets it reach that index.
@@ -4672,7 +4849,8 @@ BEGIN
             UNION ALL SELECT version FROM workspace.field
             UNION ALL SELECT version FROM workspace.relation
             UNION ALL SELECT version FROM workspace.view
-            UNION ALL SELECT version FROM workspace.automation) entities)
+            UNION ALL SELECT version FROM workspace.automation
+            UNION ALL SELECT version FROM workspace.rule) entities)
     THEN
         RAISE serialization_failure USING MESSAGE = 'The structure has changed since it was read.';
     END IF;

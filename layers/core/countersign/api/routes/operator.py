@@ -4,6 +4,8 @@ from typing import Annotated
 
 from fastapi import Path
 
+from countersign.administration import audit
+from countersign.administration.audit import Author
 from countersign.db import transaction
 from countersign.governance import provisioning
 from countersign.identity import members, tenants
@@ -33,10 +35,10 @@ def get_workspace(_: Operator, workspace: ExternalId) -> Tenant:
 
 
 @router.put("/{workspace}/members/{user:path}")  # some issuers name a user by a URL
-def save_member(_: Operator, workspace: ExternalId, user: ExternalId, body: MemberChanges) -> Member:
+def save_member(operator: Operator, workspace: ExternalId, user: ExternalId, body: MemberChanges) -> Member:
     with transaction(tenant_id(workspace)) as tx:
         tenants.load(tx)
-        return members.invite(tx, user, body)
+        return audit.save_member(tx, Author.of_operator(tx, operator), user, body)
 
 
 @router.get("/{workspace}/members")

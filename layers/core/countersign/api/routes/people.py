@@ -1,11 +1,15 @@
 """An admin's view of the workspace's members and roles."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, TypeVar
 from uuid import UUID
 
 from fastapi import Path
 from pydantic import BaseModel
 
+from countersign.administration import audit
+from countersign.administration.audit import Author
 from countersign.db import Tx
 from countersign.errors import NotFound
 from countersign.identity import members, roles
@@ -54,8 +58,8 @@ def list_members(session: SignedIn, limit: Limit = 200, cursor: UUID | None = No
 @router.put("/members/{user:path}")
 def put_member(session: SignedIn, user: Key, changes: MemberChanges) -> Member:
     """Add or change the member whose token has this user claim."""
-    with acting(session, "member.manage") as (tx, _caller), members.keeping_a_manager(tx):
-        return members.invite(tx, user, changes)
+    with acting(session, "member.manage") as (tx, caller), members.keeping_a_manager(tx):
+        return audit.save_member(tx, Author.of_member(caller), user, changes)
 
 
 @router.get("/roles")
@@ -68,7 +72,7 @@ def list_roles(session: SignedIn) -> Page[NamedRights]:
 @router.put("/roles/{name:path}")
 def put_role(session: SignedIn, name: Key, rights: Rights) -> NamedRights:
     """Create the role, or replace all of its rights."""
-    with acting(session, "member.manage") as (tx, _caller), members.keeping_a_manager(tx):
+    with _changing_role(session, name) as tx:
         by_id = _by_id(rights.object_levels, _objects(tx))
         permissions = tuple(rights.permissions)
         roles.save(
@@ -81,7 +85,7 @@ def put_role(session: SignedIn, name: Key, rights: Rights) -> NamedRights:
 @router.patch("/roles/{name:path}")
 def patch_role(session: SignedIn, name: Key, changes: RightsChanges) -> NamedRights:
     """Change only the rights that are named, so that another admin's changes to the rest are kept."""
-    with acting(session, "member.manage") as (tx, _caller), members.keeping_a_manager(tx):
+    with _changing_role(session, name) as tx:
         objects = _objects(tx)
         by_id = _by_id(changes.object_levels, objects)
         role = roles.definition(tx, name).changed(changes.permissions, changes.levels, by_id)
@@ -91,8 +95,21 @@ def patch_role(session: SignedIn, name: Key, changes: RightsChanges) -> NamedRig
 
 @router.delete("/roles/{name:path}", status_code=204)
 def delete_role(session: SignedIn, name: Key) -> None:
-    with acting(session, "member.manage") as (tx, _caller), members.keeping_a_manager(tx):
+    with _changing_role(session, name) as tx:
         roles.delete(tx, name)
+
+
+@contextmanager
+def _changing_role(session: SignedIn, name: str) -> Iterator[Tx]:
+    """Open a transaction in which to change the role, and record the change."""
+    with acting(session, "member.manage") as (tx, caller), members.keeping_a_manager(tx):
+        before = _role_named(tx, name)
+        yield tx
+        audit.record(tx, Author.of_member(caller), "role", name, before, _role_named(tx, name))
+
+
+def _role_named(tx: Tx, name: str) -> NamedRights | None:
+    return next((_shown(role, _objects(tx)) for role in roles.definitions(tx) if role.name == name), None)
 
 
 def _shown(role: Definition, objects: list[Object]) -> NamedRights:

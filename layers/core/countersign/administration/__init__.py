@@ -1,0 +1,1 @@
+"""The record of who changed the approval rules, the members and the roles."""
