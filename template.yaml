@@ -53,6 +53,17 @@ Parameters:
   AlarmEmail:
     Type: String
     Default: ""
+  MailSender:
+    Type: String
+    Default: ""
+    AllowedPattern: ([A-Za-z0-9._+-]+@[A-Za-z0-9.-]+)?
+    ConstraintDescription: must be a bare email address
+    Description: The address that mail about cards comes from, verified in this Region's SES. Empty sends no mail.
+  MailPerSecond:
+    Type: Number
+    Default: 10
+    MinValue: 1
+    Description: Keep it within the account's SES sending rate.
 
   DeletionProtection:
     Type: String
@@ -201,6 +212,7 @@ Conditions:
   Bedrock: !Equals [!Ref ModelProvider, bedrock]
   Offline: !Equals [!Ref ModelProvider, offline]
   HasOpenAiKey: !Not [!Equals [!Ref OpenAiKeySecretArn, ""]]
+  SendsMail: !Not [!Equals [!Ref MailSender, ""]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
 
 Globals:
@@ -244,6 +256,9 @@ Globals:
         FILES_BUCKET: !Ref FilesBucket
         FILE_DAYS: !Ref FileDays
         EVIDENCE_BUCKET: !Ref EvidenceBucket
+        MAIL_SENDER: !Ref MailSender
+        MAIL_PER_SECOND: !Ref MailPerSecond
+        CONSOLE_URL: !Sub https://${HttpApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}
         POWERTOOLS_SERVICE_NAME: !Ref AWS::StackName  # the metrics' dimension, which keeps stacks apart
 
 Resources:
@@ -337,6 +352,18 @@ Resources:
             - Effect: Allow
               Action: s3:ListBucket
               Resource: !GetAtt EvidenceBucket.Arn
+            - !If
+              - SendsMail
+              # SES checks the identity that covers the sender, which may be a parent domain, and its default
+              # configuration set. In the sandbox it checks the recipient's too. So the condition is what limits this.
+              - Effect: Allow
+                Action: [ses:SendEmail, ses:SendRawEmail]
+                Resource:
+                  - !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:identity/*
+                  - !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:configuration-set/*
+                Condition:
+                  StringEquals: {ses:FromAddress: !Ref MailSender}
+              - !Ref AWS::NoValue
       Events:
         Tick:
           Type: ScheduleV2

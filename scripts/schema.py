@@ -59,7 +59,7 @@ POLICIES = """SELECT concat_ws(' ', format('CREATE POLICY %%I ON %%s.%%I', polic
         'USING (' || pg_get_expr(polqual, polrelid, true) || ')',
         'WITH CHECK (' || pg_get_expr(polwithcheck, polrelid, true) || ')') || ';' AS line
     FROM pg_policies JOIN pg_policy
-        ON polname = policyname AND polrelid = format('%%I.%%I', schemaname, tablename)::regclass
+        ON polname = policyname AND polrelid::regclass::text = format('%%I.%%I', schemaname, tablename)
     WHERE polrelid = %s"""
 TRIGGERS = "SELECT pg_get_triggerdef(oid, true) || ';' AS line FROM pg_trigger WHERE tgrelid = %s AND NOT tgisinternal"
 GRANTS = """WITH granted AS (

@@ -35,6 +35,7 @@ SLOW = (
     "manual/test_examples",
     "models/test_offline.py::test_every_example",
     "models/test_slow_and_broken",
+    "notifications/",
     "tasks/test_queue.py",
     "db/schema/test_skills",
     "workspace/test_hidden_marks",

@@ -25,6 +25,7 @@ OWN_EVERYTHING = {
     "OidcAudience": "crm",
     "OidcJwksUrl": "https://id.example/keys",
     "ModelProvider": "openai",
+    "MailSender": "cards@acme.example",
 }
 DEPLOYMENTS = pytest.mark.parametrize("parameters", [{}, OWN_EVERYTHING], ids=["defaults", "own"])
 
@@ -38,6 +39,7 @@ CALLS = {
     ("identity/logins.py", "cognito-idp:AdminGetUser"): ({"chat", "migrate"}, "USER_POOL_ID"),
     ("models/bedrock.py", "bedrock:InvokeModel"): (RUNNERS, "MODEL"),
     ("models/bedrock.py", "bedrock:InvokeModelWithResponseStream"): (RUNNERS, "MODEL"),
+    ("notifications/delivery.py", "ses:SendEmail"): ({"scheduler"}, "MAIL_SENDER"),
     ("tasks/invocations.py", "lambda:InvokeFunction"): (RUNNERS, "AWS_LAMBDA_FUNCTION_NAME"),
     ("conversations/sockets.py", "execute-api:ManageConnections"): (RUNNERS, "WEBSOCKET_ENDPOINT"),
     ("workspace/transfer/bucket.py", "s3:GetObject"): (RUNNERS, "FILES_BUCKET"),
@@ -108,6 +110,9 @@ def needs(action, setting, variables):
         case "WEBSOCKET_ENDPOINT":
             api, stage = value.removeprefix("https://").partition(".")[0], value.rpartition("/")[2]
             return {(action, f"arn:aws:execute-api:{here}:{api}/{stage}/POST/@connections/*")}
+        case "MAIL_SENDER":  # SES holds a raw message against SendRawEmail
+            arns = [f"arn:aws:ses:{here}:{kind}/*" for kind in ("identity", "configuration-set") if value]
+            return {(name, arn) for name in (action, "ses:SendRawEmail") for arn in arns}
         case "MODEL":
             provider, _, model = value.partition(":")
             targets = [f"eu-west-1::foundation-model/{model}", "*::foundation-model/*"]
@@ -142,6 +147,17 @@ def test_the_suite_notices_a_call_that_the_running_function_may_not_make(stack, 
     refused_by_iam.clear()
 
 
+def test_mail_can_be_sent_only_as_the_sender_and_links_to_where_people_sign_in():
+    deployment = Deployment(MailSender="cards@acme.example")
+    scheduler = deployment.function("scheduler")
+    [sending] = [rule for rule in scheduler["Policies"][-1]["Statement"] if "ses:SendEmail" in rule["Action"]]
+    assert sending["Condition"] == {"StringEquals": {"ses:FromAddress": "cards@acme.example"}}
+    assert (
+        scheduler["Environment"]["CONSOLE_URL"] + "/"
+        in deployment.properties("UserPoolClient")["CallbackURLs"]
+    )
+
+
 @DEPLOYMENTS
 @pytest.mark.parametrize("function", HANDLERS)
 def test_a_policy_allows_exactly_the_functions_calls(function, parameters):
@@ -164,5 +180,5 @@ def test_an_environment_gives_every_setting_that_has_no_default(function, parame
     configure(**dict.fromkeys(names, "") | variables)
 
     empty = {name for name, value in settings() if value in (None, "", SecretStr(""))}
-    unused = (COGNITOS if parameters else set()) | (set() if function == "migrate" else OWNERS)
+    unused = (COGNITOS if parameters else {"mail_sender"}) | (set() if function == "migrate" else OWNERS)
     assert empty - OPTIONAL == unused

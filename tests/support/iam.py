@@ -26,7 +26,7 @@ def action_of(service_model, operation):
 
 @cache
 def _grants(function):
-    return Deployment().grants(function)
+    return Deployment(MailSender="cards@acme.example").grants(function)
 
 
 def _allowed(function, action, params):

@@ -21,5 +21,7 @@ def client(service: str, endpoint_url: str | None = None) -> Any:
     config = Config(connect_timeout=3, read_timeout=10, max_pool_connections=32, retries={"mode": "standard"})
     if service == "s3":  # presigned URLs otherwise get the old signature and the global endpoint
         config = config.merge(Config(signature_version="s3v4", s3={"addressing_style": "virtual"}))
+    if service == "sesv2":  # a repeat could send a mail twice, so only the outbox decides on one
+        config = config.merge(Config(retries={"mode": "standard", "total_max_attempts": 1}))
     with _building:
         return session().client(service, endpoint_url=endpoint_url, config=config)

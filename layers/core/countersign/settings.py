@@ -89,6 +89,10 @@ class Settings(BaseSettings):
     files_bucket: str | None = None
     evidence_bucket: str | None = None
 
+    mail_sender: str = ""  # with none, no mail is sent
+    mail_per_second: float = Field(default=10, ge=0.5)  # slower, and a batch of mails could outlast its lease
+    console_url: str = ""
+
     # Lambda and `sam local` set these.
     aws_lambda_function_name: str | None = None
     aws_sam_local: bool = False
@@ -99,6 +103,12 @@ class Settings(BaseSettings):
         unprotected_keys = self.oidc_jwks_url and not self.oidc_jwks_url.startswith("https://")
         if deployed and (self.oidc_issuer == DEV_ISSUER or unprotected_keys):
             raise ValueError("A deployed function needs a real OIDC_ISSUER and an https OIDC_JWKS_URL.")
+        return self
+
+    @model_validator(mode="after")
+    def _mail_can_link_to_the_console(self) -> Self:
+        if self.mail_sender and not self.console_url:
+            raise ValueError("MAIL_SENDER needs CONSOLE_URL.")
         return self
 
 

@@ -4,6 +4,7 @@ from countersign.automations import schedules, triggers
 from countersign.autonomy import shadow
 from countersign.evaluations import conductor
 from countersign.evidence import archive
+from countersign.notifications import delivery, outbox
 from countersign.tasks import queue
 from countersign.worker import held_calls, housekeeping, jobs, kill_switch, runner, turns
 from countersign.worker.scheduler import Stage
@@ -25,6 +26,9 @@ STAGES: list[Stage] = [
     ("archived", archive.store_new),
     ("expired", archive.delete_expired),
     ("verified", archive.verify_due),
+    ("old_mail_dropped", outbox.drop_old),
+    ("reminded", outbox.queue_reminders),
+    ("mailed", delivery.send_due),  # last, because it waits for SES
 ]
 
 

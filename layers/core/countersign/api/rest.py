@@ -21,6 +21,7 @@ from countersign.evaluations import routes as evaluation_routes
 from countersign.evidence import routes as evidence_routes
 from countersign.marketplace import routes as marketplace_routes
 from countersign.messages import _
+from countersign.notifications import routes as notification_routes
 from countersign.settings import settings
 
 
@@ -28,7 +29,7 @@ from countersign.settings import settings
 def app() -> FastAPI:
     # FastAPI's documentation pages load scripts from other sites, so they are off.
     api = FastAPI(title="Countersign", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
-    for feature in (administration_routes, automation_routes):
+    for feature in (administration_routes, automation_routes, notification_routes):
         api.include_router(feature.router)
     for package in (routes, autonomy_routes, evaluation_routes, evidence_routes, marketplace_routes):
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):

@@ -3426,8 +3426,37 @@ ALTER TABLE approvals.approval_request ENABLE ROW LEVEL SECURITY, FORCE ROW LEVE
 CREATE POLICY approval_request_owner ON approvals.approval_request TO CURRENT_USER USING (true);
 CREATE POLICY approval_request_tenant_isolation ON approvals.approval_request TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
 CREATE TRIGGER trg_approval_request_changed AFTER UPDATE OF status, revision, submitted_at, held_by, asked ON approvals.approval_request FOR EACH ROW EXECUTE FUNCTION approvals.note_changed_card();
+CREATE TRIGGER trg_approval_request_mail_asked AFTER UPDATE OF asked ON approvals.approval_request FOR EACH ROW WHEN (new.status = 'pending'::text AND new.submitted_at IS NOT NULL) EXECUTE FUNCTION approvals.queue_mail();
+CREATE TRIGGER trg_approval_request_mail_decided AFTER UPDATE OF status ON approvals.approval_request FOR EACH ROW WHEN (new.agent_task_id IS NOT NULL AND new.status <> old.status AND (new.status = 'expired'::text OR new.status = 'declined'::text AND new.decided_by_actor_id <> new.approver_id OR (new.status = ANY (ARRAY['approved'::text, 'stale'::text])) AND new.submitted_at < now())) EXECUTE FUNCTION approvals.queue_mail();
+CREATE TRIGGER trg_approval_request_mail_raised AFTER INSERT ON approvals.approval_request FOR EACH ROW EXECUTE FUNCTION approvals.queue_mail();
 CREATE TRIGGER trg_approval_request_raised AFTER INSERT ON approvals.approval_request FOR EACH ROW EXECUTE FUNCTION approvals.note_changed_card();
 GRANT INSERT, SELECT, UPDATE ON approvals.approval_request TO authenticated;
+
+-- A mail holds no text. It is judged and written when it is sent, and its row then keeps it from being sent again.
+CREATE TABLE approvals.mail (
+    id uuid NOT NULL DEFAULT gen_random_uuid(),
+    tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
+    card_id uuid NOT NULL,
+    reader_id uuid NOT NULL,
+    event text NOT NULL,
+    revision integer NOT NULL DEFAULT 0,
+    status text NOT NULL DEFAULT 'queued'::text,
+    attempts integer NOT NULL DEFAULT 0,
+    due_at timestamp with time zone NOT NULL DEFAULT now(),
+    created_at timestamp with time zone NOT NULL DEFAULT now(),
+    PRIMARY KEY (id),
+    UNIQUE (card_id, reader_id, event, revision),
+    FOREIGN KEY (card_id, tenant_id) REFERENCES approvals.approval_request(id, tenant_id),
+    FOREIGN KEY (reader_id, tenant_id) REFERENCES identity.actor(id, tenant_id),
+    CHECK (event = ANY (ARRAY['raised'::text, 'asked'::text, 'expiring'::text, 'approved'::text, 'declined'::text, 'stale'::text, 'expired'::text])),
+    CHECK (status = ANY (ARRAY['queued'::text, 'sent'::text, 'skipped'::text, 'failed'::text]))
+);
+CREATE INDEX mail_created_at_idx ON approvals.mail (created_at) WHERE status <> 'queued'::text;
+CREATE INDEX mail_due_at_idx ON approvals.mail (due_at) WHERE status = 'queued'::text;
+ALTER TABLE approvals.mail ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY mail_owner ON approvals.mail TO CURRENT_USER USING (true);
+CREATE POLICY mail_tenant_isolation ON approvals.mail TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+GRANT INSERT, SELECT, UPDATE ON approvals.mail TO authenticated;
 
 -- What an approval request that belongs to no task asks for. profile is the evidence that its approver was shown.
 CREATE TABLE approvals.promotion (
@@ -3520,6 +3549,21 @@ BEGIN
     END IF;
 END $$;
 
+-- Takes up to `most` of the mails that are due, and hides them from other ticks for `lease`. Workspaces take turns.
+CREATE FUNCTION approvals.claim_mail(most integer, lease interval)
+RETURNS TABLE(tenant uuid, card uuid, ids uuid[]) LANGUAGE sql SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
+    WITH due AS (
+        SELECT id FROM approvals.mail WHERE status = 'queued' AND due_at <= now()
+        ORDER BY row_number() OVER (PARTITION BY tenant_id ORDER BY due_at, card_id), due_at LIMIT most
+    ), free AS MATERIALIZED (
+        SELECT id FROM approvals.mail WHERE id IN (SELECT id FROM due) AND status = 'queued' AND due_at <= now()
+        FOR NO KEY UPDATE SKIP LOCKED
+    ), claimed AS (
+        UPDATE approvals.mail SET due_at = now() + lease, attempts = attempts + 1
+        WHERE id IN (SELECT id FROM free) RETURNING id, tenant_id, card_id, created_at)
+    SELECT tenant_id, card_id, array_agg(id) FROM claimed GROUP BY tenant_id, card_id ORDER BY min(created_at)
+$$;
+
 -- The conditional update that decides a card once. It fails if the card is not waiting.
 CREATE FUNCTION approvals.decide_card(card uuid, its_status text, its_decision json, calls json, actor uuid)
 RETURNS void LANGUAGE plpgsql AS $$
@@ -3531,6 +3575,18 @@ BEGIN
     WHERE id = card AND status = 'pending' RETURNING agent_task_id INTO STRICT task;
     PERFORM agents.log_task_event(task, 'approval_resolved', jsonb_build_object('confirmation_id', card, 'status', its_status));
 END $$;
+
+-- Deletes up to `most` finished mails that are older than `kept`, unless their card still waits.
+CREATE FUNCTION approvals.drop_old_mail(kept interval, most integer)
+RETURNS bigint LANGUAGE sql SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
+    WITH dropped AS (
+        DELETE FROM approvals.mail WHERE id = ANY (ARRAY(
+            SELECT mail.id FROM approvals.mail JOIN approvals.approval_request card ON card.id = card_id
+            WHERE mail.status <> 'queued' AND mail.created_at < now() - kept AND card.status <> 'pending'
+            LIMIT most FOR UPDATE OF mail SKIP LOCKED))
+        RETURNING id)
+    SELECT count(*) FROM dropped
+$$;
 
 -- Notes a changed card's id in a setting that ends with the transaction, and that a savepoint's rollback takes back.
 CREATE FUNCTION approvals.note_changed_card()
@@ -3546,6 +3602,45 @@ BEGIN
     PERFORM set_config('app.changed_cards', concat_ws(',', nullif(current_setting('app.changed_cards', true), ''), card), true);
     RETURN NULL;
 END $$;
+
+CREATE FUNCTION approvals.queue_mail()
+RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    its_event text := NEW.status;
+    readers uuid[] := ARRAY[NEW.approver_id];
+BEGIN
+    IF TG_OP = 'INSERT' THEN
+        its_event := 'raised';
+        IF NOT EXISTS (SELECT FROM agents.agent_task WHERE id = NEW.agent_task_id AND kind = 'background') THEN
+            RETURN NULL;
+        END IF;
+    ELSIF NEW.status = 'pending' THEN
+        its_event := 'asked';
+        readers := NEW.asked;
+    END IF;
+    -- A card can wait again after it was approved. A mail that was not true the first time may be true now.
+    INSERT INTO approvals.mail (tenant_id, card_id, reader_id, event, revision)
+    SELECT NEW.tenant_id, NEW.id, reader, its_event, CASE its_event WHEN 'asked' THEN NEW.revision ELSE 0 END
+    FROM identity.with_addresses(readers) reader
+    ON CONFLICT (card_id, reader_id, event, revision) DO UPDATE
+    SET status = 'queued', attempts = 0, due_at = now(), created_at = now() WHERE mail.status = 'skipped';
+    RETURN NULL;
+END $$;
+
+-- Queues up to `most` reminders of the cards that expire within `notice`, one for each card and person.
+CREATE FUNCTION approvals.queue_reminders(notice interval, most integer)
+RETURNS bigint LANGUAGE sql SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
+    WITH queued AS (
+        INSERT INTO approvals.mail (tenant_id, card_id, reader_id, event)
+        SELECT card.tenant_id, card.id, reader, 'expiring'
+        FROM approvals.approval_request card, identity.with_addresses(card.asked || card.approver_id) reader
+        WHERE card.status = 'pending' AND card.expires_at > now() AND card.expires_at <= now() + notice
+            AND card.agent_task_id IS NOT NULL AND NOT EXISTS (
+                SELECT FROM approvals.mail WHERE card_id = card.id AND reader_id = reader AND event = 'expiring')
+        ORDER BY card.expires_at, card.id, reader LIMIT most
+        ON CONFLICT DO NOTHING RETURNING id)
+    SELECT count(*) FROM queued
+$$;
 
 -- Whom a rule lets sign for this requester. They must also be able to read the card, which the application judges.
 -- With no requester, it gives all who could sign for anyone.
@@ -3795,6 +3890,21 @@ CREATE TABLE identity.agent_type_catalog (
 );
 GRANT SELECT ON identity.agent_type_catalog TO authenticated;
 
+-- A member with no row gets every kind.
+CREATE TABLE identity.mail_choices (
+    actor_id uuid NOT NULL,
+    tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
+    waiting boolean NOT NULL DEFAULT true,
+    expiring boolean NOT NULL DEFAULT true,
+    decided boolean NOT NULL DEFAULT true,
+    PRIMARY KEY (actor_id),
+    FOREIGN KEY (actor_id, tenant_id) REFERENCES identity.actor(id, tenant_id)
+);
+ALTER TABLE identity.mail_choices ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY mail_choices_owner ON identity.mail_choices TO CURRENT_USER USING (true);
+CREATE POLICY mail_choices_tenant_isolation ON identity.mail_choices TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+GRANT INSERT, SELECT, UPDATE ON identity.mail_choices TO authenticated;
+
 -- Only the owner adds operators, so no request can make one.
 CREATE TABLE identity.operator (
     id uuid NOT NULL DEFAULT gen_random_uuid(),
@@ -3843,6 +3953,12 @@ BEGIN
     JOIN platform.tenant its_tenant ON its_tenant.id = actor.tenant_id
     WHERE actor.id = actor_id;
 END $$;
+
+-- Those of the members who may have an address. The application has the last word.
+CREATE FUNCTION identity.with_addresses(members uuid[])
+RETURNS SETOF uuid LANGUAGE sql STABLE AS $$
+    SELECT id FROM identity.actor WHERE id = ANY (members) AND strpos(coalesce(email, external_id), '@') > 0
+$$;
 
 -- ===================================================== langgraph =====================================================
 

@@ -12,9 +12,10 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, WebSocketRoute
 
 from countersign.errors import Conflict
-from countersign.local import demo_users, http_api
+from countersign.local import demo_users, http_api, mailbox
 from countersign.local.functions import HANDLERS, Functions
 from countersign.local.issuer import Issuer
+from countersign.local.mailbox import Mailbox
 from countersign.local.object_store import ObjectStore
 from countersign.local.server import Server
 from countersign.local.websocket_api import WebSocketApi
@@ -23,7 +24,9 @@ METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
 
 class Gateway(Server):
-    def __init__(self, port: int, functions: Functions, issuer: Issuer, store: ObjectStore) -> None:
+    def __init__(
+        self, port: int, functions: Functions, issuer: Issuer, store: ObjectStore, mail: Mailbox
+    ) -> None:
         try:
             self._socket = socket.create_server(("127.0.0.1", port))
         except OSError as error:
@@ -42,6 +45,7 @@ class Gateway(Server):
                     private + "/@connections/{connection_id}", sockets.post_to_connection, methods=["POST"]
                 ),
                 Route(private + "/2015-03-31/functions/{arn}/invocations", self._invoke, methods=["POST"]),
+                Route(private + mailbox.PATH, mail.send_email, methods=["POST"]),
                 *store.routes,
                 *demo_users.routes(issuer),
                 Route("/dev/jwks.json", lambda request: JSONResponse(issuer.jwks())),

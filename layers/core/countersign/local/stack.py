@@ -17,6 +17,7 @@ from countersign.local.containers import ContainerAccess
 from countersign.local.functions import CONCURRENCY, Functions
 from countersign.local.gateway import Gateway
 from countersign.local.issuer import AUDIENCE, Issuer
+from countersign.local.mailbox import SENDER, Mailbox
 from countersign.local.object_store import BUCKET, EVIDENCE_BUCKET, PREFIX, ObjectStore
 from countersign.local.postgres import APPLICATION, OWNER, Postgres
 from countersign.settings import DEV_ISSUER, settings
@@ -28,6 +29,7 @@ class Stack:
     functions: Functions
     gateway: Gateway
     issuer: Issuer
+    mailbox: Mailbox
     container_settings: dict[str, str] | None
 
     def tick_until(self, stopped: threading.Event) -> None:
@@ -54,7 +56,8 @@ def running(
         cleanup.callback(postgres.stop)
         cleanup.callback(close_pool)
         cleanup.callback(functions.close)
-        gateway = Gateway(port, functions, issuer, ObjectStore(folder / "objects"))
+        mailbox = Mailbox(folder / "mail")
+        gateway = Gateway(port, functions, issuer, ObjectStore(folder / "objects"), mailbox)
         cleanup.callback(gateway.stop)
         containers = ContainerAccess(container_address, issuer) if container_address else None
         if containers:
@@ -65,7 +68,12 @@ def running(
         functions.call("migrate", {})
         gateway.start()
         yield Stack(
-            postgres, functions, gateway, issuer, containers.settings(postgres) if containers else None
+            postgres,
+            functions,
+            gateway,
+            issuer,
+            mailbox,
+            containers.settings(postgres) if containers else None,
         )
 
 
@@ -82,6 +90,10 @@ def _configure(postgres: Postgres, gateway: Gateway) -> None:
         WEBSOCKET_URL=gateway.ws_url,
         AWS_ENDPOINT_URL_LAMBDA=gateway.aws_url,
         AWS_ENDPOINT_URL_S3=gateway.http_url + PREFIX,
+        AWS_ENDPOINT_URL_SESV2=gateway.aws_url,
+        MAIL_SENDER=SENDER,
+        MAIL_PER_SECOND="1000",
+        CONSOLE_URL=gateway.http_url,
         FILES_BUCKET=BUCKET,
         EVIDENCE_BUCKET=EVIDENCE_BUCKET,
         AWS_EC2_METADATA_DISABLED="true",
