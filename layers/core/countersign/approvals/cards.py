@@ -1,6 +1,6 @@
 """Cards. The row is the only proof of approval: it is decided once, and names exactly what may run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal
 from uuid import UUID, uuid4
@@ -24,6 +24,7 @@ Edits = dict[str, dict[str, Any]]  # replacement arguments, by call id
 
 # The cards that may concern a person. If it is not their own, `Signatories.concerns` has the last word.
 _CONCERNS = "(approver_id = %(person)s OR submitted_at IS NOT NULL OR %(person)s = ANY (asked))"
+LOADED_AT_ONCE = 10
 _DECIDED = ("approved", "declined")
 
 COLUMNS = "card.*, (approvals.card_details(card)).*"  # for RETURNING
@@ -276,10 +277,12 @@ def waiting_for(
     return {(row["created_at"], row["id"]): row["bytes"] for row in rows}
 
 
-def submitted(tx: Tx) -> list[UUID]:
-    """The ids of the cards that are with their approvers."""
+def submitted(tx: Tx) -> Iterator[Card]:
+    """The cards that are with their approvers, a few at a time since each can be large."""
     sql = "SELECT id FROM approvals.approval_request WHERE status = 'pending' AND submitted_at IS NOT NULL"
-    return [row["id"] for row in tx.rows(sql)]
+    ids = [row["id"] for row in tx.rows(sql)]
+    for start in range(0, len(ids), LOADED_AT_ONCE):
+        yield from with_ids(tx, ids[start : start + LOADED_AT_ONCE])
 
 
 def last_without_effect(tx: Tx, task_ids: list[UUID]) -> dict[UUID, UUID]:

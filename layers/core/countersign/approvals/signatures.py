@@ -1,5 +1,6 @@
 """Who may sign a card that rules hold, and whose signatures count. It is always judged by the rights of now."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from uuid import UUID
@@ -11,6 +12,7 @@ from countersign.identity.callers import Caller, active_caller
 from countersign.messages import _, ngettext, translate
 from countersign.workspace import names
 from countersign.workspace.access import Workspace
+from countersign.workspace.rights import reads_everything
 from countersign.workspace.structure import Rule, Structure
 
 MAX_NAMED = 10
@@ -74,9 +76,9 @@ class Signatories:
         approving = {signature.by.id for signature in card.signatures if signature.approved}
         found = []
         for rule in (rule for rule in self._structure.live(Rule) if rule.id in ids):
-            able = [person for person, caller in self._approvers(rule, card) if self._may_read(caller, card)]
+            able = list(self._able(rule, card))
             signed = [person for person in able if person.id in approving]
-            found.append(Standing(rule, signed, [person for person in able if person not in signed]))
+            found.append(Standing(rule, signed, [person for person in able if person.id not in approving]))
         return found
 
     def unmet(self, card: Card, rules: list[UUID] | None = None) -> list[Standing]:
@@ -111,9 +113,15 @@ class Signatories:
             self._named[key] = [(Person(**row), active_caller(row)) for row in rows]
         return self._named[key]
 
-    def _may_read(self, caller: Caller, card: Card) -> bool:
-        workspace = Workspace(self._tx, caller, datetime.now(UTC), self._structure)
-        return all(may_read(workspace, card, call) for call in card.shown_calls)
+    def _able(self, rule: Rule, card: Card) -> Iterator[Person]:
+        """Those of the rule's approvers who may read the card. A role that reads everything is asked once."""
+        answers: dict[str | UUID, bool] = {}
+        for person, caller in self._approvers(rule, card):
+            if (key := caller.role.name if reads_everything(caller.role) else caller.id) not in answers:
+                workspace = Workspace(self._tx, caller, datetime.now(UTC), self._structure)
+                answers[key] = all(may_read(workspace, card, call) for call in card.shown_calls)
+            if answers[key]:
+                yield person
 
 
 def may_read(workspace: Workspace, card: Card, call: BoundCall) -> bool:

@@ -53,10 +53,12 @@ def reconsider_all(tenant_id: UUID) -> None:
     """Judge the workspace's submitted cards again, now that a rule or a member has changed."""
     with transaction(tenant_id) as tx:
         signatories, due = Signatories(tx, Structure(tx)), []
-        for card_id in cards.submitted(tx):
-            [card] = cards.with_ids(tx, [card_id])
-            if not signatories.unmet(card) or set(signatories.awaited(card)) - set(card.asked):
-                due.append((card.conversation_id, card.agent_task_id, card_id))
+        for card in cards.submitted(tx):
+            unmet = signatories.unmet(card)
+            if not unmet or {person.id for standing in unmet for person in standing.unsigned} - set(
+                card.asked
+            ):
+                due.append((card.conversation_id, card.agent_task_id, card.id))
     for conversation_id, task_id, card_id in due:
         with isolated("reconsidered", task_id=task_id), transaction(tenant_id) as tx:
             conversations.lock(tx, conversation_id)

@@ -18,6 +18,11 @@ class RecordsTouched:
     documents: list[dict[str, Any]] | None = field(
         default_factory=list
     )  # as written, unless there were too many
+    numbers: range = range(0)  # the narrowest that takes in all of theirs
+
+    def span(self, numbers: list[int]) -> None:
+        known = [*numbers, *self.numbers[:1], *self.numbers[-1:]]
+        self.numbers = range(min(known), max(known) + 1)
 
     def add(self, verb: str, changed: dict[str, Any], document: dict[str, Any]) -> None:
         self.verbs.add(verb)

@@ -51,22 +51,30 @@ def met(draft: Draft, rules: list[Rule]) -> set[UUID]:
         if any(_side(draft, obj, saved) for saved in rule.filters):
             # Two writes to different records can each do half of it, so the second must see the first.
             locks.take_in_order(draft.tx, [Lock(f"rule:{rule.id}", exclusive=True)])
-        if (condition := _condition(workspace, obj, rule, params)) is None:
+        if test := _test(workspace, draft, obj, rule, touched, params):
+            tests.append(f"SELECT {params.add(rule.id)}::uuid AS id WHERE {test}")
+        else:
             held.add(rule.id)
-            continue
-        tests.append(
-            f"""SELECT {params.add(rule.id)}::uuid AS id WHERE EXISTS (
-                SELECT FROM ({" UNION ".join(touched)}) touched (id),
-                    LATERAL (SELECT FROM workspace.record WHERE id = touched.id AND {condition} OFFSET 0) found)"""
-        )
     rows = draft.tx.rows(" UNION ALL ".join(tests), **params) if tests else []
     return held | {row["id"] for row in rows}
 
 
-def _condition(workspace: Workspace, obj: Object, rule: Rule, params: Params) -> str | None:
+def _test(
+    workspace: Workspace, draft: Draft, obj: Object, rule: Rule, touched: list[str], params: Params
+) -> str | None:
+    """Return SQL for whether one of the touched records matches, or None if the filters cannot be used."""
     with suppress(Problem):
         if named := by_name(workspace, obj, rule):
-            return filters.where(workspace, obj, named, rule.match, params)
+            condition = filters.where(workspace, obj, named, rule.match, params)
+            test = f"""EXISTS (SELECT FROM ({" UNION ".join(touched)}) touched (id),
+                LATERAL (SELECT FROM workspace.record WHERE id = touched.id AND {condition} OFFSET 0) found)"""
+            written = draft.footprint.records.get(obj.id)
+            large = written and written.documents is None and (rule.match == "all" or len(named) == 1)
+            if not (written and large and (keyed := filters.keyed(workspace, obj, named, params))):
+                return test
+            # One look in the index can spare a look at each record of an import.
+            near = f"number BETWEEN {params.add(written.numbers[0])} AND {params.add(written.numbers[-1])}"
+            return f"CASE WHEN EXISTS (SELECT {keyed} AND {near}) THEN {test} END"
     return None
 
 

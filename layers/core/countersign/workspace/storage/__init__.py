@@ -155,6 +155,7 @@ def store(
     _write_keys(draft.tx, fields, changed)
     draft.log([item for item in items if item.after])
     touched = draft.footprint.records.setdefault(obj.id, RecordsTouched())
+    touched.span([new.number for _old, new in changed])
     for (_old, new), item in zip(writes, items, strict=True):
         if item.after:
             touched.add(
