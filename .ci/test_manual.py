@@ -19,8 +19,7 @@ def test_commands_work_as_typed(example, tmp_path):
     script = re.sub(r"^(.*?) +# refused\b.*", r"if \1; then exit 1; fi", script, flags=re.MULTILINE)
     with DevProcess(tmp_path / ".countersign") as dev:
         admin = dev.person("admin")
-        [salaries] = [one["slug"] for one in admin.get("/objects")["items"] if one["name"] == "Salaries"]
-        environment = clean_environment(URL=admin.http_url, TOKEN=admin.token, SALARIES_SLUG=salaries)
+        environment = clean_environment(URL=admin.http_url, TOKEN=admin.token)
         done = subprocess.run(
             ["bash", "-xc", STRICT + script], cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL
         )

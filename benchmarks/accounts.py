@@ -55,6 +55,11 @@ def as_admin(tenant_id):
         yield tx, load_caller(tx, actor_id(tenant_id, "admin"))
 
 
+def call_as(tenant_id, user, tool, /, **args):
+    with transaction(tenant_id) as tx:
+        return direct.call(tx, load_caller(tx, actor_id(tenant_id, user)), registry.find(tool), args)
+
+
 def call(tenant_id, tool, /, **args):
     """As the application role, with the admin's rights read afresh."""
     with as_admin(tenant_id) as (tx, admin):

@@ -15,6 +15,7 @@ from countersign.local.postgres import APPLICATION, DATABASE
 from tests.support.workspaces import Team
 
 ROUNDS = 51
+OWNERS, REPORTS = 20, 4
 ROWS_IN_A_FILE = 100_000
 PLAIN = "a plain table"
 
@@ -45,6 +46,35 @@ def measure(stack, scale):
         assert sorted(tuple(group.values()) for group in ours()["groups"]) == sorted(sums())
         mine, theirs = medians([ours, sums], 7)
         yield Figure(f"Grouped sum, {large:,} records", mine, "ms", PLAIN, theirs, at_most_times=5)
+    yield from _team_reads(team, large)
+
+
+def _team_reads(team, size):
+    """A manager's reads beside those of one of their four reports. Twenty members own the records in turn."""
+    team.admin.put("/roles/manager", levels={"read": "team"})
+    team.member("manager", role="manager")
+    for number in range(OWNERS):
+        team.member(f"rep{number}", role="sales", manager="manager" if number < REPORTS else None)
+    team.tamper(
+        """UPDATE workspace.record SET owner_id = actor.id FROM identity.actor
+        WHERE record.tenant_id = %(tenant)s AND actor.tenant_id = %(tenant)s
+            AND external_id = 'rep' || (number %% %(owners)s)""",
+        owners=OWNERS,
+    )
+    team.tamper("VACUUM ANALYZE")
+    questions = {
+        "first page": {},
+        "equality, a fifth match": {"filters": [{"field": "Stage", "op": "eq", "value": "Won"}]},
+        "top 20": {"sort": [{"field": "Amount", "direction": "desc"}]},
+    }
+    for work, asked in questions.items():
+        reads = [
+            partial(accounts.call_as, team.id, user, "query_data", object="Accounts", limit=20, **asked)
+            for user in ("manager", "rep0")
+        ]
+        assert all(read()["records"] for read in reads), work
+        of_team, of_own = medians(reads, 21)
+        yield Figure(f"Level team, {work}, {size:,} records", of_team, "ms", "own", of_own, at_most_times=2)
 
 
 @contextmanager

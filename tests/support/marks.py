@@ -8,12 +8,13 @@ from countersign.local import demo
 from tests.support import background
 from tests.support.model import call
 
-# Of a hidden record, of a hidden object, of an automation, and of the admin's own words.
-RECORD, OBJECT, AUTOMATION, WORDS = "zqrec", "zqobj", "zqauto", "zqsaid"
+# Of a hidden record, object and field, of an automation, of the admin's own words, and of their personal view.
+RECORD, OBJECT, FIELD, AUTOMATION, WORDS, PERSONAL = "zqrec", "zqobj", "zqfld", "zqauto", "zqsaid", "zqmine"
+HIDDEN_FIELDS = {"Deals": {"zqfldcost": "none", "zqfldtier": "none"}, "Companies": {"zqfldrisk": "none"}}
 
 
 def marks_in(value):
-    return set(re.findall(r"zq(?:rec|obj|auto|said)[a-z]+", json.dumps(value).lower()))
+    return set(re.findall(r"zq(?:rec|obj|fld|auto|said|mine)[a-z]+", json.dumps(value).lower()))
 
 
 def where(field, value, op="eq"):
@@ -30,6 +31,7 @@ class Scene:
             demo.connect(tx)
         self._plant_object()
         self._plant_records()
+        self._plant_fields()
         self._plant_automations()
         self._plant_agents_work()
 
@@ -79,6 +81,23 @@ class Scene:
         do("create_record", object="Companies", values={"Name": "zqrecparent"})
         do("update_record", object="Deals", record="Loyalty pilot", values={"Company": "zqrecparent"})
         do("create_view", object="Deals", name="Of one", filters=where("Company", "zqrecparent"))
+
+    def _plant_fields(self):
+        """They hold values in the salesperson's own records."""
+        do, deals, deal = self.do, {"object": "Deals"}, {"object": "Deals", "record": "Store rollout"}
+        do("create_field", **deals, name="zqfldcost", type="text", unique=True)
+        do("create_field", **deals, name="zqfldtier", type="select", options=["zqfldgold", "zqfldtin"])
+        do("create_field", object="Companies", name="zqfldrisk", type="text")
+        do("update_record", object="Companies", record="Coral Market", values={"zqfldrisk": "zqfldhigh"})
+        do("update_record", **deal, values={"zqfldcost": "zqfldold", "zqfldtier": "zqfldtin", "Amount": 1})
+        do("import_records", **deals, text="Name,zqfldcost\nStore rollout,zqfldnew", match_on="Name")
+        do("update_field_options", **deals, field="zqfldtier", replace_with={"zqfldtin": "zqfldgold"})
+        costly = {"filters": where("Company.zqfldrisk", "zqfldoperand"), "sort": [{"field": "zqfldcost"}]}
+        do("create_view", **deals, name="Costly", type="kanban", group_by="zqfldtier", columns=["zqfldcost"])
+        do("update_view", **deals, view="Costly", **costly)
+        do("update_table_config", **deals, widths={"zqfldcost": 90})
+        do("create_view", **deals, name="zqminename", personal=True)
+        do("update_view", **deals, view="zqminename", filters=where("Note", "zqmineoperand"))
 
     def _plant_automations(self):
         do = self.do

@@ -6,13 +6,7 @@ OVER_20 = [{"field": "Discount", "op": "gt", "value": 20}]
 
 
 def set_manager(team, user, manager):
-    team.tamper(
-        """UPDATE identity.actor SET manager_id = (
-            SELECT id FROM identity.actor WHERE tenant_id = %(tenant)s AND external_id = %(manager)s)
-        WHERE tenant_id = %(tenant)s AND external_id = %(user)s""",
-        user=user,
-        manager=manager,
-    )
+    team.admin.put(f"/members/{user}", manager=manager)
 
 
 def with_discounts(team):

@@ -9,9 +9,20 @@ from urllib.parse import quote
 from uuid import uuid4
 
 from countersign.agent import registry
-from tests.support.marks import AUTOMATION, OBJECT, RECORD, WORDS, Scene, marks_in, where
+from tests.support.marks import (
+    AUTOMATION,
+    FIELD,
+    HIDDEN_FIELDS,
+    OBJECT,
+    PERSONAL,
+    RECORD,
+    WORDS,
+    Scene,
+    marks_in,
+    where,
+)
 
-EVERY_MARK = (RECORD, OBJECT, AUTOMATION, WORDS)
+EVERY_MARK = (RECORD, OBJECT, FIELD, AUTOMATION, WORDS, PERSONAL)
 STRUCTURE = ["object.create", "object.update", "object.activate", "relation.update"]
 
 
@@ -22,9 +33,15 @@ def tool_calls(scene, changes):
     records = [{**deals, "record": name} for name in ("#4", "#5", "#6", "Big", "zqrec")]
     records += [{"object": "Companies", "record": "Coral Market"}, {**hidden, "record": "#1"}]
     note, stage = {**deals, "field": "Note"}, {**deals, "field": "Stage"}
-    fields = [note, stage, {**deals, "field": "zqobj"}, {**hidden, "field": "zq"}]
+    fields = [
+        note,
+        stage,
+        {**deals, "field": "zqobj"},
+        {**hidden, "field": "zq"},
+        {**deals, "field": "zqfld"},
+    ]
     relations = [{**deals, "relation": name} for name in ("Company", "zqobj")]
-    views = [{**deals, "view": name} for name in ("Shared", "Of one", "zqobj")]
+    views = [{**deals, "view": name} for name in ("Shared", "Of one", "Costly", "zqmine", "zqobj")]
     automations = [{"automation": "zqauto"}, {"automation": "zqautoname"}]
     everything = where("Name", None, "not_empty")
 
@@ -95,7 +112,7 @@ def parameters(team):
         "agent": ["units"],
         "automation": ["zqauto", "zqautoname"],
         "case_id": unknown,
-        "change": ids("workspace.change ORDER BY position DESC LIMIT 36"),
+        "change": ids("workspace.change ORDER BY position DESC LIMIT 48"),
         "confirmation_id": ids("approvals.approval_request"),
         "conversation_id": [
             one["conversation_id"] for one in team.admin.get("/ai-v2/conversations")["items"]
@@ -137,7 +154,7 @@ def walk(person, calls, paths, conversations):
             yield send("POST", f"/tools/{name}" + "?dry_run=true" * (tool.action is not None), args)
     for path in paths:
         yield send("GET", path)
-    for args in calls["query_data"][:7]:
+    for args in calls["query_data"][:9]:
         request, answer = send("POST", "/exports", args)
         yield request, answer
         if file := json.loads(answer).get("file"):
@@ -161,19 +178,26 @@ def test_r1_r2_no_tool_route_export_or_frame_shows_a_role_what_is_hidden_from_it
             found = dict.fromkeys(marks_in(answer) - marks_in(request), request) | found
         return found
 
-    def member(name, permissions, writes="own"):
-        levels = {"read": "own", "create": writes, "update": writes, "delete": writes}
-        crm.admin.put(
-            f"/roles/{name}", permissions=permissions, levels=levels, object_levels={scene.vault: {}}
-        )
+    def member(name, permissions, writes="own", reads="own"):
+        levels = {"read": reads, "create": writes, "update": writes, "delete": writes}
+        hidden = {"object_levels": {scene.vault: {}}, "field_levels": HIDDEN_FIELDS}
+        crm.admin.put(f"/roles/{name}", permissions=permissions, levels=levels, **hidden)
         return crm.member(name, role=name)
 
     roles = {
         "sales": (member("sales", []), EVERY_MARK),
-        "viewer": (crm.viewer, (AUTOMATION, WORDS)),
+        "viewer": (crm.viewer, (AUTOMATION, WORDS, PERSONAL)),
         "overseer": (member("overseer", ["agent.manage"]), EVERY_MARK),
         "builder": (member("builder", STRUCTURE, writes="all"), EVERY_MARK),
     }
+    roles["manager"] = (member("manager", [], writes="team", reads="team"), EVERY_MARK)
+    crm.admin.put("/members/sales", manager="manager")
+    everything = {
+        "permissions": [*STRUCTURE, "agent.manage"],
+        "levels": {"read": "all", "update": "all", "delete": "all"},
+    }
+    crm.admin.put("/roles/auditor", **everything, field_levels=HIDDEN_FIELDS)
+    roles["auditor"] = (crm.member("auditor", role="auditor"), (FIELD, AUTOMATION, WORDS, PERSONAL))
     leaks = [
         f"{role}: {mark} from {request}"
         for role, (person, hidden) in roles.items()

@@ -14,16 +14,19 @@ PACKAGE = Path(countersign.__file__).parent
 
 SEE_EVERY_FIELD = {
     "approvals/confinement.py": "finds the object that a change wrote to",
+    "approvals/rules/conditions.py": "a rule holds by what the requester cannot see too",
+    "approvals/shown_fields.py": "finds what a card shows, to judge who may read it",
     "workspace/access.py": "is the seam",
     "workspace/concurrency/locks.py": "locks what an entity uses",
+    "workspace/drafts.py": "refuses a change to a field that the caller may not write",
     "workspace/history/__init__.py": "rewinds fields; differences.py asks what may be shown",
     "workspace/records/__init__.py": "a new record needs every required value",
     "workspace/rights.py": "judges what may be seen",
+    "workspace/role_levels.py": "whoever manages roles gives rights over every field",
     "workspace/schema/fields.py": "names and slugs are unique",
     "workspace/schema/relations.py": "a relation cannot take a field's name",
     "workspace/storage/__init__.py": "keeps keys and uniqueness",
     "workspace/structure.py": "holds them",
-    "workspace/transfer/imports/loading.py": "a new record needs every required value",
     "workspace/undo/reversal.py": "an undo keeps the whole workspace consistent",
 }
 

@@ -38,20 +38,19 @@ def find(workspace: Workspace, message: str) -> dict[str, list[str]]:
     if not (titled and starts):
         return {}
     rows = workspace.tx.rows(
-        """SELECT object_id, phrase, titles
-        FROM unnest(%(objects)s::uuid[], %(fields)s::uuid[], %(owners)s::uuid[]) titled (object_id, field_id, owner_id),
+        f"""SELECT object_id, phrase, titles
+        FROM unnest(%(objects)s::uuid[], %(fields)s::uuid[]) titled (object_id, field_id),
             unnest(%(phrases)s::text[], %(lows)s::bytea[], %(highs)s::bytea[]) wanted (phrase, low, high),
             LATERAL (SELECT ARRAY(
                 SELECT record.data ->> titled.field_id::text
                 FROM (SELECT number FROM workspace.record_key
                     WHERE field_id = titled.field_id AND key BETWEEN low AND high LIMIT %(scanned)s) keyed
                 JOIN workspace.record ON record.object_id = titled.object_id AND record.number = keyed.number
-                WHERE titled.owner_id IS NULL OR record.owner_id = titled.owner_id
+                WHERE {workspace.readable_sql()}
                 LIMIT %(most)s + 1) AS titles OFFSET 0) found
         WHERE cardinality(titles) BETWEEN 1 AND %(most)s""",
         objects=[obj.id for obj, _ in titled],
         fields=[title.id for _, title in titled],
-        owners=[workspace.only_owner(obj) for obj, _ in titled],
         phrases=starts,
         lows=[phrase.encode() for phrase in starts],
         highs=[keys.prefix_range(phrase + " ")[1] for phrase in starts],

@@ -61,7 +61,7 @@ def _of_object(workspace: Workspace, obj: Object) -> list[str]:
     return [
         f"Fields of {name}: {quote(columns)}",
         *_listed(f"Turned off in {name}", off),
-        *_listed(f"Views of {name}", [view.name for view in workspace.structure.views(obj)]),
+        *_listed(f"Views of {name}", [view.name for view in workspace.views(obj)]),
     ]
 
 
@@ -70,7 +70,12 @@ def _kind(workspace: Workspace, field: Field) -> str | list[str] | dict[str, lis
     foreign = (
         [field.currency] if field.currency and field.currency != workspace.caller.tenant.currency else []
     )
-    kind = ", ".join([field.type, *foreign, *["required"] * field.required, *["unique"] * field.unique])
+    flags = {
+        "required": field.required,
+        "unique": field.unique,
+        "read-only": not workspace.may_write_field(field),
+    }
+    kind = ", ".join([field.type, *foreign, *(flag for flag, on in flags.items() if on)])
     if not field.options:
         return kind
     options = _first([option.name for option in field.options], MAX_OPTIONS)

@@ -89,6 +89,7 @@ def _restrictions(workspace: Workspace) -> str:
     objects = workspace.objects()
     levels = {verb: {workspace.level(verb, obj) for obj in objects} for verb in get_args(Verb)}
     own = [verb for verb, found in levels.items() if "own" in found]
+    team = [verb for verb, found in levels.items() if "team" in found]
     denied = [f"{verb} records" for verb, found in levels.items() if found == {"none"}]
     if "object.update" not in workspace.caller.role.permissions:
         denied.append("add or change fields")
@@ -96,6 +97,8 @@ def _restrictions(workspace: Workspace) -> str:
         [
             f" They may {', '.join(own)} only their own records, and see no link to anyone else's."
             * bool(own),
+            f" They may {', '.join(team)} only the records of themselves and those who report to them."
+            * bool(team),
             f" They do not have permission to {' or '.join(denied)}: if asked, tell them so." * bool(denied),
         ]
     )

@@ -41,6 +41,7 @@ EVERYDAY = (
     "build_workspace",
 )
 
+_SHARING = "update_table_config"  # it needs the same right as a shared view
 _WRITING: tuple[Verb, ...] = ("create", "update", "delete")
 _ANY_NEW_OBJECT = UUID(int=0)  # one that the same card creates has the role's default levels
 _BEYOND_ANY_TARGET = ("object.create", "automation.manage")
@@ -58,10 +59,10 @@ def usable(workspace: Workspace, task: Task) -> frozenset[str]:
         if tool.needs in get_args(Permission):
             confined = target and tool.tier is not Tier.READ and tool.needs in _BEYOND_ANY_TARGET
             return tool.needs in permissions and not confined
-        if tool.tier is Tier.READ:
+        if tool.tier is Tier.READ or (tool.personal and not target):
             return True
         for verb in (verb for verb in _WRITING if tool.needs == verb):
-            # Everyone shares a view, so it takes the right over all records.
+            # Everyone shares a layout, so it takes the right over all records.
             return "all" in levels[verb] if tool.restructures else bool(levels[verb])
         return any(levels.values()) or bool(permissions)
 
@@ -84,6 +85,8 @@ def shown(
     """A tool that the conversation has loaded or called is added at the end, so what precedes it stays cached."""
     tools = {name: tool for name, tool in roster.tools_of(task).items() if name in allowed}
     first = [name for name in _shown_first(task, tools) if name in tools]
+    if _SHARING not in allowed:  # they can make only personal views, which is rare
+        first = [name for name in first if not tools[name].personal]
     on_demand = [name for name in tools if name not in first]
     loaded = [name for name in dict.fromkeys([*likely, *_asked_for(messages)]) if name in on_demand]
     specs = _specs([tools[name] for name in first + loaded])

@@ -64,11 +64,13 @@ def write_tool(
     restructures: bool = False,
     agents: tuple[str, ...] = ("units",),
     shows: tuple[str, ...] = (),
+    personal: bool = False,
 ) -> Declare:
     """For `(draft: Draft, args) -> Changed`. It also runs for previews, so it may act only through the draft.
 
     `restructures` is for a tool that changes existing structure: no one else then writes to the objects it names.
     `shows` names the kinds of thing (record, link, field, view…) whose changes the tool puts in its preview itself.
     Whatever else it alters is added to the preview from the history.
+    `personal` lets any reader of the object call it, for what is theirs alone. It must then check `needs` itself.
     """
-    return lambda run: Tool(run, tier, needs, action, restructures, agents, shows)
+    return lambda run: Tool(run, tier, needs, action, restructures, agents, shows, personal)

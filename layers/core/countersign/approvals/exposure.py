@@ -1,36 +1,31 @@
 """What a stored write reveals, so that it can be judged by the rights that its reader has later."""
 
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any
 from uuid import UUID
 
 from pydantic import BaseModel
 
+from countersign.approvals import shown_fields
 from countersign.approvals.intents import WriteIntent
 from countersign.db import as_json
-from countersign.identity.roles import Level
+from countersign.identity.roles import Level, covers
 from countersign.workspace.access import Workspace
 from countersign.workspace.structure import Object
 
 Pins = dict[str, Any]
 
-# These show no record of their own object but those that they pin or create.
-_RECORD_TOOLS = {
-    "create_record",
-    "update_record",
-    "delete_record",
-    "link_records",
-    "bulk_update_records",
-    "bulk_assign_records",
-}
 _AUTOMATION_TOOLS = {"create_automation", "update_automation", "delete_automation"}
-_LEVELS: tuple[Level, ...] = get_args(Level)  # lowest first
 
 
 class Exposure(BaseModel):
     objects: dict[str, Level]  # by slug: the level at which each must still be readable
     records: list[UUID]
     automations: bool  # it shows or names one
+    fields: list[UUID] = []  # those that it shows or names
+    reports: list[UUID] = []  # whose records a level of team took in
+    # By slug: the objects whose records may have passed access to its own, each with its level.
+    passed: dict[str, dict[str, Level]] = {}
 
 
 def of(workspace: Workspace, intent: WriteIntent, pins: Pins) -> Exposure:
@@ -41,12 +36,28 @@ def of(workspace: Workspace, intent: WriteIntent, pins: Pins) -> Exposure:
     if intent.object_slug:
         subject = _by_slug(workspace).get(intent.object_slug)
         level = workspace.level("read", subject) if subject else workspace.caller.role.levels.read
-        objects[intent.object_slug] = "all" if level == "all" and not _pins_all(intent, pins) else "own"
+        objects[intent.object_slug] = "own" if level == "none" or _pins_all(intent, pins) else level
+    known = _by_slug(workspace)
+    unpinned = [known[slug] for slug in objects if slug in known]
+    if _pins_all(intent, pins):
+        unpinned = [obj for obj in unpinned if obj.slug != intent.object_slug]
+    passed = {
+        obj.slug: {
+            parent.slug: workspace.level("read", parent) for parent in map(workspace.far_object, sides)
+        }
+        for obj in unpinned
+        if (sides := workspace.passed_through(obj))
+    }
+    levels = [level for by_slug in [objects, *passed.values()] for level in by_slug.values()]
+    fields = shown_fields.find(workspace.structure, intent, known.get(intent.object_slug or ""), named)
     return Exposure(
         objects=objects,
+        fields=[field.id for field in fields if workspace.may_see(field)],
+        reports=sorted(workspace.caller.reports) if "team" in levels else [],
+        passed=passed,
         records=_records(pins),
         automations=intent.tool in _AUTOMATION_TOOLS
-        or any(_is_in(one.name, words) for one in workspace.automations()),
+        or any(_is_in(automation.name, words) for automation in workspace.automations()),
     )
 
 
@@ -58,26 +69,33 @@ def assumed(workspace: Workspace, intent: WriteIntent, pins: Pins) -> Exposure:
     known = _pins_all(intent, pins) or intent.tool == "import_records" or not intent.preview.affected_records
     for slug in [intent.object_slug] if intent.object_slug else _by_slug(workspace):
         objects[slug] = "own" if known else "all"
-    return Exposure(objects=objects, records=_records(pins), automations=intent.tool in _AUTOMATION_TOOLS)
+    subject = _by_slug(workspace).get(intent.object_slug or "")
+    fields = shown_fields.find(workspace.structure, intent, subject, list(_objects_named(workspace, words)))
+    return Exposure(
+        objects=objects,
+        records=_records(pins),
+        automations=intent.tool in _AUTOMATION_TOOLS,
+        fields=[field.id for field in fields],
+    )
 
 
 def allowed(workspace: Workspace, exposure: Exposure) -> bool:
     """Whether the caller may read all of it now. An object or record that was never made hides nothing."""
     if exposure.automations and "automation.manage" not in workspace.caller.role.permissions:
         return False
-    known = _by_slug(workspace)
-    needed = [(known[slug], level) for slug, level in exposure.objects.items() if slug in known]
-    if any(_LEVELS.index(workspace.level("read", obj)) < _LEVELS.index(level) for obj, level in needed):
+    if not workspace.caller.role.hidden_fields.isdisjoint(exposure.fields):
         return False
-    if not exposure.records or all(workspace.may_all("read", obj) for obj in known.values()):
+    for obj, level in _needed(workspace, exposure):
+        if not covers(workspace.level("read", obj), level):
+            return False
+        if level == "team" and not all(workspace.may("read", obj, owner) for owner in exposure.reports):
+            return False
+    if not exposure.records or all(workspace.may_all("read", obj) for obj in _by_slug(workspace).values()):
         return True
-    rows = workspace.tx.rows(
-        "SELECT DISTINCT object_id, owner_id FROM workspace.record WHERE id = ANY (%(ids)s)",
+    return not workspace.tx.value(
+        f"""SELECT EXISTS (
+            SELECT FROM workspace.record WHERE id = ANY (%(ids)s) AND NOT {workspace.readable_sql()})""",
         ids=exposure.records,
-    )
-    structure = workspace.structure
-    return all(
-        workspace.may("read", structure.get(Object, row["object_id"]), row["owner_id"]) for row in rows
     )
 
 
@@ -86,19 +104,25 @@ def allowed_to_another(
 ) -> bool:
     """As `allowed`, for someone who is asked to sign. What the requester read as their own is not the signer's own."""
     all_pinned = intent.action != "create" and intent.preview.affected_records <= len(exposure.records)
-    known = _by_slug(workspace)
     return allowed(workspace, exposure) and all(
-        workspace.may("read", known[slug], requester)
-        for slug, level in exposure.objects.items()
-        if slug in known
-        and level != "none"
-        and not (all_pinned and exposure.records and slug == intent.object_slug)
+        workspace.may("read", obj, requester)
+        for obj, level in _needed(workspace, exposure)
+        if level != "none" and not (all_pinned and exposure.records and obj.slug == intent.object_slug)
     )
+
+
+def _needed(workspace: Workspace, exposure: Exposure) -> list[tuple[Object, Level]]:
+    """Return each object that must be readable, with its level. Who reads all of one needs no access passed to it."""
+    known, levels = _by_slug(workspace), list(exposure.objects.items())
+    for slug, parents in exposure.passed.items():
+        if slug in known and not workspace.may_all("read", known[slug]):
+            levels += parents.items() if workspace.passed_through(known[slug]) else [(slug, "all")]
+    return [(known[slug], level) for slug, level in levels if slug in known]
 
 
 def _by_slug(workspace: Workspace) -> dict[str, Object]:
     """Deleted ones too, unless a live one has their slug."""
-    objects = (one for one in workspace.structure.by_id.values() if isinstance(one, Object))
+    objects = (obj for obj in workspace.structure.by_id.values() if isinstance(obj, Object))
     return {obj.slug: obj for obj in sorted(objects, key=lambda obj: not obj.deleted)}
 
 
@@ -124,12 +148,12 @@ def _objects_linked(workspace: Workspace, intent: WriteIntent, words: str) -> It
 
 def _records(pins: Pins) -> list[UUID]:
     named = [pin for name, pin in pins.items() if name.startswith("record:")]
-    return [UUID(one) for one in [*named, *pins.get("selection", [])]]
+    return [UUID(pin) for pin in [*named, *pins.get("selection", [])]]
 
 
 def _pins_all(intent: WriteIntent, pins: Pins) -> bool:
     """A link that is taken from another record names that record in a warning, and counts it as affected."""
-    if intent.tool not in _RECORD_TOOLS:
+    if intent.tool not in shown_fields.RECORD_TOOLS:
         return False
     pinned = (
         len(_records(pins))

@@ -37,7 +37,9 @@ def authorize(workspace: Workspace, tool: Tool, args: BaseModel) -> None:
     if tool.needs in get_args(Permission):
         workspace.caller.require(cast(Permission, tool.needs))
     elif tool.needs in get_args(Verb) and isinstance(target, str):
-        workspace.require(cast(Verb, tool.needs), workspace.object(target, inactive=True))
+        workspace.require(
+            "read" if tool.personal else cast(Verb, tool.needs), workspace.object(target, inactive=True)
+        )
     elif tool.needs != "member":
         raise Forbidden("forbidden", _("{tool} has no valid policy, so it cannot run.", tool=tool.name))
 

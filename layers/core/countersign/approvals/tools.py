@@ -36,6 +36,7 @@ class Tool:
     restructures: bool
     agents: tuple[str, ...]
     shows: tuple[str, ...] = ()
+    personal: bool = False  # any reader may use it on what is theirs alone, so it checks `needs` itself
 
     @property
     def name(self) -> str:

@@ -125,7 +125,7 @@ def _start(people: People, trigger: Automation, events: list[RecordEvent]) -> in
 def _cause(approver: Workspace, event: RecordEvent) -> str:
     """Tell the model which record set the run off, if its approver may read that record."""
     obj, record = approver.structure.get(Object, event.object_id), event.after
-    if not approver.may("read", obj, record.owner_id):
+    if not approver.readable(obj, [record]):
         return "A record that the user may not read set it off."
     named = {
         "object": obj.name,

@@ -3742,6 +3742,7 @@ CREATE TABLE files.file (
     bytes bigint,
     expires_at timestamp with time zone,
     measure_at timestamp with time zone,
+    basis jsonb NOT NULL DEFAULT '{}'::jsonb,
     PRIMARY KEY (id),
     FOREIGN KEY (owner_id, tenant_id) REFERENCES identity.actor(id, tenant_id)
 );
@@ -3931,6 +3932,8 @@ CREATE TABLE identity.role (
     permissions text[] NOT NULL,
     levels jsonb NOT NULL,
     object_levels jsonb NOT NULL DEFAULT '{}'::jsonb,
+    field_levels jsonb NOT NULL DEFAULT '{}'::jsonb,
+    export boolean NOT NULL DEFAULT true,
     PRIMARY KEY (id),
     UNIQUE (id, tenant_id),
     UNIQUE (tenant_id, name),
@@ -3943,15 +3946,28 @@ GRANT DELETE, INSERT, SELECT, UPDATE ON identity.role TO authenticated;
 
 -- Every request and step starts with this. It is a function so that its plan is kept.
 CREATE FUNCTION identity.caller(actor_id uuid)
-RETURNS TABLE(id uuid, name text, status text, role json, tenant json, language text, time_zone text) LANGUAGE plpgsql STABLE AS $$
+RETURNS TABLE(id uuid, name text, status text, role json, tenant json, language text, time_zone text, reports uuid[]) LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
     SELECT actor.id, actor.name, actor.status, to_json(its_role), to_json(its_tenant),
-        coalesce(actor.language, its_tenant.language), coalesce(actor.time_zone, its_tenant.time_zone)
+        coalesce(actor.language, its_tenant.language), coalesce(actor.time_zone, its_tenant.time_zone),
+        CASE WHEN concat(its_role.levels, its_role.object_levels) LIKE '%"team"%'
+            THEN identity.reports(actor.id) ELSE '{}' END
     FROM identity.actor
     JOIN identity.role its_role ON its_role.id = actor.role_id
     JOIN platform.tenant its_tenant ON its_tenant.id = actor.tenant_id
     WHERE actor.id = actor_id;
+END $$;
+
+-- All who report to this member, at any depth. UNION ends the walk even if the rows hold a cycle.
+CREATE FUNCTION identity.reports(manager uuid)
+RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(
+        WITH RECURSIVE below AS (
+            SELECT id FROM identity.actor WHERE manager_id = manager
+            UNION SELECT actor.id FROM below JOIN identity.actor ON actor.manager_id = below.id)
+        SELECT id FROM below ORDER BY id);
 END $$;
 
 -- Those of the members who may have an address. The application has the last word.
@@ -4813,6 +4829,7 @@ CREATE TABLE workspace.relation (
     active boolean NOT NULL,
     deleted boolean NOT NULL,
     version bigint NOT NULL,
+    passes_access boolean NOT NULL DEFAULT false,
     PRIMARY KEY (id),
     UNIQUE (id, tenant_id),
     FOREIGN KEY (source_id, tenant_id) REFERENCES workspace.object(id, tenant_id),
@@ -4866,8 +4883,10 @@ CREATE TABLE workspace.view (
     group_by text,
     deleted boolean NOT NULL,
     version bigint NOT NULL,
+    owner_id uuid,
     PRIMARY KEY (id),
-    FOREIGN KEY (object_id, tenant_id) REFERENCES workspace.object(id, tenant_id)
+    FOREIGN KEY (object_id, tenant_id) REFERENCES workspace.object(id, tenant_id),
+    FOREIGN KEY (owner_id, tenant_id) REFERENCES identity.actor(id, tenant_id)
 );
 CREATE INDEX view_tenant_id_position_idx ON workspace.view (tenant_id, "position");
 ALTER TABLE workspace.view ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;

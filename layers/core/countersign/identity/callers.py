@@ -23,6 +23,7 @@ class Caller(BaseModel, frozen=True):
     time_zone: str
     role: Role
     tenant: Tenant
+    reports: frozenset[UUID] = frozenset()  # at any depth; read only if the role has a level of team
 
     @property
     def zone(self) -> ZoneInfo:

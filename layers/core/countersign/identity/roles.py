@@ -10,8 +10,9 @@ from countersign.errors import Conflict, Invalid
 from countersign.messages import _, listed
 
 Verb = Literal["read", "create", "update", "delete"]
-Level = Literal["none", "own", "all"]
+Level = Literal["none", "own", "team", "all"]  # lowest first
 ObjectLevel = Literal[Level, "default"]
+FieldLevel = Literal["none", "read", "write"]  # lowest first
 Permission = Literal[
     "object.create",
     "object.update",
@@ -22,6 +23,11 @@ Permission = Literal[
     "member.manage",
     "workspace.manage",
 ]
+
+
+def covers(level: Level, other: Level) -> bool:
+    """Return whether one member reaches at the first level all that they would at the second."""
+    return get_args(Level).index(level) >= get_args(Level).index(other)
 
 
 class Levels(BaseModel):
@@ -52,12 +58,16 @@ class Definition(BaseModel, frozen=True):
     permissions: tuple[Permission, ...]
     levels: Levels
     object_levels: dict[UUID, ObjectLevels]
+    field_levels: dict[UUID, FieldLevel] = {}
+    export: bool = True
 
     def changed(
         self,
         permissions: dict[Permission, bool],
         levels: dict[Verb, Level],
         object_levels: dict[UUID, dict[Verb, ObjectLevel]],
+        field_levels: dict[UUID, FieldLevel],
+        export: bool | None,
     ) -> "Definition":
         """Return the role with the named rights changed. An object left wholly on default is no longer listed."""
         held = dict.fromkeys(self.permissions, True) | permissions
@@ -70,6 +80,8 @@ class Definition(BaseModel, frozen=True):
             permissions=tuple(permission for permission, granted in held.items() if granted),
             levels=Levels.model_validate(dict(self.levels) | levels),
             object_levels={key: verbs for key, verbs in by_object.items() if verbs != ALL_DEFAULT},
+            field_levels=self.field_levels | field_levels,
+            export=self.export if export is None else export,
         )
 
 
@@ -80,6 +92,8 @@ class Role(BaseModel, frozen=True):
     permissions: tuple[Permission, ...] = ()
     levels: Levels = Levels()
     object_levels: dict[UUID, Levels] = {}
+    field_levels: dict[UUID, FieldLevel] = {}  # a field that is not listed is on write
+    export: bool = True
 
     @field_validator("object_levels", mode="before")
     @classmethod
@@ -95,6 +109,13 @@ class Role(BaseModel, frozen=True):
     def level(self, verb: Verb, object_id: UUID) -> Level:
         level: Level = getattr(self.object_levels.get(object_id, self.levels), verb)
         return level
+
+    def field_level(self, field_id: UUID) -> FieldLevel:
+        return self.field_levels.get(field_id, "write")
+
+    @property
+    def hidden_fields(self) -> set[UUID]:
+        return {field_id for field_id, level in self.field_levels.items() if level == "none"}
 
 
 ADMIN = Role(
@@ -112,15 +133,17 @@ BUILT_IN = (
 
 def save(tx: Tx, role: Role | Definition) -> None:
     tx.defer(
-        """INSERT INTO identity.role (name, permissions, levels, object_levels)
-        VALUES (%(name)s, %(permissions)s, %(levels)s, %(object_levels)s)
+        """INSERT INTO identity.role (name, permissions, levels, object_levels, field_levels, export)
+        VALUES (%(name)s, %(permissions)s, %(levels)s, %(object_levels)s, %(field_levels)s, %(export)s)
         ON CONFLICT (tenant_id, name) DO UPDATE
-        SET permissions = excluded.permissions, levels = excluded.levels, object_levels = excluded.object_levels
-        """,
+        SET permissions = excluded.permissions, levels = excluded.levels, object_levels = excluded.object_levels,
+            field_levels = excluded.field_levels, export = excluded.export""",
         name=role.name,
         permissions=list(role.permissions),
         levels=as_json(role.levels),
         object_levels=as_json(role.object_levels),
+        field_levels=as_json({key: level for key, level in role.field_levels.items() if level != "write"}),
+        export=role.export,
     )
 
 

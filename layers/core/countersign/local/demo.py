@@ -4,6 +4,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from countersign.agent import registry
+from countersign.approvals.rules import editing
+from countersign.approvals.rules.editing import NewRule
 from countersign.db import Tx, transaction
 from countersign.governance import provisioning
 from countersign.identity import members, roles
@@ -12,6 +14,8 @@ from countersign.identity.members import MemberChanges
 from countersign.identity.roles import Levels
 from countersign.identity.tenants import TenantChanges, tenant_id
 from countersign.worker import direct
+from countersign.workspace.access import Workspace
+from countersign.workspace.query.filters import Filter
 from countersign.workspace.structure import Object, Structure
 
 WORKSPACES = {
@@ -26,6 +30,7 @@ USERS = {
     "viewer": ("demo", "viewer", "Demo Viewer"),
     "other_admin": ("other", "admin", "Other Admin"),
 }
+MANAGER = {"manager": ("demo", "manager", "Demo Manager")}  # a data folder from release 1 has none
 OPERATOR = "operator"
 
 STAGES = ["Lead", "Proposal", "Negotiation", "Won", "Lost"]
@@ -102,6 +107,29 @@ def seed() -> None:
             if workspace == "demo":
                 fill(tx)
                 connect(tx)
+                _add_second_signature(tx)
+
+
+def users() -> dict[str, tuple[str, str, str]]:
+    """Return the users whom this stack has, each with their workspace, role and name."""
+    with transaction(tenant_id("demo")) as tx:
+        has_manager = tx.row("SELECT id FROM identity.actor WHERE external_id = 'manager'")
+    return USERS | MANAGER if has_manager else USERS
+
+
+def _add_second_signature(tx: Tx) -> None:
+    """Add a manager for `sales`, and a rule that sends them its large discounts."""
+    assert tx.tenant_id
+    admin, sales = (load_caller(tx, members.actor_id(tx.tenant_id, user)) for user in ("admin", "sales"))
+    team = Levels(read="team", create="team", update="team", delete="team")
+    for user, (home, role, name) in MANAGER.items():
+        roles.save(tx, sales.role.model_copy(update={"name": role, "levels": team}))
+        members.save(tx, user, MemberChanges(name=name, role=role, email=f"{user}@{home}.example"))
+        members.save(tx, "sales", MemberChanges(manager=user))
+    discount = {"object": "Deals", "name": "Discount", "type": "percent"}
+    direct.call(tx, admin, registry.find("create_field"), discount)
+    rule = NewRule(object="Deals", filters=[Filter(field="Discount", op="gt", value=20)], manager=True)
+    editing.save(Workspace(tx, admin, datetime.now(UTC)), "Discount over 20", rule, registry.all_tools())
 
 
 def fill(tx: Tx) -> None:

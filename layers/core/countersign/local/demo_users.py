@@ -12,7 +12,7 @@ def routes(issuer: Issuer) -> list[Route]:
     def users(request: Request) -> Response:
         items = [
             {"user": user, "name": name, "role": role, "token": issuer.token(user, workspace)}
-            for user, (workspace, role, name) in demo.USERS.items()
+            for user, (workspace, role, name) in demo.users().items()
         ]
         return JSONResponse({"items": items}, headers={"Cache-Control": "no-store"})
 

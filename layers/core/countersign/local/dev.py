@@ -21,7 +21,7 @@ def serve(folder: Path, port: int, container_address: IPv4Address | None = None)
         installation.add_operator(running.postgres.url(OWNER), demo.OPERATOR)
         demo.seed()
         tokens = {
-            user: running.issuer.token(user, workspace) for user, (workspace, _, _) in demo.USERS.items()
+            user: running.issuer.token(user, workspace) for user, (workspace, _, _) in demo.users().items()
         }
         access = {
             "http_url": running.gateway.http_url,

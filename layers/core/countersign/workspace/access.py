@@ -1,7 +1,9 @@
 """The workspace as one caller sees it. What they may not read answers like what does not exist."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
+from typing import Protocol, TypeVar
 from uuid import UUID
 
 from countersign import messages
@@ -18,6 +20,17 @@ from countersign.workspace.structure import Automation, Field, Object, Side, Str
 from countersign.workspace.values import Conventions
 
 ME = frozenset(map(fold, ["me", "myself", "أنا"]))
+
+
+class Owned(Protocol):
+    @property
+    def id(self) -> UUID: ...
+
+    @property
+    def owner_id(self) -> UUID: ...
+
+
+R = TypeVar("R", bound=Owned)
 
 
 class Workspace(Rights):
@@ -104,8 +117,39 @@ class Workspace(Rights):
     def far_object(self, side: Side) -> Object:
         return self.structure.get(Object, side.far_id)
 
+    def readable(self, obj: Object, records: Sequence[R]) -> list[R]:
+        """Return those of the object's records that the caller may read."""
+        others = {record.id for record in records if not self.may("read", obj, record.owner_id)}
+        if others and self.passed_through(obj):
+            sql = (
+                f"SELECT id FROM workspace.record WHERE id = ANY (%(ids)s::uuid[]) AND {self.scope_sql(obj)}"
+            )
+            others -= {row["id"] for row in self.tx.rows(sql, ids=list(others))}
+        return [record for record in records if record.id not in others]
+
+    def readable_among(self, located: Mapping[UUID, tuple[Object, R]]) -> dict[UUID, tuple[Object, R]]:
+        """Like `readable`, for records of any objects as `storage.locate` gives them."""
+        objects = {obj.id: obj for obj, _record in located.values()}
+        return {
+            record.id: (obj, record)
+            for obj in objects.values()
+            for record in self.readable(
+                obj, [held for holder, held in located.values() if holder.id == obj.id]
+            )
+        }
+
+    def views(self, obj: Object) -> list[View]:
+        """Return the object's shared views, and the caller's personal ones."""
+        owners = (None, self.caller.id)
+        return [
+            view for view in self.structure.live(View) if view.object_id == obj.id and view.owner_id in owners
+        ]
+
     def view(self, obj: Object, name: str) -> View:
-        return names.find("view", name, self.structure.views(obj))
+        """Find one of `views`. A shared view may be given the name of a personal one, which then comes first."""
+        views = self.views(obj)
+        personal = [view for view in names.matching(name, views) if view.owner_id]
+        return names.find("view", name, personal or views)
 
     def automations(self) -> list[Automation]:
         """Return the automations that the caller may manage, and all of whose objects they may read."""

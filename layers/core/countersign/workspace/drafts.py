@@ -11,16 +11,17 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 from uuid import UUID, uuid5
 
-from pydantic import BaseModel, Field
+import pydantic
+from pydantic import BaseModel
 
 from countersign.db import as_json
 from countersign.messages import _
 from countersign.text import digest
-from countersign.workspace import names
+from countersign.workspace import names, passed_access
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import locks, progress
 from countersign.workspace.footprint import Footprint
-from countersign.workspace.structure import E, Entity, Object
+from countersign.workspace.structure import E, Entity, Field, Object, Relation
 
 T = TypeVar("T")
 State = dict[str, Any]
@@ -32,7 +33,9 @@ class Difference(BaseModel):
     field: str
     before: Any = None
     after: Any = None
-    currency: str | None = Field(default=None, exclude_if=lambda code: code is None)  # of both amounts
+    currency: str | None = pydantic.Field(
+        default=None, exclude_if=lambda code: code is None
+    )  # of both amounts
 
 
 class Preview(BaseModel):
@@ -160,8 +163,14 @@ class Draft(Workspace):
     def save(self, entity: E) -> E:
         """Store a new or changed piece of structure."""
         old = self.structure.by_id.get(entity.id)
-        item = Item.between(entity.kind, entity.id, old.state if old else None, entity.state)
+        item = Item.between(
+            entity.kind, entity.id, old.state if old else None, entity.state if old else entity.first_state
+        )
         if item.after:
+            if isinstance(old, Field):  # to retype, delete or turn off a field is to change what it holds
+                self.require_writable([old.key])
+            if isinstance(entity, Relation):
+                passed_access.check(self, entity)
             needed = [
                 lock
                 for version in (old, entity)

@@ -53,11 +53,7 @@ def hold(
     """
     wanted = {pinned(draft, obj, name): name for name in given}
     loaded = storage.load(draft.tx, obj, list(wanted), lock=not to_link, brief=brief) if wanted else []
-    held = {
-        record.id: record
-        for record in loaded
-        if not record.deleted and draft.only_owner(obj) in (None, record.owner_id)
-    }
+    held = {record.id: record for record in draft.readable(obj, loaded) if not record.deleted}
     if gone := [name for record_id, name in wanted.items() if record_id not in held]:
         raise _missing(obj, gone[0])
     partial = [record for record in held.values() if _is_only_part(draft, obj, wanted[record.id], record)]
@@ -146,11 +142,10 @@ def _title_key(workspace: Workspace, field: Field, name: str) -> bytes | None:
 def _candidates(workspace: Workspace, obj: Object, condition: str, **params: Any) -> list[Record]:
     rows = workspace.tx.rows(
         f"""SELECT {COLUMNS} FROM workspace.record
-        WHERE object_id = %(object)s AND NOT deleted AND (%(owner)s::uuid IS NULL OR owner_id = %(owner)s)
+        WHERE object_id = %(object)s AND NOT deleted AND {workspace.scope_sql(obj)}
             AND {condition}
         ORDER BY number LIMIT {MAX_CANDIDATES + 1}""",
         object=obj.id,
-        owner=workspace.only_owner(obj),
         **params,
     )
     return [Record(**row) for row in rows]

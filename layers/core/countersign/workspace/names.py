@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Protocol, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
 from countersign.errors import Conflict, Invalid, NotFound
 from countersign.messages import _, joined, listed
@@ -49,6 +49,9 @@ def _tidy(name: str) -> str:
 
 Name = Annotated[str, StringConstraints(max_length=MAX_NAME), AfterValidator(_tidy)]
 Description = Annotated[str, StringConstraints(max_length=MAX_DESCRIPTION)]
+
+
+Flag = Annotated[bool, Field(exclude_if=lambda on: not on)]  # a result has it only where it is true
 
 
 def matching(name: str, candidates: Iterable[T]) -> list[T]:

@@ -21,6 +21,7 @@ ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 class Entity(BaseModel, frozen=True):
     kind: ClassVar[str]
+    added_later: ClassVar[tuple[str, ...]] = ()  # the keys of its state that release 1 did not have
 
     id: UUID
     name: str
@@ -34,6 +35,11 @@ class Entity(BaseModel, frozen=True):
     def state(self) -> dict[str, Any]:
         """The form in which the history holds an entity."""
         return self.model_dump(mode="json", exclude={"id", "version"})
+
+    @property
+    def first_state(self) -> dict[str, Any]:
+        """The state of a new entity, without later keys that are unset, so that an old card's digest holds."""
+        return {key: value for key, value in self.state.items() if value or key not in self.added_later}
 
     @property
     def uses(self) -> set[UUID]:
@@ -91,16 +97,29 @@ class Relation(Entity, frozen=True):
     """Links between two objects. `name` is what the source calls it. In one_to_many, a source has many targets."""
 
     kind = "relation"
+    added_later = ("passes_access",)
 
     inverse_name: str
     source_id: UUID
     target_id: UUID
     cardinality: Cardinality
     active: bool = True
+    passes_access: bool = False  # whoever may read the one record may read its many
 
     @property
     def sides(self) -> "tuple[Side, Side]":
         return Side(self, forward=True), Side(self, forward=False)
+
+    @property
+    def upward(self) -> "Side | None":
+        """The side that leads from each of the many records to their one, if the cardinality has such a side."""
+        to_one = [side for side in self.sides if not side.many]
+        return to_one[0] if len(to_one) == 1 else None
+
+    @property
+    def passing(self) -> "Side | None":
+        """The side whose near records may be read by those who read the far one, while that is in force."""
+        return self.upward if self.passes_access and self.active and not self.deleted else None
 
 
 @dataclass(frozen=True)
@@ -175,6 +194,7 @@ class SavedSort(BaseModel, frozen=True):
 
 class View(Entity, frozen=True):
     kind = "view"
+    added_later = ("owner_id",)
 
     object_id: UUID
     type: Literal["table", "kanban"] = "table"
@@ -183,6 +203,7 @@ class View(Entity, frozen=True):
     sort: tuple[SavedSort, ...] = ()
     columns: tuple[Ref, ...] = ()  # none: the object's layout
     group_by: Ref | None = None  # a kanban's select field
+    owner_id: UUID | None = None  # of a personal view
 
     @property
     def refs(self) -> set[Ref]:
@@ -293,7 +314,20 @@ class Structure:
         return [side for relation in self.live(Relation) for side in relation.sides if side.near_id == obj.id]
 
     def views(self, obj: Object) -> list[View]:
-        return [view for view in self.live(View) if view.object_id == obj.id]
+        """Return the object's shared views. To serve a caller, who may have their own, use `Workspace.views`."""
+        return [view for view in self.live(View) if view.object_id == obj.id and not view.owner_id]
+
+    def passing_sides(self) -> list[Side]:
+        """Return `Relation.passing` of each relation that passes access down."""
+        return [side for relation in self.live(Relation) if (side := relation.passing)]
+
+    def sides_above(self, object_id: UUID) -> set[Side]:
+        """Return the sides through which access reaches the object, at any remove."""
+        passing, found, reached = self.passing_sides(), set[Side](), {object_id}
+        while more := {side for side in passing if side.near_id in reached} - found:
+            found |= more
+            reached |= {side.far_id for side in more}
+        return found
 
     def automations(self) -> list[Automation]:
         return sorted(self.live(Automation), key=lambda automation: automation.name)

@@ -6,7 +6,7 @@ from countersign.agent.tooling import Changed, Tier, read_tool, write_tool
 from countersign.messages import _
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
-from countersign.workspace.names import Arguments, Name
+from countersign.workspace.names import Arguments, Flag, Name
 from countersign.workspace.schema import analysis, conversions, fields, options
 from countersign.workspace.schema.analysis import Frequency
 from countersign.workspace.schema.conversions import Conversion
@@ -33,6 +33,7 @@ class FieldSummary(BaseModel):
     active: bool
     options: list[str] | None
     currency: str | None
+    read_only: Flag = False
 
 
 class SystemFieldSummary(BaseModel):
@@ -61,7 +62,10 @@ def get_object_fields(workspace: Workspace, args: GetObjectFields) -> ObjectFiel
     """Get an object's fields (the first is its title), those turned off, its relations and the system fields."""
     obj = workspace.object(args.object, inactive=True)
     summaries = [
-        FieldSummary(**{**dict(field), "options": [option.name for option in field.options] or None})
+        FieldSummary(
+            **{**dict(field), "options": [option.name for option in field.options] or None},
+            read_only=not workspace.may_write_field(field),
+        )
         for field in workspace.fields(obj, inactive=True)
     ]
     return ObjectFields(

@@ -1,4 +1,4 @@
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from countersign.agent.tooling import read_tool
 from countersign.text import fold
@@ -17,6 +17,7 @@ class MemberSummary(BaseModel):
     role: str
     active: bool
     is_me: bool
+    manager: str | None = Field(default=None, exclude_if=lambda name: name is None)
 
 
 class Members(BaseModel):
@@ -26,6 +27,7 @@ class Members(BaseModel):
 @read_tool(needs="member")
 def list_members(workspace: Workspace, args: ListMembers) -> Members:
     """List the people in this workspace, who can own records."""
+    named = {member.external_id: member.name for member in workspace.members.values()}
     return Members(
         members=[
             MemberSummary(
@@ -34,6 +36,7 @@ def list_members(workspace: Workspace, args: ListMembers) -> Members:
                 role=member.role,
                 active=member.status == "active",
                 is_me=member.id == workspace.caller.id,
+                manager=named.get(member.manager or ""),
             )
             for member in workspace.members.values()
             if fold(args.search) in fold(f"{member.name} {member.email or ''}")

@@ -3,7 +3,7 @@ from pydantic import BaseModel
 from countersign.agent.tooling import Changed, Tier, read_tool, write_tool
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
-from countersign.workspace.names import Arguments, Name
+from countersign.workspace.names import Arguments, Flag, Name
 from countersign.workspace.schema import relations
 from countersign.workspace.schema.relations import RelationSpec
 from countersign.workspace.structure import Cardinality, Side
@@ -20,6 +20,7 @@ class RelationSummary(BaseModel):
     inverse_name: str
     cardinality: Cardinality
     active: bool
+    passes_access: Flag = False
 
 
 class Relations(BaseModel):
@@ -39,6 +40,7 @@ def list_relations(workspace: Workspace, args: ListRelations) -> Relations:
                 inverse_name=relations.opposite(side).name,
                 cardinality=relations.oriented(side, side.relation.cardinality),
                 active=side.relation.active,
+                passes_access=side.relation.passes_access,
             )
             for obj in objects
             for side in workspace.sides(obj, inactive=True)
@@ -65,12 +67,16 @@ class UpdateRelation(OneRelation):
     """What the other object calls it."""
     cardinality: Cardinality | None = None
     """From `object` to the other. many_to_one: each record of `object` has one."""
+    passes_access: bool | None = None
+    """Whoever reads the one record may read its many."""
 
 
 @write_tool("update", needs="relation.update", restructures=True, shows=("relation", "view"))
 def update_relation(draft: Draft, args: UpdateRelation) -> Changed:
-    """Rename a relation or change its cardinality. Its links are kept."""
-    relations.update(draft, _side(draft, args), args.name, args.inverse_name, args.cardinality)
+    """Rename a relation, or change its cardinality or whether it passes access. Its links are kept."""
+    relations.update(
+        draft, _side(draft, args), args.name, args.inverse_name, args.cardinality, args.passes_access
+    )
     return Changed(change=draft.change)
 
 

@@ -28,9 +28,7 @@ class ViewList(BaseModel):
 def list_views(workspace: Workspace, args: ListViews) -> ViewList:
     """List the saved views. With an object, only its own, and its table layout too."""
     named = None if args.object is None else workspace.object(args.object)
-    saved = (
-        view for obj in ([named] if named else workspace.objects()) for view in workspace.structure.views(obj)
-    )
+    saved = (view for obj in ([named] if named else workspace.objects()) for view in workspace.views(obj))
     table = [
         TableColumn(name=column.name, width=entry.width, hidden=entry.hidden)
         for column, entry in (layouts.table(workspace, named) if named else [])
@@ -38,9 +36,9 @@ def list_views(workspace: Workspace, args: ListViews) -> ViewList:
     return ViewList(views=[views.summary(workspace, view) for view in saved], table=table or None)
 
 
-@write_tool("create", needs="update", restructures=True, shows=("view",))
+@write_tool("create", needs="update", restructures=True, shows=("view",), personal=True)
 def create_view(draft: Draft, args: ViewSpec) -> Changed:
-    """Save a table (the default) or kanban view of an object, for everyone who reads it."""
+    """Save a table (the default) or kanban view of an object, shared unless personal."""
     views.create(draft, args)
     return Changed(change=draft.change)
 
@@ -49,7 +47,7 @@ class UpdateView(ViewChanges):
     view: str
 
 
-@write_tool("update", needs="update", restructures=True, shows=("view",))
+@write_tool("update", needs="update", restructures=True, shows=("view",), personal=True)
 def update_view(draft: Draft, args: UpdateView) -> Changed:
     """Change a view. Give only what changes; a list replaces the old one whole."""
     views.update(draft, args.view, args)
@@ -61,10 +59,10 @@ class DeleteView(Arguments):
     view: str
 
 
-@write_tool("delete", needs="update", tier=Tier.DANGER, restructures=True, shows=("view",))
+@write_tool("delete", needs="update", tier=Tier.DANGER, restructures=True, shows=("view",), personal=True)
 def delete_view(draft: Draft, args: DeleteView) -> Changed:
     """Delete a view. Its records stay."""
-    views.delete(draft, draft.object(args.object, inactive=True), args.view)
+    views.delete(draft, args.object, args.view)
     return Changed(change=draft.change)
 
 

@@ -19,6 +19,7 @@ class Me(BaseModel):
     role: str
     permissions: tuple[Permission, ...]
     levels: Levels
+    export: bool
     workspace: Tenant
     token_expires_at: datetime
 
@@ -38,6 +39,7 @@ def get_me(session: SignedIn) -> Me:
             role=caller.role.name,
             permissions=caller.role.permissions,
             levels=caller.role.levels,
+            export=caller.role.export,
             workspace=caller.tenant,
             token_expires_at=session.expires_at,
         )

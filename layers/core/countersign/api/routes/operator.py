@@ -6,6 +6,7 @@ from fastapi import Path
 
 from countersign.administration import audit
 from countersign.administration.audit import Author
+from countersign.conversations import countersigning
 from countersign.db import transaction
 from countersign.governance import provisioning
 from countersign.identity import members, tenants
@@ -38,6 +39,7 @@ def get_workspace(_: Operator, workspace: ExternalId) -> Tenant:
 def save_member(operator: Operator, workspace: ExternalId, user: ExternalId, body: MemberChanges) -> Member:
     with transaction(tenant_id(workspace)) as tx:
         tenants.load(tx)
+        tx.after_commit(lambda: countersigning.reconsider_all(tenant_id(workspace)))
         return audit.save_member(tx, Author.of_operator(tx, operator), user, body)
 
 

@@ -89,13 +89,15 @@ def _check_rights(automation: Automation, owner: Workspace, approver: Workspace)
         return
     if automation.autonomy_mode == "may_act_alone":
         raise Unready(_("One that acts alone does so in its owner's name, so it can have no other approver."))
-    # Two people's own records are different records, so only "all" covers another's "own".
+    # Two people's own records are different records, so only "all" is sure to cover another's.
     exceeds = any(
         approver.level(verb, obj) != "none" and owner.level(verb, obj) != "all"
         for obj in owner.structure.live(Object)
         for verb in get_args(Verb)
     )
-    if exceeds or not set(approver.caller.role.permissions) <= set(owner.caller.role.permissions):
+    mine, theirs = owner.caller.role, approver.caller.role
+    exceeds |= any(theirs.field_level(key) not in (level, "none") for key, level in mine.field_levels.items())
+    if exceeds or not set(theirs.permissions) <= set(mine.permissions):
         raise Unready(
             _("Its approver, {approver}, has rights that its owner lacks.", approver=approver.caller.name)
         )

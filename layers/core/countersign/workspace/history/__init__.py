@@ -62,10 +62,12 @@ def page(workspace: Workspace, query: HistoryQuery) -> History:
     conditions = ["(%(source_type)s::text IS NULL OR source_type = %(source_type)s)"]
     params: dict[str, Any] = {"source_type": query.source_type}
     if record_id:
-        conditions.append(f"id IN (SELECT change_id FROM workspace.change_item WHERE {OF_RECORD})")
+        conditions.append(
+            f"id IN (SELECT change_id FROM workspace.change_item WHERE {OF_RECORD} AND {log.VISIBLE_ITEM})"
+        )
         params["record"] = record_id
     else:
-        conditions.append(log.READABLE)
+        conditions.append(log.readable(workspace))
     if obj and not record_id:
         conditions.append(
             """(object_id = %(object)s

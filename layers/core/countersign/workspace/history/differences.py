@@ -127,12 +127,7 @@ class Comparison:
             if item.kind == "link"
             for end in ("source", "target")
         ]
-        found = storage.locate(self.workspace, ids, brief=True).items()
-        return {
-            key: (obj, record)
-            for key, (obj, record) in found
-            if self.workspace.may("read", obj, record.owner_id)
-        }
+        return self.workspace.readable_among(storage.locate(self.workspace, ids, brief=True))
 
 
 def _bounded(value: Any) -> Any:

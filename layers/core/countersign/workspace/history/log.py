@@ -11,25 +11,10 @@ from countersign.db import Tx
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Item, State
 from countersign.workspace.storage import BATCH, sizes
-from countersign.workspace.structure import Automation, Object
+from countersign.workspace.structure import Automation, Object, View
 
-# What merely followed something else does not hide the change: a link its record or relation, and a record or an
-# edited view its field.
-READABLE = """(change.id NOT IN (
-        SELECT change_id FROM workspace.change_item
-        WHERE entity_id = ANY (%(hidden)s::uuid[]) AND (kind <> 'view' OR after ? 'deleted'))
-    AND (cardinality(%(limited)s::uuid[]) = 0 OR coalesce(change.object_id <> ALL (%(hidden)s::uuid[]), true) AND (
-        SELECT NOT coalesce(CASE
-            WHEN bool_and(kind = 'link') THEN bool_or(unreadable)
-            ELSE bool_or(unreadable AND kind = 'record') AND NOT bool_or(kind = 'field') END, false)
-        FROM workspace.change_item item, LATERAL (
-            SELECT bool_or((
-                SELECT object_id = ANY (%(hidden)s::uuid[])
-                    OR object_id = ANY (%(limited)s::uuid[]) AND owner_id <> %(caller)s
-                FROM workspace.record WHERE id = touched)) AS unreadable
-            FROM unnest(ARRAY[item.entity_id, item.link_source_id, item.link_target_id]) touched
-            WHERE touched IS NOT NULL) its_records
-        WHERE item.change_id = change.id)))"""
+# An item that is not hidden, and does not hold only hidden fields. Like `readable`, it is for a condition of `select`.
+VISIBLE_ITEM = "entity_id <> ALL (%(hidden)s::uuid[]) AND after - %(hidden)s::uuid[]::text[] <> '{}'"
 
 
 @dataclass(frozen=True)
@@ -48,20 +33,51 @@ class Change:
     readable: bool
 
 
+def readable(workspace: Workspace) -> str:
+    """Return SQL, for a condition of `select`, that tests whether the caller may see `change`.
+
+    What merely followed something else does not hide the change: a link its record or relation, and a record or an
+    edited view its field.
+    """
+    structure = """change.id NOT IN (
+        SELECT change_id FROM workspace.change_item
+        WHERE entity_id = ANY (%(hidden)s::uuid[]) AND (kind <> 'view' OR after ? 'deleted'))"""
+    if workspace.caller.role.hidden_fields or _has_hidden_views(workspace):
+        structure += f""" AND EXISTS (SELECT FROM workspace.change_item
+            WHERE change_id = change.id AND {VISIBLE_ITEM} OFFSET 0)"""
+    objects = (entity for entity in workspace.structure.by_id.values() if isinstance(entity, Object))
+    if all(workspace.may_all("read", obj) for obj in objects):
+        return f"({structure})"
+    return f"""({structure} AND coalesce(change.object_id <> ALL (%(hidden)s::uuid[]), true) AND (
+        SELECT NOT coalesce(CASE
+            WHEN bool_and(kind = 'link') THEN bool_or(unreadable)
+            ELSE bool_or(unreadable AND kind = 'record') AND NOT bool_or(kind = 'field') END, false)
+        FROM workspace.change_item item, LATERAL (
+            SELECT bool_or((
+                SELECT NOT {workspace.readable_sql()} FROM workspace.record WHERE id = touched)) AS unreadable
+            FROM unnest(ARRAY[item.entity_id, item.link_source_id, item.link_target_id]) touched
+            WHERE touched IS NOT NULL) its_records
+        WHERE item.change_id = change.id))"""
+
+
+def _has_hidden_views(workspace: Workspace) -> bool:
+    entities = workspace.structure.by_id.values()
+    return any(
+        isinstance(view, View) and view.owner_id not in (None, workspace.caller.id) for view in entities
+    )
+
+
 def select(workspace: Workspace, condition: str, limit: int = 1, **params: Any) -> list[Change]:
     """Return the changes that meet an SQL condition, newest first."""
-    objects = [entity for entity in workspace.structure.by_id.values() if isinstance(entity, Object)]
     rows = workspace.tx.rows(
         f"""SELECT id, position, tool, label, object_id, actor_id, source_type, created_at, undoes,
             (SELECT id FROM workspace.change undo WHERE undo.undoes = change.id) AS undone_by,
             (SELECT code FROM identity.agent_identity agent
                 JOIN agents.agent_task task ON task.agent_identity_id = agent.id
                 WHERE task.id = change.agent_task_id) AS agent,
-            {READABLE} AS readable
+            {readable(workspace)} AS readable
         FROM workspace.change WHERE {condition} ORDER BY position DESC LIMIT %(limit)s""",
-        limited=[obj.id for obj in objects if not workspace.may_all("read", obj)],
         hidden=_hidden(workspace),
-        caller=workspace.caller.id,
         limit=limit,
         **params,
     )

@@ -28,6 +28,7 @@ _LABELS = {
         _("options"),
         _("owner"),
         _("owner_id"),
+        _("passes_access"),
         _("paused_reason"),
         _("required"),
         _("sort"),

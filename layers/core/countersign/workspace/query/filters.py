@@ -60,7 +60,8 @@ def keyed(workspace: Workspace, obj: Object, filters: list[Filter], params: Para
     Only live records have keys. None if the records' rows are needed, or no filter gives each record once.
     """
     found = [(path(workspace, obj, given.field), given) for given in filters]
-    if workspace.only_owner(obj) or any(at.side or not isinstance(at.column, Field) for at, _given in found):
+    needs_rows = any(at.side or not isinstance(at.column, Field) for at, _given in found)
+    if needs_rows or not workspace.may_all("read", obj):
         return None
     for index, (at, given) in enumerate(found):
         if isinstance(at.column, Field) and not type_of(at.column).many and given.op not in _OPPOSITES:
@@ -100,9 +101,7 @@ def ambiguity_note(workspace: Workspace, obj: Object, filters: list[Filter], mat
 
 
 def _readable(workspace: Workspace, obj: Object, row: str, params: Params) -> str:
-    owner = workspace.only_owner(obj)
-    owned = f" AND {row}.owner_id = {params.add(owner)}" if owner else ""
-    return f"{row}.object_id = {params.add(obj.id)} AND NOT {row}.deleted{owned}"
+    return f"{row}.object_id = {params.add(obj.id)} AND NOT {row}.deleted AND {workspace.scope_sql(obj, row)}"
 
 
 def _condition(workspace: Workspace, found: Path, given: Filter, params: Params, row: str = "record") -> str:

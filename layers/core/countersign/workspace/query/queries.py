@@ -3,6 +3,7 @@
 import base64
 from dataclasses import dataclass
 from typing import Annotated
+from uuid import UUID
 
 from annotated_types import Interval, MaxLen
 from pydantic import TypeAdapter
@@ -69,9 +70,12 @@ def run(
     asked = [selection.model_dump(include={"filters", "match"}) for selection in selections]
     identity = digest([obj.id, asked, search, [sort.model_dump() for sort in sorts]])[:8]
     after = _read_cursor(query.cursor, identity, len(sorts)) if query.cursor else None
-    if keyed and not sorts:  # the keys pick the page, so no other record is read
+    narrowed = bool(search) or any(selection.filters for selection in selections)
+    team = None if narrowed else _team(workspace, obj)
+    if (keyed or team) and not sorts:  # an index picks the page, so no other record is read
         later = f"AND number > {params.add(after.number)}" if after else ""
-        page = f"ARRAY(SELECT number {keyed} {later} ORDER BY number LIMIT {query.limit + 1})"
+        found = _of_each_owner(obj, team, later, query.limit + 1, params) if team else f"{keyed} {later}"
+        page = f"ARRAY(SELECT number {found} ORDER BY number LIMIT {query.limit + 1})"
         matching = f"{filters.where(workspace, obj, [], 'all', params)} AND record.number = ANY ({page})"
     else:
         conditions = [
@@ -86,13 +90,32 @@ def run(
     cursor = _write_cursor(identity, positions[len(records) - 1]) if len(rows) > len(records) else None
     if not (after or cursor):
         return Page(len(records), False, records, None)
-    if not (search or workspace.only_owner(obj) or any(selection.filters for selection in selections)):
+    if workspace.may_all("read", obj) and not narrowed:
         return Page(numbering.live_records(workspace.tx, obj), False, records, cursor)
     source = keyed or f"FROM workspace.record WHERE {matching}"
+    if team:
+        source = _of_each_owner(obj, team, "", MAX_COUNTED + 1, params)
     counted = workspace.tx.value(
         f"SELECT count(*) FROM (SELECT {source} LIMIT {MAX_COUNTED + 1}) found", **params
     )
     return Page(min(counted, MAX_COUNTED), counted > MAX_COUNTED, records, cursor)
+
+
+def _team(workspace: Workspace, obj: Object) -> list[UUID] | None:
+    """Return the owners of all the records that the caller may read, if those are a team."""
+    owners = workspace.owners(obj)
+    return sorted(owners) if owners and len(owners) > 1 and not workspace.passed_through(obj) else None
+
+
+def _of_each_owner(obj: Object, owners: list[UUID], later: str, most: int, params: Params) -> str:
+    """Return FROM for the `number` of each owner's first records.
+
+    Asked for several owners at once, Postgres may walk through everyone else's records to find theirs.
+    """
+    return f"""FROM unnest({params.add(owners)}::uuid[]) member, LATERAL (
+        SELECT number FROM workspace.record
+        WHERE object_id = {params.add(obj.id)} AND owner_id = member AND NOT deleted {later}
+        ORDER BY number LIMIT {most}) owned"""
 
 
 def _within_budget(workspace: Workspace, obj: Object, rows: list[Row], row_bytes: int) -> list[Record]:

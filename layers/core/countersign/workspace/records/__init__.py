@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from countersign.errors import Invalid
+from countersign.errors import Forbidden, Invalid
 from countersign.messages import _, listed
 from countersign.workspace import lookup, names, storage, values
 from countersign.workspace.access import Workspace
@@ -56,12 +56,24 @@ def check_required(fields: list[Field], data: dict[str, Any]) -> None:
         raise Invalid("required_value", message, fields=missing)
 
 
+def required_of_new(workspace: Workspace, obj: Object) -> list[Field]:
+    """Return the fields that a new record needs. If the caller may not fill in one, refuse without naming it."""
+    required = [field for field in workspace.structure.all_fields(obj) if field.required]
+    if not all(map(workspace.may_write_field, required)):
+        message = _(
+            "Your role cannot create records of {object}, because it may not fill in a required field.",
+            object=obj.name,
+        )
+        raise Forbidden("forbidden", message)
+    return required
+
+
 def create(draft: Draft, obj: Object, given: dict[str, Any]) -> Record:
     """Create a record, with its links, from values by name."""
     draft.require("create", obj)
     own, edits = split(draft, obj, given)
     new = Record(draft.new_id("record"), {}, draft.caller.id).with_state(parse_values(draft, obj, own))
-    check_required(draft.structure.all_fields(obj), new.data)
+    check_required(required_of_new(draft, obj), new.data)
     if not new.data:
         raise Invalid("required_value", _("A record needs a value in at least one field."))
     _lock_ends(draft, obj, [], edits)

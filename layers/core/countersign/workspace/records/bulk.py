@@ -122,8 +122,7 @@ def _select(draft: Draft, obj: Object, selection: Selection) -> dict[UUID, int]:
         return sizes.of_records(draft.tx, [record.id for record in named])
     params = Params()
     matching = filters.where(draft, obj, selection.filters, selection.match, params)
-    owner = draft.only_owner(obj, "update")
-    allowed = f"record.owner_id = {params.add(owner)}" if owner else "true"
+    allowed = draft.scope_sql(obj, verb="update")
     ids = draft.pin("selection", lambda: _matching_ids(draft, obj, matching, allowed, params))
     if others := draft.pins.get("left_out"):
         draft.warn(_("Matching records left out, as your role may not update them: {count:,}.", count=others))

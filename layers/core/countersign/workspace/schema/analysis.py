@@ -8,11 +8,6 @@ from countersign.workspace.access import Workspace
 from countersign.workspace.structure import Field, Object
 from countersign.workspace.values import keys, type_of
 
-_RECORDS = "object_id = %(object)s AND NOT deleted AND (%(owner)s::uuid IS NULL OR owner_id = %(owner)s)"
-# One row for each value, and for each item of a list.
-_VALUES = f"""SELECT number, stored
-    FROM workspace.record, jsonb_path_query(data -> %(key)s, 'lax $[*]') stored WHERE {_RECORDS}"""
-
 
 @dataclass(frozen=True)
 class Frequency:
@@ -23,8 +18,9 @@ class Frequency:
 def counts(workspace: Workspace, field: Field) -> tuple[int, int]:
     """Return how many records have a value, and how many have none."""
     row = workspace.tx.one(
-        f"SELECT count(data -> %(key)s) AS filled, count(*) AS total FROM workspace.record WHERE {_RECORDS}",
-        **_params(workspace, field),
+        f"""SELECT count(data -> %(key)s) AS filled, count(*) AS total
+        FROM workspace.record WHERE {_records(workspace, field)}""",
+        **_params(field),
     )
     return row["filled"], row["total"] - row["filled"]
 
@@ -32,8 +28,9 @@ def counts(workspace: Workspace, field: Field) -> tuple[int, int]:
 def checksum(workspace: Workspace, field: Field) -> str:
     """Return a value that changes whenever any record's value in the field does."""
     total = workspace.tx.value(
-        f"SELECT sum(hashtextextended(data ->> %(key)s, number)) FROM workspace.record WHERE {_RECORDS}",
-        **_params(workspace, field),
+        f"""SELECT sum(hashtextextended(data ->> %(key)s, number))
+        FROM workspace.record WHERE {_records(workspace, field)}""",
+        **_params(field),
     )
     return str(total)
 
@@ -41,10 +38,10 @@ def checksum(workspace: Workspace, field: Field) -> str:
 def commonest(workspace: Workspace, field: Field, most: int) -> tuple[list[Frequency], int]:
     """Return the commonest values, and how many different ones there are."""
     rows = workspace.tx.rows(
-        f"""SELECT stored, count(*) AS records, count(*) OVER () AS different FROM ({_VALUES}) held
+        f"""SELECT stored, count(*) AS records, count(*) OVER () AS different FROM ({_values(workspace, field)}) held
         GROUP BY stored ORDER BY records DESC, min(number), stored LIMIT %(most)s""",
         most=most,
-        **_params(workspace, field),
+        **_params(field),
     )
     show_item = type_of(field).show_item
     top = [Frequency(show_item(field, row["stored"], workspace.conventions), row["records"]) for row in rows]
@@ -57,8 +54,9 @@ def extremes(workspace: Workspace, field: Field) -> tuple[Any, Any]:
         return None, None
     value = type_of(field).comparable_sql("(data ->> %(key)s)")
     row = workspace.tx.one(
-        f"SELECT min({value})::text AS min, max({value})::text AS max FROM workspace.record WHERE {_RECORDS}",
-        **_params(workspace, field),
+        f"""SELECT min({value})::text AS min, max({value})::text AS max
+        FROM workspace.record WHERE {_records(workspace, field)}""",
+        **_params(field),
     )
     least, greatest = (values.show(field, row[end], workspace.conventions) for end in ("min", "max"))
     return least, greatest
@@ -76,10 +74,10 @@ def duplicates(workspace: Workspace, field: Field) -> list[Frequency]:
         FROM (SELECT number, count(*) OVER (PARTITION BY key) AS sharing
                 FROM workspace.record_key WHERE field_id = %(field)s) keyed,
             LATERAL (SELECT data -> %(key)s AS stored FROM workspace.record
-                WHERE number = keyed.number AND {_RECORDS} LIMIT 1) held
+                WHERE number = keyed.number AND {_records(workspace, field)} LIMIT 1) held
         WHERE sharing > 1 GROUP BY stored ORDER BY min(number)""",
         field=field.id,
-        **_params(workspace, field),
+        **_params(field),
     )
     found: dict[bytes, Frequency] = {}
     for row in rows:
@@ -92,6 +90,16 @@ def duplicates(workspace: Workspace, field: Field) -> list[Frequency]:
     )
 
 
-def _params(workspace: Workspace, field: Field) -> dict[str, Any]:
-    owner = workspace.only_owner(workspace.structure.get(Object, field.object_id))
-    return {"object": field.object_id, "key": field.key, "owner": owner}
+def _records(workspace: Workspace, field: Field) -> str:
+    scope = workspace.scope_sql(workspace.structure.get(Object, field.object_id))
+    return f"object_id = %(object)s AND NOT deleted AND {scope}"
+
+
+def _values(workspace: Workspace, field: Field) -> str:
+    """Return SQL with one row for each value, and for each item of a list."""
+    return f"""SELECT number, stored FROM workspace.record, jsonb_path_query(data -> %(key)s, 'lax $[*]') stored
+        WHERE {_records(workspace, field)}"""
+
+
+def _params(field: Field) -> dict[str, Any]:
+    return {"object": field.object_id, "key": field.key}

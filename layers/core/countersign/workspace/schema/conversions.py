@@ -103,7 +103,7 @@ def _converter(workspace: Workspace, obj: Object, old: Field, request: Conversio
 
 def _records(workspace: Workspace, obj: Object) -> Iterator[Record]:
     for batch in storage.scan(workspace.tx, obj):
-        yield from (record for record in batch if workspace.may("read", obj, record.owner_id))
+        yield from workspace.readable(obj, batch)
 
 
 def _rewrite(draft: Draft, obj: Object, converter: Converter, total: int, *, clear: bool) -> Tally:

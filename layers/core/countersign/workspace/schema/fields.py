@@ -140,7 +140,7 @@ def check_currency(name: str, field_type: FieldType, currency: str | None) -> No
 
 def refuse_duplicates(draft: Draft, obj: Object, field: Field) -> None:
     if repeated := analysis.duplicates(draft, field):
-        if draft.only_owner(obj):
+        if not draft.may_all("read", obj):
             message = _("{field} cannot be unique while values repeat.", field=field.name)
         else:
             which = [

@@ -34,6 +34,8 @@ class RelationSpec(Arguments):
     """What the source calls it. The target's name by default."""
     inverse_name: Name | None = None
     """What the target calls it. The source's name by default."""
+    passes_access: bool = False
+    """Whoever reads the one record may read its many."""
 
 
 def oriented(side: Side, cardinality: Cardinality) -> Cardinality:
@@ -59,23 +61,31 @@ def create(draft: Draft, spec: RelationSpec) -> Relation:
         source_id=source.id,
         target_id=target.id,
         cardinality=spec.cardinality,
+        passes_access=spec.passes_access,
     )
     check_names(draft, relation)
     for side in relation.sides:
         draft.show(_heading(draft, side), None, _summary(draft, side))
+    _show_passing(draft, None, relation)
     draft.describe(source, _("Relate {source} to {target}", source=source.name, target=target.name))
     return draft.save(relation)
 
 
 def update(
-    draft: Draft, side: Side, name: str | None, inverse_name: str | None, cardinality: Cardinality | None
+    draft: Draft,
+    side: Side,
+    name: str | None,
+    inverse_name: str | None,
+    cardinality: Cardinality | None,
+    passes_access: bool | None = None,
 ) -> None:
-    """Rename the relation or change its cardinality. The arguments are as this side reads them."""
+    """Change the relation's names, cardinality or passing of access. The arguments are as this side reads them."""
     near_name, far_name = name or side.name, inverse_name or opposite(side).name
     relation = side.relation.changed(
         name=near_name if side.forward else far_name,
         inverse_name=far_name if side.forward else near_name,
         cardinality=oriented(side, cardinality) if cardinality else side.relation.cardinality,
+        passes_access=side.relation.passes_access if passes_access is None else passes_access,
     )
     check_names(draft, relation)
     for old, new in zip(side.relation.sides, relation.sides, strict=True):
@@ -85,6 +95,7 @@ def update(
     draft.show(_("Name"), side.name, near_name)
     draft.show(_("Inverse name"), opposite(side).name, far_name)
     draft.show(_("Cardinality"), _cardinality(side), _cardinality(changed))
+    _show_passing(draft, side.relation, relation)
     draft.save(relation)
     obj = draft.structure.get(Object, side.near_id)
     draft.describe(obj, _("Change the relation {relation} of {object}", relation=side.name, object=obj.name))
@@ -96,7 +107,7 @@ def set_active(draft: Draft, side: Side, *, active: bool) -> None:
         using = draft.listing(views)
         draft.warn(_("These views use it: {views}.", views=using))
     draft.show(_("Active"), side.relation.active, active)
-    draft.save(side.relation.changed(active=active))
+    _show_passing(draft, side.relation, draft.save(side.relation.changed(active=active)))
     obj = draft.structure.get(Object, side.near_id)
     if active:
         draft.describe(
@@ -118,7 +129,7 @@ def delete(draft: Draft, side: Side) -> None:
     for end in (side, opposite(side)):
         draft.show(_heading(draft, end), _summary(draft, end), None)
     dependents.forget(draft, _refs(side))
-    draft.save(side.relation.changed(deleted=True))
+    _show_passing(draft, side.relation, draft.save(side.relation.changed(deleted=True)))
     obj = draft.structure.get(Object, side.near_id)
     draft.describe(obj, _("Delete the relation {relation} of {object}", relation=side.name, object=obj.name))
 
@@ -159,6 +170,19 @@ def _refuse_several_links(draft: Draft, side: Side) -> None:
                 records=which,
             ),
         )
+
+
+def _show_passing(draft: Draft, old: Relation | None, new: Relation) -> None:
+    def words(relation: Relation | None) -> str | None:
+        if not (relation and (side := relation.passing)):
+            return None
+        return _(
+            "Whoever may read a record of {parent} may read its records of {child}",
+            parent=draft.far_object(side).name,
+            child=draft.structure.get(Object, side.near_id).name,
+        )
+
+    draft.show(_("Access"), words(old), words(new))
 
 
 def _refs(side: Side) -> list[str]:

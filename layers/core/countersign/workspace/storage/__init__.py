@@ -128,6 +128,7 @@ def store(
     left for `rebuild_keys`. A deleted record loses its links.
     """
     items = [Item.between("record", new.id, old.state if old else None, new.state) for old, new in writes]
+    draft.require_writable({key for item in items for key in item.after})
     fields = [field for field in draft.structure.all_fields(obj, inactive=True) if field.id not in unkeyed]
     draft.hold(obj.id)
     draft.grow(_size([item for item in items if item.after]))
@@ -261,6 +262,10 @@ def _check_unique(draft: Draft, fields: list[Field], writes: Sequence[tuple[Reco
         )
         taken = {row["unique_hash"] for row in rows}
         for index, hashed in hashes.items():
+            if hashed in taken and not draft.may_see_field(field):
+                raise Conflict(
+                    "duplicate_value", _("A hidden field must be unique, and another record has its value.")
+                )
             if hashed in taken:
                 raise DuplicateValue(field, values.show(field, moved[index], draft.conventions), index)
             taken.add(hashed)

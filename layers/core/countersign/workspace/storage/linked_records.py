@@ -33,11 +33,10 @@ def linked(
             SELECT {COLUMNS if whole else BRIEF_COLUMNS}
             FROM workspace.link JOIN workspace.record ON record.id = link.{far}
             WHERE link.{near} = near_id AND relation_id = %(relation)s
-                AND (%(owner)s::uuid IS NULL OR owner_id = %(owner)s)
+                AND {workspace.scope_sql(workspace.far_object(side))}
             ORDER BY number LIMIT %(most)s) far""",
         ids=list(near_ids),
         relation=side.relation.id,
-        owner=workspace.only_owner(workspace.far_object(side)),
         most=most,
     )
     found: dict[UUID, list[Record]] = {near_id: [] for near_id in near_ids}
@@ -52,10 +51,9 @@ def count(workspace: Workspace, side: Side, near_id: UUID) -> int:
     total: int = workspace.tx.value(
         f"""SELECT count(*) FROM workspace.link JOIN workspace.record ON record.id = link.{far}
         WHERE link.{near} = %(id)s AND relation_id = %(relation)s
-            AND (%(owner)s::uuid IS NULL OR owner_id = %(owner)s)""",
+            AND {workspace.scope_sql(workspace.far_object(side))}""",
         id=near_id,
         relation=side.relation.id,
-        owner=workspace.only_owner(workspace.far_object(side)),
     )
     return total
 
@@ -65,16 +63,14 @@ def extent(workspace: Workspace, side: Side) -> tuple[int, int]:
     relation = side.relation
     source, target = (workspace.structure.get(Object, end.near_id) for end in relation.sides)
     [row] = workspace.tx.rows(
-        """SELECT count(*) / 2 AS links, count(DISTINCT joined) AS records
+        f"""SELECT count(*) / 2 AS links, count(DISTINCT joined) AS records
         FROM workspace.link
             JOIN workspace.record source ON source.id = source_id
             JOIN workspace.record target ON target.id = target_id,
             unnest(ARRAY[source_id, target_id]) joined
         WHERE relation_id = %(relation)s
-            AND (%(source_owner)s::uuid IS NULL OR source.owner_id = %(source_owner)s)
-            AND (%(target_owner)s::uuid IS NULL OR target.owner_id = %(target_owner)s)""",
+            AND {workspace.scope_sql(source, "source")}
+            AND {workspace.scope_sql(target, "target")}""",
         relation=relation.id,
-        source_owner=workspace.only_owner(source),
-        target_owner=workspace.only_owner(target),
     )
     return row["links"], row["records"]

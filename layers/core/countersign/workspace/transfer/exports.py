@@ -21,11 +21,10 @@ from countersign.workspace.names import Arguments
 from countersign.workspace.query import queries
 from countersign.workspace.query.filters import Filter, Match
 from countersign.workspace.query.queries import Query
-from countersign.workspace.rights import Sources
 from countersign.workspace.storage import Record, linked_records
-from countersign.workspace.structure import Field, Object, Relation, Side, View, every_filter
+from countersign.workspace.structure import Field, Object, Ref, Side, View, every_filter
 from countersign.workspace.system_fields import SystemField
-from countersign.workspace.transfer import cell_escaping, files
+from countersign.workspace.transfer import cell_escaping, files, provenance
 from countersign.workspace.values import type_of
 from countersign.workspace.views import layouts, saved_filters
 from countersign.workspace.views.layouts import Column
@@ -50,6 +49,7 @@ class Exported(BaseModel):
 
 def run(tx: Tx, caller: Caller, request: Export) -> Exported:
     """Write the export to a file of the caller's."""
+    provenance.require_export(caller)
     workspace = Workspace(tx, caller, datetime.now(UTC))
     obj = workspace.object(request.object)
     view = workspace.view(obj, request.view) if request.view is not None else None
@@ -69,17 +69,16 @@ def run(tx: Tx, caller: Caller, request: Export) -> Exported:
         if not (cursor := page.next_cursor):
             break
     name = f"{(view or obj).name} {workspace.conventions.now:%Y-%m-%d}.csv"
-    file = files.keep(tx, caller, name, content.getvalue(), _sources(workspace, obj, query, columns))
+    drawn_from = provenance.of(workspace, obj, _refs(workspace, obj, query, columns))
+    file = files.keep(tx, caller, name, content.getvalue(), drawn_from)
     return Exported(file=file, name=name, records=done)
 
 
-def _sources(workspace: Workspace, obj: Object, query: Query, columns: list[Column]) -> Sources:
-    """Return the objects that the export draws on: its own, and those that its columns and filters lead to."""
+def _refs(workspace: Workspace, obj: Object, query: Query, columns: list[Column]) -> set[Ref]:
+    """Return every column that the export shows, filters on or sorts by."""
     tests = every_filter(saved_filters.save(workspace, obj, given) for given in query.filters)
-    refs = {*map(layouts.ref_of, columns), *(ref for saved in tests for ref in saved.path)}
-    sides = (side for relation in workspace.structure.live(Relation) for side in relation.sides)
-    objects = [obj, *(workspace.far_object(side) for side in sides if side.key in refs)]
-    return {source.id: workspace.level("read", source) for source in objects}
+    sorted_by = (column for sort in query.sort for column in layouts.path(workspace, obj, sort.field))
+    return {*map(layouts.ref_of, [*columns, *sorted_by]), *(ref for saved in tests for ref in saved.path)}
 
 
 def _query(workspace: Workspace, view: View | None, request: Export) -> Query:

@@ -9,14 +9,14 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from countersign.db import Tx, as_json, transaction
-from countersign.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
+from countersign.errors import Conflict, Invalid, NotFound, TooLarge
 from countersign.identity.callers import Caller
 from countersign.messages import _
 from countersign.workspace import names
 from countersign.workspace.concurrency import progress
 from countersign.workspace.limits import MAX_DIRECT_BYTES, MAX_FILE_BYTES
-from countersign.workspace.rights import Sources, may_still_read
-from countersign.workspace.transfer import bucket, file_quota
+from countersign.workspace.transfer import bucket, file_quota, provenance
+from countersign.workspace.transfer.provenance import Provenance
 
 TYPICAL_ROW_BYTES = 200
 
@@ -88,9 +88,9 @@ def save(tx: Tx, caller: Caller, name: str, content: bytes) -> UUID:
     return keep(tx, caller, name, content)
 
 
-def keep(tx: Tx, caller: Caller, name: str, content: bytes, sources: Sources | None = None) -> UUID:
+def keep(tx: Tx, caller: Caller, name: str, content: bytes, drawn_from: Provenance | None = None) -> UUID:
     """Store a file of any size, in the database or the bucket."""
-    file = _insert(tx, caller, name, content if len(content) <= MAX_DIRECT_BYTES else None, sources)
+    file = _insert(tx, caller, name, content if len(content) <= MAX_DIRECT_BYTES else None, drawn_from)
     file_quota.count(tx, caller, file.id, len(content))
     if file.inline is None:
         bucket.put(file.key, content)
@@ -107,7 +107,7 @@ def start_upload(tx: Tx, caller: Caller, name: str) -> Upload:
 def find(tx: Tx, caller: Caller, reference: str) -> File:
     """Find the caller's file by the reference that the upload returned, or else the latest of that name."""
     row = tx.row(
-        f"""SELECT {_COLUMNS}, sources, created_at FROM files.file
+        f"""SELECT {_COLUMNS}, sources, basis, created_at FROM files.file
         WHERE owner_id = %(owner)s AND %(reference)s IN (id::text, name)
         ORDER BY id::text = %(reference)s DESC, created_at DESC LIMIT 1""",
         owner=caller.id,
@@ -115,22 +115,23 @@ def find(tx: Tx, caller: Caller, reference: str) -> File:
     )
     if row is None:
         raise NotFound("not_found", _("You have uploaded no file {name}.", name=names.quoted(reference)))
-    sources = {UUID(key): level for key, level in row.pop("sources").items()}
-    if not may_still_read(tx, caller, sources, row.pop("created_at")):
-        raise Forbidden(
-            "forbidden", _("This export may hold records that you can no longer read. Export again.")
-        )
+    noted = Provenance(sources=row.pop("sources"), **row.pop("basis"))
+    provenance.check(tx, caller, noted, row.pop("created_at"))
     return File(**row)
 
 
-def _insert(tx: Tx, caller: Caller, name: str, inline: bytes | None, sources: Sources | None = None) -> File:
+def _insert(
+    tx: Tx, caller: Caller, name: str, inline: bytes | None, drawn_from: Provenance | None = None
+) -> File:
+    basis = (drawn_from or Provenance()).model_dump(mode="json")
     row = tx.one(
-        """INSERT INTO files.file (owner_id, name, content, sources)
-        VALUES (%(owner)s, %(name)s, %(content)s, %(sources)s)
+        """INSERT INTO files.file (owner_id, name, content, sources, basis)
+        VALUES (%(owner)s, %(name)s, %(content)s, %(sources)s, %(basis)s)
         RETURNING id, tenant_id, name""",
         owner=caller.id,
         name=name,
         content=inline,
-        sources=as_json({str(key): level for key, level in (sources or {}).items()}),
+        sources=as_json(basis.pop("sources")),
+        basis=as_json(basis),
     )
     return File(**row, inline=inline)

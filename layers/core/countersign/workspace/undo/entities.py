@@ -5,7 +5,7 @@ from uuid import UUID
 
 from countersign.messages import _
 from countersign.text import caseless
-from countersign.workspace import limits, names, storage
+from countersign.workspace import limits, names, storage, views
 from countersign.workspace.automations.editing import MAX_AUTOMATIONS
 from countersign.workspace.structure import (
     Automation,
@@ -114,7 +114,7 @@ def _claims(entity: Entity) -> Iterator[tuple[object, str]]:
         case Relation():
             yield from ((side.near_id, side.name) for side in entity.sides)
         case View():
-            yield (entity.kind, entity.object_id), entity.name
+            yield (entity.kind, entity.object_id, entity.owner_id), entity.name
         case _:
             yield entity.kind, entity.name
 
@@ -130,14 +130,16 @@ def _check_names(undo: Reversal, live: list[Entity]) -> None:
 
 def _check_room(entity: Entity, live: list[Entity]) -> None:
     if entity.kind in LIMITS:
-        siblings = sum(
-            other.kind == entity.kind and _object_id(other) == _object_id(entity) for other in live
-        )
-        limits.check_limit(siblings, *LIMITS[entity.kind])
+        siblings = sum(other.kind == entity.kind and _place(other) == _place(entity) for other in live)
+        personal = isinstance(entity, View) and entity.owner_id
+        limits.check_limit(siblings, *(views.PERSONAL_LIMIT if personal else LIMITS[entity.kind]))
 
 
-def _object_id(entity: Entity) -> UUID | None:
-    return entity.object_id if isinstance(entity, Field | View) else None
+def _place(entity: Entity) -> object:
+    """Return what the entity shares with those that count towards the same limit."""
+    if isinstance(entity, View):
+        return entity.object_id, entity.owner_id
+    return entity.object_id if isinstance(entity, Field) else None
 
 
 def _check_empty(undo: Reversal, obj: Object) -> None:

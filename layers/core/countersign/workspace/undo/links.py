@@ -189,7 +189,9 @@ def _check_allowed(undo: Reversal, side: Side, pairs: set[Pair]) -> None:
     if by_hand and side.relation.deleted:
         raise undo.conflict(altered(undo.name(side.relation), "deleted"), side.relation.id, "deleted")
     found = storage.locate(draft, {end for pair in by_hand for end in pair}, brief=True)
+    readable = draft.readable_among(found)
     for source, target in by_hand:
-        if not draft.may_link(side.relation, found[source][1].owner_id, found[target][1].owner_id):
+        owners = (found[source][1].owner_id, found[target][1].owner_id)
+        if not (source in readable and target in readable and draft.may_link(side.relation, *owners)):
             raise Forbidden("forbidden", _("Your role may not change the links of these records."))
         require_active(side.relation, found[source][0], found[target][0])

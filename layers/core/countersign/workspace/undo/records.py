@@ -84,6 +84,7 @@ class _Restorer:
         else:
             verb: Verb = "delete" if item.adds else "create" if item.removes else "update"
             self.draft.require(verb, obj, record.owner_id)
+            self.draft.require_writable(item.inverse)
             require_active(obj)
         if obj.deleted and obj.id not in self.undo.items:
             raise self.undo.conflict(altered(self.undo.name(obj), "deleted"), obj.id, "deleted")
@@ -138,6 +139,8 @@ class _Restorer:
         name = self._name(obj, record)
         if obstacle == "linked":
             return _("{record} has been linked", record=name)
+        if obstacle in self.fields and not self.draft.may_see_field(self.fields[obstacle]):
+            return _("{record} has been changed", record=name)
         if obstacle in self.fields:
             return _(
                 "{thing} has had its {property} changed", thing=name, property=self.fields[obstacle].name
@@ -178,7 +181,7 @@ class _Restorer:
         return fits(self.draft, field, stored) and (type_of(field).has_options or not was_choice)
 
     def _name(self, obj: Object, record: Record) -> str:
-        if not self.draft.may("read", obj, record.owner_id):
+        if not self.draft.readable(obj, [record]):
             return _("a record")
         return (
             record.reference if obj.deleted else names.quoted(linked_records.title(self.draft, obj, record))

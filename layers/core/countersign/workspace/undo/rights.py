@@ -32,11 +32,13 @@ def require_for_structure(undo: Reversal) -> None:
                 require("relation.update")
                 _require_for_links(undo, entity)
             case View():
-                if not views_follow or "deleted" in item.inverse:
-                    obj = draft.structure.get(Object, entity.object_id)
+                if views_follow and "deleted" not in item.inverse:
+                    continue
+                obj = draft.structure.get(Object, entity.object_id)
+                if entity.owner_id != draft.caller.id:
                     layouts.require_control(draft, obj)
-                    if "deleted" not in item.inverse:  # a view can be deleted while its object is off
-                        require_active(obj)
+                if "deleted" not in item.inverse:  # a view can be deleted while its object is off
+                    require_active(obj)
             case Automation():
                 require("automation.manage")
             case _:  # nobody has a permission that does not exist, so an unforeseen kind is refused

@@ -10,8 +10,8 @@ from countersign.messages import _, listed
 from countersign.workspace import names
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
-from countersign.workspace.limits import MAX_FILTERS, MAX_VIEWS, check_limit
-from countersign.workspace.names import Arguments, Name
+from countersign.workspace.limits import MAX_FILTERS, MAX_PERSONAL_VIEWS, MAX_VIEWS, check_limit
+from countersign.workspace.names import Arguments, Flag, Name
 from countersign.workspace.query import queries
 from countersign.workspace.query.filters import Filter, Match
 from countersign.workspace.query.queries import Query, Sort
@@ -21,6 +21,8 @@ from countersign.workspace.views import layouts, saved_filters
 from countersign.workspace.views.layouts import Column, ColumnNames
 
 ViewType = Literal["table", "kanban"]
+
+PERSONAL_LIMIT = (MAX_PERSONAL_VIEWS, _("personal views of an object"))
 
 _VIEW_TYPES = {"table": _("table"), "kanban": _("kanban")}
 _DIRECTIONS = {"asc": _("asc"), "desc": _("desc")}
@@ -42,6 +44,8 @@ class ViewChanges(Arguments):
 
 class ViewSpec(ViewChanges):
     name: Name
+    personal: bool = False
+    """For the user alone."""
 
 
 class ViewSummary(BaseModel):
@@ -54,6 +58,7 @@ class ViewSummary(BaseModel):
     sort: list[Sort]
     columns: list[str]
     group_by: str | None
+    personal: Flag = False
 
 
 def as_query(workspace: Workspace, view: View) -> Query:
@@ -96,14 +101,18 @@ def summary(workspace: Workspace, view: View) -> ViewSummary:
         sort=[Sort(field=name, direction=direction) for name, direction in sorted_by if name],
         columns=[available[ref].name for ref in view.columns if ref in available],
         group_by=available[view.group_by].name if view.group_by in available else None,
+        personal=view.owner_id is not None,
     )
 
 
 def create(draft: Draft, spec: ViewSpec) -> View:
-    obj = draft.object(spec.object)
-    layouts.require_control(draft, obj)
-    check_limit(len(draft.structure.views(obj)) + 1, MAX_VIEWS, _("views of an object"))
-    blank = View(id=draft.new_id("view", obj.id, spec.name), object_id=obj.id, name=spec.name)
+    obj, owner_id = Workspace.object(draft, spec.object), draft.caller.id if spec.personal else None
+    _take_control(draft, obj, personal=spec.personal)
+    siblings = sum(view.owner_id == owner_id for view in draft.views(obj))
+    check_limit(siblings + 1, *(PERSONAL_LIMIT if spec.personal else (MAX_VIEWS, _("views of an object"))))
+    blank = View(
+        id=draft.new_id("view", obj.id, spec.name), object_id=obj.id, name=spec.name, owner_id=owner_id
+    )
     view = draft.save(_with_changes(draft, obj, blank, spec))
     _show(draft, None, view)
     draft.describe(obj, _("Create the view {view} of {object}", view=view.name, object=obj.name))
@@ -111,27 +120,36 @@ def create(draft: Draft, spec: ViewSpec) -> View:
 
 
 def update(draft: Draft, name: str, changes: ViewChanges) -> None:
-    obj = draft.object(changes.object)
-    layouts.require_control(draft, obj)
-    old = draft.view(obj, name)
+    obj = Workspace.object(draft, changes.object)
+    old = _to_change(draft, obj, name)
     _show(draft, old, draft.save(_with_changes(draft, obj, old, changes)))
     draft.describe(obj, _("Change the view {view} of {object}", view=old.name, object=obj.name))
 
 
-def delete(draft: Draft, obj: Object, name: str) -> None:
-    layouts.require_control(draft, obj)
-    view = draft.view(obj, name)
+def delete(draft: Draft, object_name: str, name: str) -> None:
+    obj = Workspace.object(draft, object_name, inactive=True)
+    view = _to_change(draft, obj, name)
     _show(draft, view, None)
     draft.save(view.changed(deleted=True))
     draft.describe(obj, _("Delete the view {view} of {object}", view=view.name, object=obj.name))
 
 
+def _to_change(draft: Draft, obj: Object, name: str) -> View:
+    _take_control(draft, obj, personal=any(view.owner_id for view in names.matching(name, draft.views(obj))))
+    return draft.view(obj, name)
+
+
+def _take_control(draft: Draft, obj: Object, *, personal: bool) -> None:
+    """Judge the caller, and only then lock the object. A personal view needs no right, and keeps no writer out."""
+    if not personal:
+        layouts.require_control(draft, obj)
+    draft.hold(obj.id, exclusive=draft.restructures and not personal)
+
+
 def _with_changes(draft: Draft, obj: Object, view: View, given: ViewChanges) -> View:
     changes: dict[str, Any] = given.model_dump(include={"name", "type", "match"}, exclude_none=True)
     if given.name:
-        names.check_free(
-            "view", given.name, [other for other in draft.structure.views(obj) if other.id != view.id]
-        )
+        names.check_free("view", given.name, [other for other in draft.views(obj) if other.id != view.id])
     if given.filters or given.sort:  # what a query would refuse is not saved
         queries.run(draft, obj, Query(filters=given.filters or [], sort=given.sort or [], limit=1))
     if given.filters is not None:
@@ -183,6 +201,7 @@ def _shown(draft: Draft, view: View) -> dict[str, str | None]:
     return {
         _("Name"): view.name,
         _("Type"): _VIEW_TYPES[view.type],
+        _("Visible to"): draft.members[view.owner_id].name if view.owner_id else None,
         _("Grouped by"): named.group_by,
         _("Filters"): saved_filters.in_words(draft, obj, view.filters, view.match) or None,
         _("Sort"): listed(order) or None,

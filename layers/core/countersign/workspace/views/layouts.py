@@ -75,7 +75,7 @@ def require_control(workspace: Workspace, obj: Object) -> None:
                 "The views and layout of {object} need the right to update all of its records.",
                 object=obj.name,
             ),
-        )
+        ).advising("Any reader can create a view for themselves, with personal: true.")
 
 
 def configure(draft: Draft, obj: Object, changes: LayoutChanges) -> None:

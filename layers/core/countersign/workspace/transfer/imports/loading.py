@@ -1,5 +1,6 @@
 """Turn a table's rows into records, a batch at a time."""
 
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -25,7 +26,6 @@ Write = tuple[Record | None, Record]
 class Loader:
     def __init__(self, draft: Draft, obj: Object, columns: Columns, match_on: str | None) -> None:
         self._draft, self._obj, self._columns = draft, obj, columns
-        self._required = [field for field in draft.structure.all_fields(obj) if field.required]
         self._key = self._key_field(match_on) if match_on else None
         self._key_rows: dict[bytes, int] = {}
         self._members: dict[str, UUID] = {}
@@ -33,6 +33,10 @@ class Loader:
         self._samples = 0
         self.created = 0
         self.updated: set[UUID] = set()
+
+    @cached_property
+    def _required(self) -> list[Field]:
+        return records.required_of_new(self._draft, self._obj)
 
     def store(self, batch: list[Row]) -> None:
         parsed = {row: self._state(row, cells) for row, cells in batch}

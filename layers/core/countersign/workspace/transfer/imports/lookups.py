@@ -67,10 +67,9 @@ def _by_number(
     rows = draft.tx.rows(
         f"""SELECT {COLUMNS if whole else BRIEF_COLUMNS} FROM workspace.record
         WHERE object_id = %(object)s AND number = ANY (%(numbers)s::bigint[]) AND NOT deleted
-            AND (%(owner)s::uuid IS NULL OR owner_id = %(owner)s)
+            AND {draft.scope_sql(obj)}
         ORDER BY number {"FOR NO KEY UPDATE" if lock else ""}""",
         object=obj.id,
         numbers=numbers,
-        owner=draft.only_owner(obj),
     )
     return [Record(**row) for row in rows]
