@@ -74,7 +74,10 @@ Outcomes = dict[int, Outcome | Problem]
 
 
 def perform(tx: Tx, baseline: Baseline, batch: Batch, proposals: list[Proposal]) -> Outcomes:
-    """By position. A call that fails leaves nothing behind, and the rest still run. Long work raises `Busy`."""
+    """Return each call's outcome by position. One that fails leaves nothing behind, and the rest still run.
+
+    Long work in the way raises `Busy`.
+    """
     return contention.run(
         tx, baseline.caller, lambda opened: _perform(opened, batch, proposals), baseline.entities
     )

@@ -41,8 +41,8 @@ def abridged(writes: Sequence[ShownWrite], most: int, note: str) -> list[ShownWr
 def _cut(write: ShownWrite, share: int, note: str) -> ShownWrite:
     """The arguments go whole, because a client could send shortened ones back as an edit."""
     changes = [
-        one.model_copy(update={key: _short(getattr(one, key)) for key in ("field", "before", "after")})
-        for one in write.preview.changes
+        change.model_copy(update={key: _short(getattr(change, key)) for key in ("field", "before", "after")})
+        for change in write.preview.changes
     ]
     preview = Preview(
         affected_records=write.preview.affected_records,
@@ -51,7 +51,7 @@ def _cut(write: ShownWrite, share: int, note: str) -> ShownWrite:
     cut = write.model_copy(
         update={"label": _short(write.label), "args": {}, "preview": preview, "abridged": True}
     )
-    preview.changes = changes[: fitting((size(one) + 1 for one in changes), share - size(cut))]
+    preview.changes = changes[: fitting((size(change) + 1 for change in changes), share - size(cut))]
     return cut
 
 

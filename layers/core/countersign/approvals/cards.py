@@ -128,7 +128,7 @@ class Card(BaseModel):
 
     @property
     def shown_calls(self) -> list[BoundCall]:
-        """Once it has been submitted, only what the requester approved."""
+        """The calls that a reader gets. Once it has been submitted, they are those that the requester approved."""
         return (self.approved if self.submitted_at else None) or self.calls
 
     @property
@@ -141,7 +141,7 @@ class Card(BaseModel):
 
     @property
     def calls(self) -> list[BoundCall]:
-        """As the person is shown them."""
+        """The calls that the requester chooses from, with their saved edits."""
         return self.revised or self.proposed
 
     @property
@@ -157,7 +157,7 @@ class Card(BaseModel):
 
     @property
     def confirmation(self) -> Confirmation:
-        """Whole. A client gets it only through a `Reader`."""
+        """The card with nothing withheld. A client gets it only through a `Reader`."""
         return Confirmation(
             confirmation_id=self.id,
             conversation_id=self.conversation_id,
@@ -219,7 +219,7 @@ def unknown() -> NotFound:
 
 
 def of_task(tx: Tx, task_id: UUID) -> Pending[dict[int, Card]]:
-    """By step, in order."""
+    """Give the task's cards by step, in order."""
     return _select(tx, "agent_task_id = %(id)s ORDER BY step", id=task_id).then(by_step)
 
 
@@ -247,7 +247,7 @@ def by_step(cards: Iterable[Card]) -> dict[int, Card]:
 
 
 def with_ids(tx: Tx, ids: list[UUID]) -> list[Card]:
-    """Oldest first."""
+    """Return these cards, oldest first."""
     return _select(tx, "id = ANY (%(ids)s) ORDER BY created_at, id", ids=ids).get()
 
 
@@ -286,7 +286,7 @@ def submitted(tx: Tx) -> Iterator[Card]:
 
 
 def last_without_effect(tx: Tx, task_ids: list[UUID]) -> dict[UUID, UUID]:
-    """By task, the id of its last card, unless that was approved or declined."""
+    """Return the id of each task's last card, unless that was approved or declined."""
     rows = tx.rows(
         """SELECT DISTINCT ON (agent_task_id) agent_task_id, id, status FROM approvals.approval_request
         WHERE agent_task_id = ANY (%(ids)s) ORDER BY agent_task_id, step DESC""",

@@ -100,7 +100,7 @@ class Choice:
         return batches.rehearse(self._tx, self._baseline, self._batch, proposals)
 
     def _overtaken(self, calls: list[BoundCall]) -> list[BoundCall]:
-        """Those that would differ from what was shown even on the card as it stands."""
+        """Return the calls that would differ from what was shown even on the card as it stands."""
         shown = [call for call in self._runnable if calls and call.position <= calls[-1].position]
         outcomes = self._rehearse(list(map(Proposal.repeating, shown))) if shown else {}
         return [

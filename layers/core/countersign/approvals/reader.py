@@ -36,7 +36,7 @@ class Reader:
         return cls(tx, caller_later(tx, actor_id).then(Baseline))
 
     def card(self, card: Card, call_id: str | None = None) -> Confirmation:
-        """With a call id, only that write, which then has a whole page to itself."""
+        """Show a card. With a call id, show only that write, which then has a whole page to itself."""
         shown = card.confirmation
         writes = [
             self._annotated(write) if self._may_see_on(card, call) else self._withheld(write)
@@ -61,7 +61,7 @@ class Reader:
         return budgets.abridged(writes, budgets.CARD_BYTES, self._say(ABRIDGED)) if writes else []
 
     def label(self, label: str, object_id: UUID | None) -> str:
-        """Of a change on a receipt."""
+        """Return a change's label for a receipt, unless the reader may no longer see its object."""
         readable = self._caller and (not object_id or self._caller.role.level("read", object_id) != "none")
         return label if readable else self._say(WITHHELD)
 
@@ -87,7 +87,7 @@ class Reader:
 
     @cached_property
     def _caller(self) -> Caller | None:
-        """None for a suspended member, whose tasks must still be able to end."""
+        """The reader, or None for a suspended member, whose tasks must still be able to end."""
         try:
             return self._baseline.get().caller
         except Forbidden:
@@ -103,7 +103,7 @@ class Reader:
         return exposure.allowed(workspace, noted or exposure.assumed(workspace, intent, pins))
 
     def _annotated(self, write: ShownWrite) -> ShownWrite:
-        """In words too, for a client that does not know the flags."""
+        """Put a write's flags into words too, for a client that does not know them."""
         notes = [
             self._say(note) for note, on in [(BLOCKED, write.blocked), (UNCHECKED, write.unchecked)] if on
         ]

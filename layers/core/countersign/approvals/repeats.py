@@ -9,7 +9,7 @@ def turned_down(card: Card, call: BoundCall) -> bool:
     if card.decision is None:
         return False
     wanted = _aims(call)
-    approved = {one.position: _aims(one) for one in card.approved}
+    approved = {kept.position: _aims(kept) for kept in card.approved}
     for earlier in card.proposed:
         proposed = _aims(earlier)
         if earlier.intent.call_id not in card.decision.call_ids and wanted == proposed:
@@ -25,4 +25,7 @@ def _aims(call: BoundCall) -> set[str]:
     """Its target, and each value that it gives it. Pins tell apart records that share a title."""
     intent = call.intent
     target = [intent.tool, intent.object_slug, sorted(map(digest, call.pins.values())) or intent.label]
-    return {digest(target), *(digest([target, one.field, one.after]) for one in intent.preview.changes)}
+    return {
+        digest(target),
+        *(digest([target, change.field, change.after]) for change in intent.preview.changes),
+    }

@@ -85,7 +85,7 @@ class Signatories:
         return [standing for standing in self.standings(card, rules) if standing.remaining]
 
     def awaited(self, card: Card) -> list[UUID]:
-        """Those whose signature would bring the card nearer to running."""
+        """Return the people whose signature would bring the card nearer to running."""
         return list(dict.fromkeys(person.id for standing in self.unmet(card) for person in standing.unsigned))
 
     def may_sign(self, card: Card, person_id: UUID) -> bool:

@@ -169,7 +169,7 @@ def _newest_first(
 def _exchanges(
     tx: Tx, reader: Reader, page: list[Task], without_card: int | None = None
 ) -> Iterator[list[ShownMessage]]:
-    """Newest first. A card is loaded only when its turn is asked for."""
+    """Yield each turn's two messages, newest first. A card is loaded only when its turn is asked for."""
     if not page:
         return
     logs = transcript.load(tx, page[-1], earlier_turns=len(page) - 1)

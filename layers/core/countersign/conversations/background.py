@@ -36,7 +36,9 @@ def request(tx: Tx, caller: Caller, order: Order) -> TaskRef:
     """A member's own order, as opposed to an automation's."""
     role = caller.role
     levels = [role.levels, *role.object_levels.values()]
-    if not role.permissions and all({one.create, one.update, one.delete} == {"none"} for one in levels):
+    if not role.permissions and all(
+        {verbs.create, verbs.update, verbs.delete} == {"none"} for verbs in levels
+    ):
         raise Forbidden("forbidden", _("Your role can only read, so it cannot start a background task."))
     for first in chat.earlier_delivery(tx, caller.id, order.request_id).get():
         asked = (first.kind, first.goal_description, first.agent, first.input.cites)

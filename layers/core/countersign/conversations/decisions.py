@@ -61,7 +61,7 @@ class _Held:
         return Reader.of(tx, self.baseline.caller, self.baseline.entities)
 
     def choice(self, tx: Tx, call_ids: list[str], edits: Edits) -> Choice:
-        """It is rehearsed in the language of the card."""
+        """Choose among the calls. The choice is rehearsed in the language of the card."""
         baseline = Baseline(self.baseline.caller.speaking(self.task.input.language))
         return Choice(tx, baseline, roster.batch(self.task, self.card.step), self.card, call_ids, edits)
 
@@ -113,7 +113,7 @@ def edit(session: Session, card_id: UUID, request: EditRequest) -> Confirmation:
 
 
 def _hold(tx: Tx, session: Session, card_id: UUID) -> _Held:
-    """With chat turned off, only the cards of direct calls can be decided."""
+    """Lock the card and read it. With chat turned off, only the cards of direct calls can be decided."""
     found = cards.hold(tx, card_id, session.actor_id)
     caller, entities = session.caller_later(tx), entities_later(tx)
     try:

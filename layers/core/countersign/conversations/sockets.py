@@ -30,7 +30,7 @@ def keeping(connection_id: str) -> Iterator[list[Frame]]:
 
 
 def post(connection_id: str, frame: Frame) -> bool:
-    """False if the socket is gone."""
+    """Send a frame. Returns False if the socket is gone."""
     if (kept := _kept.get()) and connection_id in kept:
         kept[connection_id].append(frame)
         return True

@@ -28,7 +28,7 @@ def price(
 
 
 def reservation(model: str, request_bytes: int, max_tokens: int) -> int:
-    """For a request of this size and the longest reply allowed."""
+    """Return the cost of a request of this size with the longest reply allowed."""
     return price(model, request_bytes // BYTES_PER_TOKEN, max_tokens)
 
 

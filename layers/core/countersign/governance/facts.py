@@ -112,11 +112,11 @@ def record(tx: Tx, fact: NewFact) -> Fact:
 
 
 def find(tx: Tx, ids: Sequence[UUID]) -> list[Fact]:
-    """In the order given, each once."""
-    found = {one.id: one for one in _select(tx, "id = ANY (%(ids)s)", ids=list(ids))} if ids else {}
-    for missing in (one for one in ids if one not in found):
+    """Return these facts in the order given, each once."""
+    found = {fact.id: fact for fact in _select(tx, "id = ANY (%(ids)s)", ids=list(ids))} if ids else {}
+    for missing in (fact_id for fact_id in ids if fact_id not in found):
         raise NotFound("fact_not_found", _("There is no fact {fact}.", fact=str(missing)))
-    return [found[one] for one in dict.fromkeys(ids)]
+    return [found[fact_id] for fact_id in dict.fromkeys(ids)]
 
 
 def latest(tx: Tx, kind: Kind | None, most: int, before: tuple[datetime, UUID] | None) -> list[Fact]:
@@ -133,7 +133,7 @@ def latest(tx: Tx, kind: Kind | None, most: int, before: tuple[datetime, UUID] |
 
 def ceiling(cited: list[Fact], name: Literal["max_steps", "max_cost_cents"]) -> int | None:
     """The lowest that a cited capacity policy sets."""
-    limits = (getattr(one, name) for one in cited if isinstance(one, CapacityPolicy))
+    limits = (getattr(fact, name) for fact in cited if isinstance(fact, CapacityPolicy))
     return min(filter(None, limits), default=None)
 
 

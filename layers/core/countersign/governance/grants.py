@@ -67,7 +67,7 @@ def authorities(tx: Tx, task: Task, duties: set[str]) -> dict[str, Autonomy]:
     """How far the task may go in each duty: the lower of its own mode and its agent's grant."""
     if task.kind == "chat":
         return dict.fromkeys(duties, "needs_approval")
-    granted = {one.duty: one.authority_level for one in of_duties(tx, task.agent_identity_id)}
+    granted = {grant.duty: grant.authority_level for grant in of_duties(tx, task.agent_identity_id)}
     return {duty: min(task.autonomy_mode, granted.get(duty, "draft_only"), key=rank) for duty in duties}
 
 
@@ -96,7 +96,7 @@ def of_duties(tx: Tx, agent_id: UUID) -> list[DutyGrant]:
 
 
 def of_tools(tx: Tx, agent_id: UUID) -> list[ToolGrant]:
-    """Of the versions that the running release has."""
+    """Return the agent's grants for the tool versions that the running release has."""
     rows = tx.rows(
         """SELECT definition.tool_code AS tool, permission.code AS duty, given.status, max_spend_cents,
             rate_limit_per_period, rate_limit_period_minutes
@@ -112,7 +112,7 @@ def of_tools(tx: Tx, agent_id: UUID) -> list[ToolGrant]:
 
 def change_duty(tx: Tx, agent_id: UUID, duty: str, changes: DutyTerms) -> DutyGrant:
     wait_for_calls(tx, agent_id)
-    known = {one.duty: one for one in of_duties(tx, agent_id)}
+    known = {grant.duty: grant for grant in of_duties(tx, agent_id)}
     if duty not in known:
         raise _unknown(duty, list(known))
     grant = known[duty].model_copy(update=changes.model_dump(exclude_unset=True))
@@ -138,7 +138,7 @@ def change_duty(tx: Tx, agent_id: UUID, duty: str, changes: DutyTerms) -> DutyGr
 def change_tool(tx: Tx, agent_id: UUID, tool: str, changes: ToolTerms, actor_id: UUID) -> ToolGrant:
     """For every version of the tool, so that it also binds a function that still runs the last release."""
     wait_for_calls(tx, agent_id)
-    known = {one.tool: one for one in of_tools(tx, agent_id)}
+    known = {grant.tool: grant for grant in of_tools(tx, agent_id)}
     if tool not in known:
         raise _unknown(tool, list(known))
     grant = known[tool].model_copy(update=changes.model_dump(exclude_unset=True))

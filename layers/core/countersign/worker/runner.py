@@ -37,7 +37,7 @@ RUNNERS: dict[str, Callable[[Any, Attempt], None]] = {}
 
 
 def run_task(tenant_id: UUID, task_id: UUID) -> Task | Job | None:
-    """A duplicate invocation loses the claim and does nothing."""
+    """Claim the task and run it. A duplicate invocation loses the claim and does nothing."""
     worker = invocations.current.get().aws_request_id
     with transaction(tenant_id) as tx:  # the claim commits alone, so that a worker's death is counted
         claimed, state = transitions.claim(tx, task_id, worker), run.read(tx, task_id, worker)

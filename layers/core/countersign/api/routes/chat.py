@@ -48,7 +48,9 @@ def list_conversations(
         found = conversations.latest(tx, caller.id, limit + 1, paging.place(cursor))
     return Page(
         items=found[:limit],
-        next_cursor=paging.next_cursor([(one.updated_at, one.conversation_id) for one in found], limit),
+        next_cursor=paging.next_cursor(
+            [(conversation.updated_at, conversation.conversation_id) for conversation in found], limit
+        ),
     )
 
 

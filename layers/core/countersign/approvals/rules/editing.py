@@ -145,7 +145,7 @@ def _writing_tool(name: str, tools: Mapping[str, Tool]) -> str:
 
 
 def _member_id(workspace: Workspace, given: str) -> UUID:
-    """By user id, or else as any tool finds a member."""
+    """Find a member by user id, or else as any tool does."""
     by_user_id = (member for member in workspace.members.values() if member.external_id == given)
     return (next(by_user_id, None) or workspace.member(given)).id
 

@@ -28,7 +28,7 @@ class OfflineModel:
 def _answer(request: Request) -> Reply:
     """It keeps no state: the latest message is read again when its call's result comes back."""
     at, message = max(
-        (at, one.text) for at, one in enumerate(request.messages) if isinstance(one, UserMessage)
+        (at, item.text) for at, item in enumerate(request.messages) if isinstance(item, UserMessage)
     )
     page, roster = _PAGE.match(message), _OBJECTS.search(request.context)
     text = _NOTE.split(_MENTIONS.sub("", message[page.end() :] if page else message))[0]
@@ -40,7 +40,7 @@ def _answer(request: Request) -> Reply:
         command.rule.tool == "build_workspace" and not shown & {"route", command.rule.tool}
     ):
         return Reply(text=wording.help_text(text, rules.examples()))
-    return _step(command, scene, [one for one in request.messages[at:] if isinstance(one, ToolResult)])
+    return _step(command, scene, [item for item in request.messages[at:] if isinstance(item, ToolResult)])
 
 
 def _step(command: rules.Command, scene: Scene, results: list[ToolResult]) -> Reply:

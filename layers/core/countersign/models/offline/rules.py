@@ -40,7 +40,7 @@ def _field_rule(words: str, change: dict[str, bool]) -> Rule:
 
 
 def _last_change(asked: Arguments, history: wording.Content) -> Arguments | None:
-    return next(({"change": one["change"]} for one in history["changes"] if "change" in one), None)
+    return next(({"change": entry["change"]} for entry in history["changes"] if "change" in entry), None)
 
 
 RULES = [

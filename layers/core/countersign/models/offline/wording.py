@@ -41,7 +41,7 @@ def objects(say: Voice, result: Content) -> str:
     if not result["objects"]:
         return say(_("There are no objects yet."))
     off = " " + say(_("(turned off)"))
-    names = (_text(one["name"]) + off * (not one["active"]) for one in result["objects"])
+    names = (_text(obj["name"]) + off * (not obj["active"]) for obj in result["objects"])
     return _listed(say(_("The objects:")), names) + _cut(say, result)
 
 
@@ -52,7 +52,7 @@ def fields(say: Voice, result: Content) -> str:
         rules = [say(_("required"))] * field["required"] + [say(_("unique"))] * field["unique"]
         return f"{_text(field['name'])}: {', '.join([kind, *rules])}"
 
-    name, system = _text(result["object"]), _text([one["name"] for one in result["system_fields"]])
+    name, system = _text(result["object"]), _text([field["name"] for field in result["system_fields"]])
     own = _listed(say(_("The fields of {object}:", object=name)), map(line, result["fields"]))
     closing = say(_("System fields: {names}", names=system))
     return f"{own}\n\n{closing}{_cut(say, result)}"
@@ -85,7 +85,8 @@ def hits(say: Voice, result: Content) -> str:
         return say(_("Nothing matches."))
     lead = say(_("The best matches:")) if result["more"] else say(_("Found:"))
     return _listed(
-        lead, (_text(f"{one['object']} · {one['record']} {one['title']}") for one in result["records"])
+        lead,
+        (_text(f"{record['object']} · {record['record']} {record['title']}") for record in result["records"]),
     )
 
 
@@ -94,7 +95,7 @@ def sums(say: Voice, result: Content) -> str:
         return f"{_text(name)}: {value} {result.get('currency', '')}".strip()
 
     empty = say(_("(empty)"))
-    groups = (line(one.get("group", empty), one.get("value", empty)) for one in result["groups"])
+    groups = (line(group.get("group", empty), group.get("value", empty)) for group in result["groups"])
     return _listed(line(say(_("Total")), result.get("value", empty)), groups) + _cut(say, result)
 
 
