@@ -1,6 +1,7 @@
 import pytest
 
 from countersign.agent import executor
+from countersign.worker import held_calls
 from tests.support.cards import at_once, codes, new_deal, propose
 from tests.support.clients import Refused, eventually, refusal
 from tests.support.crashes import settled
@@ -308,3 +309,13 @@ def test_an_approver_on_a_socket_hears_nothing_of_the_requesters_conversation(sh
         socket.send("ping")
         frames += socket.until("pong")
     assert "Only for the rep" not in str(frames)
+
+
+def test_a_member_cannot_flood_their_approvers(shop, monkeypatch):
+    monkeypatch.setattr(held_calls, "MAX_WAITING", 1)
+    rule(shop)
+    waiting = ask(shop.sales)
+    refused = refusal(shop.sales.tool, "update_record", **set_discount(50).arguments)
+    assert (refused.status, refused.code, shop.count("agents.agent_task")) == (429, "too_many_waiting", 1)
+    shop.sales.decline(waiting)
+    ask(shop.sales, 50)

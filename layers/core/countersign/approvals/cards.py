@@ -285,6 +285,12 @@ def submitted(tx: Tx) -> Iterator[Card]:
         yield from with_ids(tx, ids[start : start + LOADED_AT_ONCE])
 
 
+def count_submitted(tx: Tx, requester: UUID) -> int:
+    sql = """SELECT count(*) FROM approvals.approval_request
+        WHERE approver_id = %(requester)s AND status = 'pending' AND submitted_at IS NOT NULL"""
+    return int(tx.value(sql, requester=requester))
+
+
 def last_without_effect(tx: Tx, task_ids: list[UUID]) -> dict[UUID, UUID]:
     """Return the id of each task's last card, unless that was approved or declined."""
     rows = tx.rows(

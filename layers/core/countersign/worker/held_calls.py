@@ -12,7 +12,7 @@ from countersign.approvals.baseline import Baseline
 from countersign.approvals.cards import BoundCall, Card, Decision
 from countersign.conversations import countersigning, endings, events
 from countersign.db import Tx, as_json, transaction
-from countersign.errors import Forbidden, Problem
+from countersign.errors import Forbidden, Problem, Throttled
 from countersign.identity.callers import Caller
 from countersign.messages import _, joined
 from countersign.models.messages import UserMessage
@@ -21,10 +21,17 @@ from countersign.worker import direct
 from countersign.worker.runner import Attempt
 
 STEP = 1
+MAX_WAITING = 200  # cards of one member, since each asks something of other people
 
 
 def send_for_signatures(tx: Tx, job_id: UUID, caller: Caller, call: BoundCall) -> Task:
     """To make the call is to approve it, so its card goes straight to the approvers."""
+    if cards.count_submitted(tx, caller.id) >= MAX_WAITING:
+        message = _(
+            "You have {most} requests waiting for approval. Withdraw one, or wait for a decision.",
+            most=MAX_WAITING,
+        )
+        raise Throttled("too_many_waiting", message, most=MAX_WAITING)
     tool = call.intent.tool  # not the label, which can name a record that the caller later may not see
     conversation_id = conversations.create(tx, caller.id, tool, background=True)
     tx.defer(
