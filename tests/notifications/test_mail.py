@@ -260,6 +260,10 @@ def test_a_timeout_is_retried_and_a_rejection_is_not(shop, before_sending, error
     assert subjects(shop, "boss") == arrived
 
 
+def test_the_sdk_never_repeats_a_send_by_itself(stack):
+    assert aws.client("sesv2").meta.config.retries["total_max_attempts"] == 1
+
+
 def test_a_slow_or_broken_mail_holds_up_no_other(shop, before_sending):
     rule(shop, approvers=["admin", "boss", "second"])
     ask(shop.sales)
