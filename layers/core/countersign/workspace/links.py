@@ -63,11 +63,7 @@ def add(draft: Draft, side: Side, pairs: Collection[Pair]) -> int:
     if deleted.get():
         raise NotFound("not_found", _("A record to be linked has been deleted."))
     for end in side.relation.sides:
-        if (
-            added
-            and not end.many
-            and with_several_links(draft.tx, end, {pair[end != side] for pair in pairs})
-        ):
+        if added and not end.many and crowded(draft.tx, end, {pair[end != side] for pair in pairs}):
             obj = draft.structure.get(Object, end.near_id)
             raise Conflict(
                 "cardinality",
@@ -107,7 +103,7 @@ def checksum(tx: Tx, relation: Relation) -> str:
     return str(total)
 
 
-def with_several_links(tx: Tx, side: Side, among: Collection[UUID] | None = None) -> list[UUID]:
+def crowded(tx: Tx, side: Side, among: Collection[UUID] | None = None) -> list[UUID]:
     """Return the near records that have more than one link."""
     near = side.link_columns[0]
     rows = tx.rows(

@@ -157,7 +157,7 @@ def _default_name(draft: Draft, near: Object, far: Object, reserved: str | None)
 
 def _refuse_several_links(draft: Draft, side: Side) -> None:
     draft.require_all_links(side.relation, changing=False)
-    if crowded := links.with_several_links(draft.tx, side):
+    if crowded := links.crowded(draft.tx, side):
         obj = draft.structure.get(Object, side.near_id)
         records = storage.load(draft.tx, obj, crowded, brief=True)
         which = names.listing([linked_records.mention(draft, obj, record) for record in records], MAX_NAMED)

@@ -81,7 +81,7 @@ def _cannot_return(undo: Reversal, side: Side, pairs: set[Pair]) -> set[Pair]:
 
 def check_cardinality(undo: Reversal, relation: Relation) -> None:
     for side in relation.sides if undo.alters(relation, "cardinality") else ():
-        if not side.many and (crowded := links.with_several_links(undo.draft.tx, side)):
+        if not side.many and (crowded := links.crowded(undo.draft.tx, side)):
             what = _("{relation} would allow one link where there are several", relation=undo.name(relation))
             raise undo.conflict(what, min(crowded), "linked")
 
@@ -142,7 +142,7 @@ def add_removed(undo: Reversal) -> None:
                 record_id
                 for end in side.relation.sides
                 if not end.many
-                for record_id in links.with_several_links(draft.tx, end, ends)
+                for record_id in links.crowded(draft.tx, end, ends)
             ]
             narrowed = undo.changed_since(side.relation, "cardinality")
             culprit = (side.relation.id, "cardinality") if narrowed else (crowded[0], "linked")
