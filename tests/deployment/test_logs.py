@@ -71,7 +71,7 @@ def test_nothing_private_is_logged(stack, crm, model, invocations, log, monkeypa
         forged.socket()
 
     with admin.socket() as socket, monkeypatch.context() as patch:
-        patch.setattr(Tx, "row", quoting)
+        patch.setattr(Tx, "_send", quoting)
         assert refusal(admin.get, "/objects").status == 500
         socket.send("chat", message=VALUE)
         assert socket.receive()["error"]["code"] == "internal_error"
