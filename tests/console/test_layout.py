@@ -76,6 +76,9 @@ def test_every_page_fits_a_phone(new_console, crm):
         "agents/automations",
         "agents/kill-switch",
         "people",
+        "rules",
+        "notifications",
+        "activity/admin",
         "import",
     ]
     for path in [*(f"#/{name}" for name in pages), f"{table}/fields", table]:

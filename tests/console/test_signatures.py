@@ -140,7 +140,7 @@ def test_a_rule_is_made_edited_and_deleted_and_keeps_a_nested_condition(console,
     console.was_refused(422)
     form.get_by_label("Signatures needed").fill("1")
     press(form, "Save")
-    expect(console.main.get_by_role("article")).to_contain_text("Discount > 20")
+    expect(console.main.get_by_role("article")).to_contain_text("Discount is more than 20")
     assert (saved()["tools"], saved()["approver_role"]) == (["delete_record"], "admin")
 
     crm.admin.tool(
@@ -160,7 +160,7 @@ def test_a_rule_is_made_edited_and_deleted_and_keeps_a_nested_condition(console,
     expect(form).to_contain_text("is kept as it is")
     form.get_by_role("textbox", name="Value").fill("30")
     press(form, "Save")
-    expect(console.main.get_by_role("article")).to_contain_text("Discount > 30")
+    expect(console.main.get_by_role("article")).to_contain_text("Discount is more than 30")
     assert saved()["filters"][:2] == before["filters"][:2]
     assert saved()["approvers"] == before["approvers"]
 

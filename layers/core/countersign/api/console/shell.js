@@ -22,7 +22,7 @@ const PAGES = [
   { name: "rules", icon: "sign", title: t("Approval rules"), needs: "workspace.manage" },
   { name: "people", icon: "people", title: t("Members and roles"), needs: "member.manage" },
 ];
-const UNLISTED = ["objects", "import"];
+const UNLISTED = ["objects", "import", "notifications"];
 
 function switchTheme() {
   const { dataset } = document.documentElement;

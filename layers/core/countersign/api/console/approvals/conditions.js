@@ -28,6 +28,14 @@ const OPERATORS = {
   empty: tc("condition", "is empty"),
   not_empty: tc("condition", "is not empty"),
 };
+/** @type {Record<string, string>} */
+const DATE_OPERATORS = {
+  ...OPERATORS,
+  gt: tc("condition", "is after"),
+  gte: tc("condition", "is on or after"),
+  lt: tc("condition", "is before"),
+  lte: tc("condition", "is on or before"),
+};
 const EQUALITY = ["eq", "ne", "in", "not_in", "empty", "not_empty"];
 const RANGES = ["gt", "gte", "lt", "lte", "between"];
 const DAY = /^\d{4}-\d\d-\d\d$/;
@@ -80,7 +88,7 @@ function oneValue(column, value) {
   if (isDate(column)) type = value == null || DAY.test(String(value)) ? "date" : "text";
   if (type === "long_text") type = "text";
   const [control, read] = valueControl({ ...column, type, name: t("Value") }, value);
-  control.required = true;
+  Object.assign(control, { required: true, placeholder: t("Value") });
   return [control, read];
 }
 
@@ -131,10 +139,12 @@ function editableRow(columns, given) {
 
   /** @param {Filter} [filter] */
   function drawOperator(filter) {
-    const offered = new Set([...operatorsOf(columns[field.selectedIndex]), ...(filter ? [filter.op] : [])]);
+    const column = columns[field.selectedIndex];
+    const words = isDate(column) ? DATE_OPERATORS : OPERATORS;
+    const offered = new Set([...operatorsOf(column), ...(filter ? [filter.op] : [])]);
     fill(
       operator,
-      [...offered].map((op) => h("option", { value: op, selected: op === filter?.op }, OPERATORS[op])),
+      [...offered].map((op) => h("option", { value: op, selected: op === filter?.op }, words[op])),
     );
     drawOperand(filter?.value);
   }
@@ -157,7 +167,8 @@ function editableRow(columns, given) {
  */
 function inWords({ field, op, value }) {
   const values = value == null ? [] : [value].flat();
-  const listed = (/** @type {unknown[]} */ parts) => parts.map((part, index) => [index > 0 && t(", "), part]);
+  const listed = (/** @type {unknown[]} */ parts) =>
+    parts.map((part, index) => [index > 0 && (op === "between" ? " – " : t(", ")), part]);
   if (op in OPERATORS) return [userText(field), " ", OPERATORS[op], " ", listed(values.map(userText))];
   const names = { relation: field };
   const some = op === "some" ? t("{relation} has a record", names) : t("{relation} has no record", names);

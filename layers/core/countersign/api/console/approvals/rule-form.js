@@ -218,8 +218,8 @@ export async function ruleForm(app, onClosed, rule) {
   };
   const body = [
     !rule && labelled(t("Name"), name, t("A card shows this as the reason why it waits.")),
-    h("fieldset.rule-form", null, h("legend", null, t("What it holds")), records.fields, actions.fields),
-    h("fieldset.rule-form", null, h("legend", null, t("Who signs")), approvers.fields),
+    h("fieldset.form-part", null, h("legend", null, t("What it holds")), records.fields, actions.fields),
+    h("fieldset.form-part", null, h("legend", null, t("Who signs")), approvers.fields),
   ];
   const options = { submit, submitLabel: t("Save"), kind: "wide" };
   dialog(rule ? userText(rule.name) : t("New rule"), body, options).addEventListener("close", onClosed);

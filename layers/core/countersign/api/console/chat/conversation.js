@@ -7,6 +7,7 @@ import { language, t, tn } from "../lib/i18n.js";
 import { fitsFrame, Socket } from "../lib/socket.js";
 
 const CATCH_UP_MS = 10_000;
+const INBOX_PAUSE_MS = 150;
 const MAX_SENDS = 6;
 
 const TOO_LARGE = { code: "message_too_large", message: t("This message is too large to send. Shorten it.") };
@@ -29,6 +30,7 @@ export class Conversation extends EventTarget {
   error = null;
   left = null; // the conversation that a message was kept out of, because its card is with approvers
   #reads = 0;
+  #inboxRead = null;
   #abandoned = null; // the frame that was last given up on, which may have arrived all the same
 
   constructor(config) {
@@ -40,6 +42,7 @@ export class Conversation extends EventTarget {
       onTooBig: () => this.unsent && !this.unsent.taskId && this.#refuse(TOO_LARGE),
       onState: (connected) => {
         this.connected = connected;
+        if (connected) this.socket.send({ action: "watch_inbox" });
         if (connected) this.#deliver();
         this.refresh({ subscribe: connected });
       },
@@ -147,7 +150,13 @@ export class Conversation extends EventTarget {
     return this.live;
   }
 
+  /** A burst of frames, as from a rule that releases many cards, reads the inbox once. */
+  #inboxChanged() {
+    this.#inboxRead ??= setTimeout(() => ((this.#inboxRead = null), announce("cards")), INBOX_PAUSE_MS);
+  }
+
   #receive(frame) {
+    if (frame.type === "inbox") return this.#inboxChanged();
     const mine = frame.request_id && frame.request_id === this.unsent?.frame.request_id;
     if (mine && frame.type === "error") return this.#refuse(frame.error);
     if (mine) {

@@ -61,5 +61,5 @@ export function page({ app, path: [cardId], signal }) {
     return empty("inbox", t("Nothing waits for you"), t("Your own cards arrive here, and so do those that you are asked to sign."));
   });
   events.addEventListener("cards", refresh, { signal });
-  return [pageHeader(t("Inbox")), list];
+  return [pageHeader(t("Inbox"), h("a", { href: "#/notifications" }, t("Emails"))), list];
 }

@@ -4,9 +4,10 @@ import { events, tool } from "../lib/api.js";
 import { fill, h, userText } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
-import { actionButton, load, pageHeader, tabs } from "../lib/ui.js";
+import { actionButton, badge, load, pageHeader, tabs } from "../lib/ui.js";
 import { fields } from "../workspace/fields.js";
 import { kanban } from "../workspace/kanban.js";
+import { personalViewButton } from "../workspace/personal-views.js";
 import { recordForm } from "../workspace/record.js";
 import { table } from "../workspace/table.js";
 import { acceptDrops, exportCsv, filePicker, importDialog } from "../workspace/transfer.js";
@@ -28,7 +29,7 @@ async function loadContext(app, viewName) {
 export function page({ app, path: [slug, section, viewName], signal }) {
   const { object } = app;
   const state = { search: "", sort: null, cursors: [], editors: new Map() };
-  const [tabBar, content] = [h("div"), h(".records")];
+  const [tabBar, content] = [h(".view-tabs"), h(".records")];
   let context;
 
   const refresh = load(content, async () => {
@@ -40,10 +41,11 @@ export function page({ app, path: [slug, section, viewName], signal }) {
       tabBar,
       tabs([
         [base, [icon("table"), t("All records")], !view && section !== "fields"],
-        ...views.map((one) => [`${base}/views/${encodeURIComponent(one.name)}`, [icon(one.type), userText(one.name)], one === view]),
+        ...views.map((one) => [`${base}/views/${encodeURIComponent(one.name)}`, [icon(one.type), userText(one.name), one.personal && badge(t("Personal"))], one === view]),
         [`${base}/fields`, [icon("menu"), t("Fields")], section === "fields"],
       ]),
     );
+    tabBar.firstChild.append(personalViewButton(slug, view, state));
     if (section === "fields") return fields(context);
     return view?.type === "kanban" ? kanban(context, state) : table(context, state, () => refresh());
   });
@@ -67,7 +69,7 @@ export function page({ app, path: [slug, section, viewName], signal }) {
     section !== "fields" && [
       search,
       mayCreate && filePicker(t("Import"), importFile),
-      actionButton("button", [icon("download"), t("Export")], () => exportCsv(object, context?.view)),
+      app.me.export && actionButton("button", [icon("download"), t("Export")], () => exportCsv(object, context?.view)),
       mayCreate && actionButton("button.primary", [icon("plus"), t("New record")], create),
     ],
   );

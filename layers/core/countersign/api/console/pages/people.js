@@ -1,22 +1,12 @@
 import { get, request, send } from "../lib/api.js";
 import { h, userText } from "../lib/dom.js";
-import { t, tc } from "../lib/i18n.js";
+import { languages, t, tc } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { actionButton, badge, changesIn, dialog, iconButton, labelled, listTable, load, pageHeader } from "../lib/ui.js";
+import { fieldRights } from "../people/field-rights.js";
+import { LEVELS, PERMISSIONS, VERBS } from "../people/words.js";
 import { settleSettings } from "../workspace/saving.js";
 
-const PERMISSIONS = {
-  "object.create": t("Create objects"),
-  "object.update": t("Change objects and fields"),
-  "object.activate": t("Turn objects on and off"),
-  "relation.update": t("Change relations"),
-  "automation.manage": t("Manage automations"),
-  "agent.manage": t("Manage agents"),
-  "member.manage": t("Manage members and roles"),
-  "workspace.manage": t("Change workspace settings"),
-};
-const VERBS = { read: t("Read"), create: t("Create"), update: t("Update"), delete: t("Delete") };
-const LEVELS = { none: tc("level of access", "None"), own: t("Own"), all: t("All") };
 const NAME = t("Name");
 
 const select = (options, value, attributes) =>
@@ -33,18 +23,22 @@ function refuseTaken(name, taken) {
 
 const isEmpty = (changes) => Object.keys(changes).length === 0;
 
-function memberForm(member, { roles }, done) {
+function memberForm(member, { roles, members }, done) {
   const user = h("input", { required: true, dir: "ltr", value: member?.external_id, disabled: Boolean(member) });
   const name = h("input", { required: true, dir: "auto", value: member?.name });
   const email = h("input", { type: "email", dir: "ltr", value: member?.email });
   const role = select(Object.fromEntries(roles.map((one) => [one.name, one.name])), member?.role ?? roles.at(-1).name);
+  const others = members.filter((one) => one.id !== member?.id && (one.status === "active" || one.external_id === member?.manager));
+  const manager = h("select", { value: member?.manager }, h("option", { value: "" }, t("No manager")), others.map((one) => h("option", { value: one.external_id }, one.name)));
+  const spoken = Object.fromEntries(languages.map((one) => [one.code, one.name]));
+  const language = select(member?.language ? spoken : { "": t("Default"), ...spoken }, member?.language);
   const active = h("input", { type: "checkbox", checked: member?.status !== "suspended" });
-  const read = () => ({ name: name.value, email: email.value || null, role: role.value, status: active.checked ? "active" : "suspended" });
+  const read = () => ({ name: name.value, email: email.value || null, role: role.value, manager: manager.value || null, language: language.value || null, status: active.checked ? "active" : "suspended" });
   const changes = changesIn(read);
   const submit = async () => {
     const now = await currentMember(user.value.trim());
     const setting = ([key, control]) => ({ name: control.labels[0].firstChild.textContent, control, seen: member[key] ?? "", now: now[key] ?? "" });
-    if (member) await settleSettings(Object.entries({ name, email, role }).map(setting));
+    if (member) await settleSettings(Object.entries({ name, email, role, manager, language }).map(setting));
     else refuseTaken(user.value.trim(), now);
     const body = member ? changes() : read();
     if (!isEmpty(body)) await request("PUT", `/members/${encodeURIComponent(user.value.trim())}`, { body });
@@ -56,7 +50,9 @@ function memberForm(member, { roles }, done) {
       labelled(t("User id"), user, t("As your sign-in provider knows them. With the built-in sign-in, their email address.")),
       labelled(NAME, name),
       labelled(t("Email"), email),
+      labelled(t("Language"), language, t("Their emails are written in it.")),
       labelled(t("Role"), role),
+      labelled(t("Manager"), manager, t("Signs their requests where a rule asks for a manager, and reaches their records at the Team level.")),
       h("label.check", null, active, t("May sign in")),
     ],
     { submit },
@@ -66,6 +62,9 @@ function memberForm(member, { roles }, done) {
 function roleForm(role, { objects }, done) {
   const name = h("input", { required: true, dir: "auto", value: role?.name, disabled: Boolean(role) });
   const boxes = Object.keys(PERMISSIONS).map((value) => h("input", { type: "checkbox", value, checked: role?.permissions.includes(value) }));
+  const mayExport = h("input", { type: "checkbox", checked: role?.export ?? true });
+  const exportChange = changesIn(() => ({ export: mayExport.checked }));
+  const fields = fieldRights(objects, role?.field_levels);
   const levelSelects = (title, levels, options) =>
     Object.keys(VERBS).map((verb) => select(options, levels?.[verb] ?? Object.keys(options)[0], { name: verb, "aria-label": `${title}: ${VERBS[verb]}` }));
   const fallback = t("Default");
@@ -92,11 +91,11 @@ function roleForm(role, { objects }, done) {
     const touched = objectChanges.filter(({ changes }) => !isEmpty(changes()));
     const byObject = Object.fromEntries(touched.map(({ slug, selects, changes }) => [slug, role ? changes() : chosen(selects)]));
     if (role) {
-      const body = { permissions: permissionChanges(), levels: levelChanges(), object_levels: byObject };
-      if (!Object.values(body).every(isEmpty)) await request("PATCH", path, { body });
+      const body = { permissions: permissionChanges(), levels: levelChanges(), object_levels: byObject, field_levels: fields.changes() };
+      if (![...Object.values(body), exportChange()].every(isEmpty)) await request("PATCH", path, { body: { ...body, ...exportChange() } });
     } else {
       const permissions = boxes.filter((box) => box.checked).map((box) => box.value);
-      await request("PUT", path, { body: { permissions, levels: chosen(defaults), object_levels: byObject } });
+      await request("PUT", path, { body: { permissions, levels: chosen(defaults), object_levels: byObject, field_levels: fields.changes(), export: mayExport.checked } });
     }
     done();
   };
@@ -105,8 +104,9 @@ function roleForm(role, { objects }, done) {
     role ? userText(role.name) : t("New role"),
     [
       !role && labelled(NAME, name),
-      h(".columns", null, boxes.map((box) => h("label.check", null, box, PERMISSIONS[box.value]))),
+      h(".columns", null, boxes.map((box) => h("label.check", null, box, PERMISSIONS[box.value])), h("label.check", null, mayExport, t("Export records"))),
       listTable([t("Records of"), ...Object.values(VERBS)], rows),
+      objects.length > 0 && fields.element,
     ],
     { submit, kind: "wide" },
   );
@@ -121,12 +121,14 @@ export function page({ app }) {
   const content = h(".stack");
   const refresh = load(content, async () => {
     const [members, roles] = await Promise.all([allOf("/members"), allOf("/roles")]);
-    const known = { roles, objects: app.objects };
+    const known = { roles, members, objects: app.objects };
+    const names = new Map(members.map((member) => [member.external_id, member.name]));
     const edit = (name, open) => iconButton("edit", t("Edit {name}", { name }), open);
     const memberRow = (member) => [
       h("strong", null, userText(member.name)),
       member.email && h("bdi", { dir: "ltr" }, member.email),
       userText(member.role),
+      member.manager && userText(names.get(member.manager)),
       member.status === "active" ? badge(t("Active"), "accent") : badge(tc("member", "Suspended"), "warning"),
       h(".row-actions", null, edit(member.name, () => memberForm(member, known, refresh))),
     ];
@@ -135,19 +137,19 @@ export function page({ app }) {
       const label = t("Delete {name}", { name: role.name });
       const remove = () => dialog(label, null, { submit, submitLabel: VERBS.delete, tone: "danger" });
       const unused = !members.some((member) => member.role === role.name);
-      const exceptions = app.objects.filter(({ slug }) => role.object_levels[slug]);
+      const exceptions = app.objects.filter(({ slug }) => role.object_levels[slug] || !isEmpty(role.field_levels[slug] ?? {}));
       return [
         h("strong", null, userText(role.name)),
         ...Object.keys(VERBS).map((verb) => LEVELS[role.levels[verb]]),
         h(".marks", null, exceptions.map(({ name }) => badge(userText(name)))),
-        t("{part} of {whole}", { part: role.permissions.length, whole: Object.keys(PERMISSIONS).length }),
+        t("{part} of {whole}", { part: role.permissions.length + role.export, whole: Object.keys(PERMISSIONS).length + 1 }),
         h(".row-actions", null, unused && iconButton("trash", label, remove), edit(role.name, () => roleForm(role, known, refresh))),
       ];
     };
     const section = (title, label, add) => h("header.page-header", null, h("h2", null, title), actionButton("button", [icon("plus"), label], add));
     return [
       section(t("Members"), t("New member"), () => memberForm(null, known, refresh)),
-      listTable([NAME, t("Email"), t("Role"), t("Status"), null], members.map(memberRow)),
+      listTable([NAME, t("Email"), t("Role"), t("Manager"), t("Status"), null], members.map(memberRow)),
       section(t("Roles"), t("New role"), () => roleForm(null, known, refresh)),
       listTable([NAME, ...Object.values(VERBS), t("Except"), t("Permissions"), null], roles.map(roleRow)),
     ];

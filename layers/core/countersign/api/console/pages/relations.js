@@ -1,9 +1,10 @@
 // The objects on an ellipse, with a line for each relation. The table below says the same in words.
 
 import { tool } from "../lib/api.js";
+import { confirmThenCall } from "../lib/changes.js";
 import { h, svg, userText } from "../lib/dom.js";
 import { rightToLeft, t, tc } from "../lib/i18n.js";
-import { badge, empty, listTable, load, pageHeader } from "../lib/ui.js";
+import { actionButton, badge, empty, listTable, load, pageHeader } from "../lib/ui.js";
 
 const BOX = { width: 150, height: 44 };
 const CARDINALITIES = {
@@ -83,13 +84,20 @@ export function page({ app, signal }) {
   const refresh = load(content, async () => {
     const { relations } = await tool("list_relations");
     if (!relations.length) return empty("link", t("No relations yet"), t("Ask in the chat to link two objects."));
+    const access = (one) => {
+      const label = one.passes_access ? t("Stop passing access") : t("Pass access down");
+      const toggle = () => confirmThenCall("update_relation", { object: one.object, relation: one.name, passes_access: !one.passes_access }, { submitLabel: label });
+      const able = ["one_to_many", "many_to_one"].includes(one.cardinality) && app.me.permissions.includes("relation.update");
+      return h(".row-actions", null, able && actionButton("button.quiet.small", label, toggle));
+    };
     const row = (one) => [
       h("strong", null, userText(one.name)),
       userText(one.object),
       userText(one.related_object),
-      [CARDINALITIES[one.cardinality], " ", !one.active && badge(tc("relation", "Turned off"), "warning")],
+      [CARDINALITIES[one.cardinality], " ", !one.active && badge(tc("relation", "Turned off"), "warning"), " ", one.passes_access && badge(t("Passes access down"), "info")],
+      access(one),
     ];
-    return [diagram(app.objects, relations), listTable([t("Relation"), t("From"), t("To"), t("Kind")], relations.map(row))];
+    return [diagram(app.objects, relations), listTable([t("Relation"), t("From"), t("To"), t("Kind"), null], relations.map(row))];
   });
   app.addEventListener("objects", refresh, { signal });
   return [pageHeader(t("Relations")), content];

@@ -6,6 +6,7 @@ import { h, userText } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { actionButton, badge, changesIn, dialog, iconButton, labelled, listTable } from "../lib/ui.js";
+import { FIELD_LEVELS } from "../people/words.js";
 import { settleSettings } from "./saving.js";
 import { optionBadge, TYPE_NAMES } from "./values.js";
 
@@ -61,6 +62,7 @@ export function fields({ object, schema, app }) {
       index === 0 && badge(t("Title"), "accent"),
       field.required && badge(REQUIRED),
       field.unique && badge(UNIQUE),
+      field.read_only && badge(FIELD_LEVELS.read),
       !field.active && badge(t("Turned off"), "warning"),
       field.currency && badge(field.currency),
       field.options?.map((name) => optionBadge(field, name)),

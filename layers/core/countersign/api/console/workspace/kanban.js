@@ -15,7 +15,7 @@ export async function kanban({ app, object, schema, view, columns }, state) {
   const group = schema.fields.find((field) => field.name === view.group_by);
   if (!group) throw new Error(t("This board's field is turned off."));
   const facts = columns.filter((column) => schema.fields.slice(1).includes(column) && column !== group).slice(0, 3);
-  const movable = object.levels.update !== "none";
+  const movable = object.levels.update !== "none" && !group.read_only;
   let dragged;
 
   async function move({ record, from }, option) {

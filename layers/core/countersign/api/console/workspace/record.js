@@ -6,6 +6,7 @@ import { h, userText } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { actionButton, badge, dialog, labelled, load, when } from "../lib/ui.js";
+import { FIELD_LEVELS } from "../people/words.js";
 import { historyList } from "./history.js";
 import { updateRecord } from "./saving.js";
 import { showValue, SYSTEM_NAMES, valueControl } from "./values.js";
@@ -20,6 +21,7 @@ export function recordForm(object, schema, record) {
     const value = links ? links[0]?.title : record?.values[field.name];
     const [control, read, isTouched] = valueControl(field, value);
     control.required = Boolean(field.required && !record);
+    if (field.read_only) for (const part of [control, ...control.querySelectorAll("input")]) part.disabled = true;
     return { field, control, read, isTouched, seen: links ? links.map((link) => link.record) : value };
   });
   const submit = async () => {
@@ -31,7 +33,7 @@ export function recordForm(object, schema, record) {
   const linkHint = t("The linked record's title, or its #number");
   dialog(
     record ? userText(titleOf(schema, record)) : t("New record"),
-    controls.map(({ field, control }) => labelled([userText(field.name), field.required && " *"], control, field.linked && linkHint)),
+    controls.map(({ field, control }) => labelled([userText(field.name), field.required && " *"], control, field.read_only ? FIELD_LEVELS.read : field.linked && linkHint)),
     { submit },
   );
 }

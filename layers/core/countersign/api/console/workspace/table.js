@@ -74,7 +74,7 @@ function cellOf({ app, object, schema }, record, column, editors) {
     const titles = (record.links[column.name] ?? []).map((link) => linkButton(app, column, link));
     return h("td", null, h(".cell", null, titles, record.more_links.includes(column.name) && "…"));
   }
-  const editable = schema.fields.includes(column) && object.levels.update !== "none";
+  const editable = schema.fields.includes(column) && !column.read_only && object.levels.update !== "none";
   const cell = editable ? editableCell(object, record, column, editors) : h("td", null, h(".cell", null, showValue(column, record.values[column.name])));
   cell.classList.toggle("numeric", isNumeric(column));
   return cell;

@@ -1,0 +1,141 @@
+// Activity's list of changes to approval rules, members and roles.
+
+import { actionName } from "../approvals/actions.js";
+import { conditionsInWords } from "../approvals/conditions.js";
+import { get } from "../lib/api.js";
+import { differences } from "../lib/changes.js";
+import { h, userText } from "../lib/dom.js";
+import { formatCount, rightToLeft, t, tc } from "../lib/i18n.js";
+import { icon } from "../lib/icons.js";
+import { empty, paged, when } from "../lib/ui.js";
+import { FIELD_LEVELS, LEVELS, PERMISSIONS, VERBS } from "./words.js";
+
+/**
+ * @typedef {import("../approvals/rule-form.js").Rule} Rule
+ * @typedef {Record<"name" | "email" | "role" | "status" | "manager" | "language" | "time_zone", string | null>} Member
+ * @typedef {Record<string, Record<string, string>>} ByObject
+ * @typedef {{permissions: string[], export: boolean, levels: Record<string, string>, object_levels: ByObject,
+ *   field_levels: ByObject}} Role
+ * @typedef {{slug: string, name: string}[]} Objects
+ * @typedef {[string, unknown][]} Facts Each is a name and its value, which is null or false if there is none.
+ * @typedef {object} Change
+ * @property {"rule" | "member" | "role"} kind
+ * @property {"created" | "changed" | "deleted"} action
+ * @property {string} name
+ * @property {string} at
+ * @property {{name: string, operator: boolean}} by
+ * @property {(Rule & Member & Role) | null} before
+ * @property {(Rule & Member & Role) | null} after
+ */
+
+const RIGHT_TO_LEFT_MARK = "\u200f";
+
+/**
+ * @param {Rule} rule
+ * @returns {Facts}
+ */
+function ruleFacts(rule) {
+  const lines = [...h("div", null, conditionsInWords(rule)).children].map((line) => line.textContent);
+  const conditions = lines.map((line) => (rightToLeft ? RIGHT_TO_LEFT_MARK + line : line)); // A line starts with a name.
+  const role = rule.approver_role && t("Anyone with the role {role}", { role: rule.approver_role });
+  return [
+    [t("Object"), rule.object],
+    [t("Conditions"), conditions.join("\n")],
+    [t("Actions"), rule.tools.map(actionName).join("\n")],
+    [t("Approvers"), rule.manager ? t("The requester's manager") : role || rule.approvers.join("\n")],
+    [t("Signatures needed"), formatCount(rule.count)],
+  ];
+}
+
+/**
+ * @param {Member} member
+ * @returns {Facts}
+ */
+const memberFacts = (member) => [
+  [t("Name"), member.name],
+  [t("Email"), member.email],
+  [t("Role"), member.role],
+  [t("Manager"), member.manager],
+  [t("Status"), member.status === "active" ? t("Active") : tc("member", "Suspended")],
+  [t("Language"), member.language],
+  [t("Time zone"), member.time_zone],
+];
+
+/**
+ * @param {Role} role
+ * @param {Objects} objects
+ * @returns {Facts}
+ */
+function roleFacts(role, objects) {
+  /** @type {(byObject: ByObject, name: (key: string) => string, words: Record<string, string>) => Facts} */
+  const perObject = (byObject, name, words) =>
+    Object.entries(byObject ?? {}).flatMap(([slug, levels]) => {
+      const object = objects.find((known) => known.slug === slug)?.name ?? slug;
+      return Object.entries(levels).map(([key, level]) => {
+        const names = { object, right: name(key) };
+        return /** @type {Facts[0]} */ ([t("{object} · {right}", names), words[level]]);
+      });
+    });
+  /** @type {(text: string, granted: boolean) => Facts[0]} */
+  const yesOrNo = (text, granted) => [text, granted ? t("Yes") : t("No")];
+  return [
+    ...Object.entries(PERMISSIONS).map(([key, text]) => yesOrNo(text, role.permissions.includes(key))),
+    yesOrNo(t("Export records"), role.export),
+    ...Object.entries(VERBS).map(([verb, text]) => /** @type {Facts[0]} */ ([text, LEVELS[role.levels[verb]]])),
+    ...perObject(role.object_levels, (verb) => VERBS[verb], LEVELS),
+    ...perObject(role.field_levels, (field) => t("field {name}", { name: field }), FIELD_LEVELS),
+  ];
+}
+
+/**
+ * The server's own label is in the member's language, and the page may be in another.
+ * @param {Change} change
+ */
+const labelOf = ({ kind, action, name }) =>
+  ({
+    rule: {
+      created: t("Created the approval rule {name}", { name }),
+      changed: t("Changed the approval rule {name}", { name }),
+      deleted: t("Deleted the approval rule {name}", { name }),
+    },
+    member: {
+      created: t("Added the member {name}", { name }),
+      changed: t("Changed the member {name}", { name }),
+      deleted: t("Removed the member {name}", { name }),
+    },
+    role: {
+      created: t("Created the role {name}", { name }),
+      changed: t("Changed the role {name}", { name }),
+      deleted: t("Deleted the role {name}", { name }),
+    },
+  })[kind][action];
+
+/**
+ * @param {Change} change
+ * @param {Objects} objects
+ */
+function entry(change, objects) {
+  const { kind, at, by, before, after } = change;
+  const factsOf = { rule: ruleFacts, member: memberFacts, role: roleFacts }[kind];
+  const [old, now] = [before, after].map((state) => new Map(state ? factsOf(state, objects) : []));
+  const rows = [...new Set([...old.keys(), ...now.keys()])]
+    .map((field) => ({ field, before: old.get(field) || null, after: now.get(field) || null }))
+    .filter((row) => row.before !== row.after);
+  const who = by.operator ? t("The operator") : userText(by.name);
+  const byline = h("small.muted", null, who, " · ", when(at), rows.length > 0 && icon("expand"));
+  return h(
+    "li.entry.admin-change",
+    null,
+    h("span.avatar", null, icon(kind === "rule" ? "sign" : "people")),
+    h("details", null, h("summary", null, h("strong", null, labelOf(change)), byline), differences(rows)),
+  );
+}
+
+/** @param {Objects} objects */
+export async function adminChanges(objects) {
+  const entries = await paged(async (/** @type {string | undefined} */ cursor) => {
+    const page = await get("/admin-changes", { limit: 25, cursor });
+    return { ...page, items: page.items.map((/** @type {Change} */ change) => entry(change, objects)) };
+  }, "li");
+  return entries.length ? h("ol.history", null, entries) : empty("activity", t("No changes yet"));
+}
