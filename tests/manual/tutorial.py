@@ -1,5 +1,7 @@
 """Follows docs/tutorial.md on a fresh dev stack. To remake its pictures: python -m tests.manual.tutorial"""
 
+import email.policy
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +10,7 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import expect
 
 from tests.support.browser import Console, chromium, press
+from tests.support.clients import eventually
 from tests.support.dev_process import DevProcess, clean_environment
 from tests.support.manual import ROOT, examples
 
@@ -16,7 +19,7 @@ WINDOW = {"viewport": {"width": 1345, "height": 700}, "locale": "en", "reduced_m
 
 def follow(browser, folder, picture):
     """Do each step as a reader would, check what the page promises, and call `picture` where it shows one."""
-    question, change, overtaken, automation, win = (
+    question, change, overtaken, automation, win, discount = (
         example.text.strip() for example in examples("text", on="tutorial.md")
     )
     add_field, count_as_sales = (
@@ -79,7 +82,48 @@ def follow(browser, folder, picture):
         console.go("Deals")
         page.reload()
         expect(console.main.get_by_role("columnheader", name="Budget")).to_be_visible()
+
+        with browser.new_context(**WINDOW) as managers_window:
+            get_a_signature(dev, console, Console(managers_window, console.url), discount, picture)
         assert console.faults == []
+
+
+def get_a_signature(dev, rep, manager, request, picture):
+    def discount():
+        [deal] = [deal for deal in dev.person("admin").values("Deals") if deal["Name"] == "Store rollout"]
+        return deal.get("Discount")
+
+    press(rep.page, "Sign out")
+    rep.page.get_by_role("button", name="Demo Sales").click()
+    rep.go("Deals")
+    rep.say(request)
+    press(rep.card, "Approve and send to approvers")
+    expect(rep.card).to_contain_text("Waiting for approval")
+
+    manager.page.goto(eventually(lambda: link_mailed_to("manager@demo.example", dev.folder), 30))
+    manager.page.get_by_role("button", name="Demo Manager").click()
+    card = manager.main.locator(".card")
+    expect(card).to_contain_text("Requested by Demo Sales")
+    expect(card.locator("ins")).to_have_text("45%")
+    card.get_by_label("Comment").fill("Agreed, for a three-year term.")
+    picture("signature", card)
+    assert discount() is None
+    assert [waiting["signatures"] for waiting in dev.person("sales").get("/approvals")["items"]] == [[]]
+
+    press(card, "Approve")
+    expect(manager.main.locator(".receipt")).to_contain_text("Store rollout")
+    expect(rep.page.locator(".toast")).to_contain_text("Agreed, for a three-year term.")
+    expect(rep.receipt).to_contain_text("Store rollout")
+    expect(rep.row("Store rollout")).to_contain_text("45%")
+    assert manager.faults == []
+
+
+def link_mailed_to(address, data_folder):
+    for path in data_folder.glob("mail/*.eml"):
+        mail = email.message_from_bytes(path.read_bytes(), policy=email.policy.default)
+        if address in mail["To"]:
+            return re.search(r"http\S+/#/inbox/[\w-]+", mail.get_body(["plain"]).get_content())[0]
+    return None
 
 
 def in_terminal(script, folder):
