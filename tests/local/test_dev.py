@@ -5,6 +5,7 @@ import subprocess
 import psycopg
 import pytest
 
+from tests.support import rules
 from tests.support.clients import eventually
 from tests.support.dev_process import DevProcess, clean_environment, command
 
@@ -13,7 +14,10 @@ def test_a_card_outlives_the_stack_and_its_write_runs_once(tmp_path):
     with DevProcess(tmp_path / "a folder") as first:
         assert first.access["http_url"] in first.greeting
         assert (first.folder / "dev.json").stat().st_mode & 0o777 == 0o600
-        assert first.access["tokens"].keys() == {"admin", "sales", "viewer", "other_admin", "operator"}
+        users = {"admin", "manager", "sales", "viewer", "other_admin", "operator"}
+        assert first.access["tokens"].keys() == users
+        rules.ask(first.person("sales"), record="Store rollout")
+        assert len(rules.inbox(first.person("manager"))) == 1
         seen = {
             user: len(first.person(user).get("/objects")["items"])
             for user in ("admin", "sales", "other_admin")
