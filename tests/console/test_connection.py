@@ -101,7 +101,12 @@ def test_l7_a_message_that_cannot_arrive_is_kept_and_not_sent_for_ever(model, co
     sent = []
 
     def drop_each_message(socket):
-        socket.on_message(lambda frame: (sent.append(frame), socket.close()))
+        def drop(frame):
+            if frame != '{"action":"watch_inbox"}':  # each new socket sends that, and it is no message
+                sent.append(frame)
+                socket.close()
+
+        socket.on_message(drop)
 
     console.page.route_web_socket("**/ws?*", drop_each_message)
     console.open(crm.admin)

@@ -32,11 +32,13 @@ def test_a_card_with_approvers_outlives_a_message_and_an_edit_starts_it_again(mo
     expect(rep.card).to_contain_text("Big discount: needs 2 signatures")
     expect(rep.card.get_by_role("button", name="Approve and send to approvers")).to_be_visible()
     rep.card.get_by_role("checkbox", name="Unwanted").uncheck()
+    rep.page.route("**/ai-v2/conversations/*", lambda route: None)  # the page's history lags behind the card
     press(rep.card, "Approve 1 of 2")
     expect(rep.card).to_contain_text("Waiting for approval")
     expect(rep.card).not_to_contain_text("Unwanted")
     rep.say("Hello")
     expect(rep.chat).to_contain_text("This is a new conversation")
+    rep.page.unroute_all()
     expect(rep.chat).to_contain_text("Hello.")
 
     boss = new_console().open(sales.boss, "#/inbox")
@@ -53,15 +55,15 @@ def test_a_card_with_approvers_outlives_a_message_and_an_edit_starts_it_again(mo
     press(rep.dialog, "Use this")
     expect(rep.card).not_to_contain_text("Fine by me")
     expect(rep.card.get_by_role("checkbox", name="Unwanted")).not_to_be_checked()
+    expect(boss.main).to_contain_text("Nothing waits for you")
     press(rep.main, "Approve 1 of 2")
+    expect(boss.main).to_contain_text("Your signature is needed")
+    expect(boss.main.locator("ins")).to_have_text("30%")
+    boss.was_refused(404)  # while the card was back with its requester
     expect(rep.main).to_contain_text("needs 2 signatures")
     press(rep.main, "Withdraw")
     expect(rep.main).to_contain_text("Withdrawn. Nothing ran.")
     assert rules.discount(sales) == 5
-    boss.page.close()
-    boss.faults[:] = [
-        fault for fault in boss.faults if "404" not in fault
-    ]  # the edit took the card from them
 
 
 def test_a_link_opens_a_card_that_is_declined_blocked_or_someone_elses(new_console, sales):

@@ -14,6 +14,7 @@ import { when } from "../lib/ui.js";
  * @property {string} conversation_id
  * @property {string} task_id
  * @property {string} status
+ * @property {number} revision
  * @property {{label: string}[]} writes
  * @property {boolean} background
  * @property {string | null} goal
@@ -39,6 +40,19 @@ export const hasSigned = (card) => card.signatures.some(({ by }) => by.id === vi
 
 /** @param {Confirmation} card */
 export const isWithApprovers = (card) => card.status === "pending" && card.submitted;
+
+/** @type {Map<string, number>} By card, the revision that this page has sent on to its approvers. */
+const sentOn = new Map();
+
+/** @param {Confirmation} card */
+export const noteSentOn = (card) => sentOn.set(card.confirmation_id, card.revision);
+
+/**
+ * Also true of a copy of the card that was read just before the person approved it.
+ * @param {Confirmation} card
+ */
+export const mayBeWithApprovers = (card) =>
+  card.status === "pending" && (card.submitted || sentOn.get(card.confirmation_id) === card.revision);
 
 /** @param {Confirmation} card */
 export const isBlocked = (card) => card.waiting_for.some(({ blocked }) => blocked);

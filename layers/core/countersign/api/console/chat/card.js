@@ -1,6 +1,6 @@
 // The approval card. Its labels and previews are the server's.
 
-import { hasSigned, heldTitle, isBlocked, isOwn, needsViewer, standing } from "../approvals/signatures.js";
+import { hasSigned, heldTitle, isBlocked, isOwn, needsViewer, noteSentOn, standing } from "../approvals/signatures.js";
 import { announce, get, post, preview, request, settled } from "../lib/api.js";
 import { previewOf } from "../lib/changes.js";
 import { fill, h, userText } from "../lib/dom.js";
@@ -50,6 +50,7 @@ export function card(confirmation, onDecided) {
     if (latest.revision < confirmation.revision || JSON.stringify(latest) === JSON.stringify(confirmation)) return;
     if (!own && latest.revision > confirmation.revision) fill(failure, errorNote({ message: t("The requester has edited this card. Read it again.") }));
     confirmation = latest;
+    if (latest.submitted) noteSentOn(latest);
     // Approvers get only the writes that the requester chose, and an edit brings the others back.
     const earlier = new Map(calls.map((call) => [call.write.call_id, call]));
     if (latest.writes.length !== calls.length || latest.writes.some((write) => !earlier.has(write.call_id))) {
@@ -102,6 +103,7 @@ export function card(confirmation, onDecided) {
     const choice = own ? approved && chosen : { reason: comment.value.trim() || null };
     element.parentElement.closest("[tabindex]")?.focus({ preventScroll: true }); // the card is about to go
     element.inert = true;
+    if (approved && confirmation.waiting_for.length) noteSentOn(confirmation);
     fill(failure);
     try {
       const { confirmation_id, revision } = confirmation;

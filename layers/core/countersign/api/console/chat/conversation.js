@@ -1,7 +1,7 @@
 // One open conversation. The server's history is the truth, and frames only show a run while it is live,
 // so a reload or a reconnect recovers everything by reading the history again.
 
-import { isWithApprovers } from "../approvals/signatures.js";
+import { mayBeWithApprovers } from "../approvals/signatures.js";
 import { announce, ApiError, events, get, post, token } from "../lib/api.js";
 import { language, t, tn } from "../lib/i18n.js";
 import { fitsFrame, Socket } from "../lib/socket.js";
@@ -68,7 +68,7 @@ export class Conversation extends EventTarget {
   say(message, objectSlug, record) {
     const { id, history } = this;
     const waiting = history?.confirmation;
-    if (waiting && isWithApprovers(waiting) && !waiting.background && !tooLong(message, this.config)) {
+    if (waiting && mayBeWithApprovers(waiting) && !waiting.background && !tooLong(message, this.config)) {
       this.open(null); // a message would supersede the card
       this.left = id;
     }
