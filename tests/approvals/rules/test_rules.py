@@ -100,6 +100,9 @@ def test_bulk_calls_imports_and_undo_are_held(shop, configure):
     )
     assert (len(inbox(shop.second)), discount(shop), "New 0" in amounts(shop)) == (3, 5, False)
 
+    shown = [(row["field"], row["after"]) for row in job["confirmation"]["writes"][0]["preview"]["changes"]]
+    assert shown[-2:] == [("Records held by Big discount", 1), ("New 40", "Discount = 21")]
+
     shop.second.approve(job)
 
     assert (shop.admin.get(f"/tasks/{job['task_id']}")["result"]["created"], discount(shop, "New 40")) == (
@@ -201,3 +204,23 @@ def test_a_held_call_in_arabic_says_why_in_arabic(shop):
     )
     shop.boss.decline(waiting)
     assert latest(shop.sales, waiting)["error"]["message"].startswith("رُفض هذا التغيير")
+
+
+def test_an_object_that_a_rule_reaches_stays_on_and_one_that_it_guards_keeps_its_values(shop):
+    shop.admin.tool("create_object", name="Tiers", fields=[{"name": "Name", "type": "text"}])
+    shop.admin.tool(
+        "create_relation",
+        source_object="Deals",
+        target_object="Tiers",
+        name="Tier",
+        cardinality="many_to_one",
+    )
+    rule(shop, object="Deals", filters=[{"field": "Tier.Name", "op": "eq", "value": "Gold"}])
+    assert (
+        refusal(shop.admin.tool, "toggle_object_status", object="Tiers", active=False).code == "used_by_rule"
+    )
+
+    rule(shop, object="Deals", approvers=["second"])
+    held(shop.admin, "delete_field", object="Deals", field="Discount")
+    held(shop.admin, "delete_relation", object="Tiers", relation="Deals")
+    assert shop.admin.tool("create_field", object="Deals", name="Notes", type="text")["change"]

@@ -91,10 +91,11 @@ def test_an_approvers_refusal_reaches_the_requester_and_the_model(shop, model):
     rule(shop)
     direct, chat = ask(shop.sales), shop.sales.approve(propose(shop.sales, model, set_discount(50)))
     for turn in (direct, chat):
-        shop.boss.decline(turn, reason="Too deep")
+        assert shop.boss.decline(turn, reason="Too deep")["error"] is None
+        assert latest(shop.sales, turn)["confirmation"]["signatures"][0]["comment"] == "Too deep"
 
     assert latest(shop.sales, direct)["error"]["message"] == "boss declined this change. Too deep"
-    assert (codes(model), "Too deep" in model.results[0]["error"]["advice"]) == (["declined"], True)
+    assert (codes(model), "Too deep" in model.results[0]["error"]["message"]) == (["declined"], True)
     assert (discount(shop), inbox(shop.boss), inbox(shop.sales)) == (5, [], [])
 
 
@@ -305,6 +306,7 @@ def test_an_approver_on_a_socket_hears_nothing_of_the_requesters_conversation(sh
     with shop.boss.socket() as socket:
         socket.send("resume", confirmation_id=waiting["confirmation"]["confirmation_id"], approved=True)
         frames = socket.until()
+        assert len(frames[-1]["turn"]["changes"]) == 1
         eventually(lambda: latest(shop.sales, waiting)["reply"] == "Only for the rep.")
         socket.send("ping")
         frames += socket.until("pong")
@@ -319,3 +321,22 @@ def test_a_member_cannot_flood_their_approvers(shop, monkeypatch):
     assert (refused.status, refused.code, shop.count("agents.agent_task")) == (429, "too_many_waiting", 1)
     shop.sales.decline(waiting)
     ask(shop.sales, 50)
+
+
+def test_narrowing_a_rule_releases_only_what_it_no_longer_holds(shop):
+    rule(shop, approver_role="admin", count=2)
+    shop.sales.tool("create_record", object="Deals", values={"Name": "Deep", "Discount": 1})
+    modest, deep = ask(shop.sales, 30), ask(shop.sales, 70, "Deep")
+    shop.second.approve(deep)
+
+    over_65 = [{"field": "Discount", "op": "gt", "value": 65}]
+    rule(shop, object="Deals", filters=over_65, approver_role="admin", count=2)
+
+    eventually(
+        lambda: (
+            (latest(shop.sales, modest)["status"], latest(shop.sales, deep)["status"])
+            == ("completed", "awaiting_confirmation")
+        )
+    )
+    assert (discount(shop), discount(shop, "Deep")) == (30, 1)
+    assert len(shop.admin.approve(deep)["changes"]) == 1  # the first signature stands

@@ -76,7 +76,9 @@ def build_request(run: Run, briefing: Briefing) -> Request:
 
 def _as_meant(run: Run, request: Request, reply: Reply) -> Reply:
     """A small model may write a call as text, and its text as a call."""
-    failed = [one.tool for step in run.log.steps[-1:] for one in step.results.values() if one.error_code]
+    failed = [
+        result.tool for step in run.log.steps[-1:] for result in step.results.values() if result.error_code
+    ]
     known = {*registry.all_tools(), *(tool.name for tool in request.tools)}
     if written := written_calls.find(reply, known, failed):
         reply = reply.model_copy(update={"text": "", "calls": written})
@@ -89,7 +91,9 @@ def _make_storable(reply: Reply, request: Request, id_stem: str) -> Reply:
     calls = []
     for position, call in enumerate(reply.calls, 1):
         choices = chain([call.id], (f"{id_stem}_{number}" for number in count(position)))
-        call_id = next(one for one in choices if _PORTABLE_NAME.fullmatch(one) and one not in used)
+        call_id = next(
+            choice for choice in choices if _PORTABLE_NAME.fullmatch(choice) and choice not in used
+        )
         name = re.sub(r"[^a-zA-Z0-9_-]", "_", call.name)[:64] or "unnamed"
         calls.append(_with_valid_text(call.model_copy(update={"id": call_id, "name": name})))
         used.add(call_id)

@@ -119,7 +119,7 @@ def _read(tx: Tx, run: Run, step: Step, batch: Batch, reads: dict[int, Tool]) ->
 
 def _closing(run: Run, step: Step, answered: dict[int, ToolResult]) -> Step | None:
     """When the model marked the batch as its last and every call did as it proposed, the receipt is the answer."""
-    if not all("change" in one.content and EDITED not in one.content for one in answered.values()):
+    if not all("change" in result.content and EDITED not in result.content for result in answered.values()):
         return None
     last = step.reply.calls[-1]
     if not arguments.marks_final(registry.find(last.name), last):

@@ -116,12 +116,14 @@ def _summary(log: TurnLog) -> list[Message]:
     """The note goes with the user's message, because a model copies what it finds in its own."""
     results = [message for message in log.messages() if isinstance(message, ToolResult)]
     changes = [
-        {"change": one.content["change"], "label": one.content.get("label")}
-        for one in results
-        if one.content.get("change")
+        {"change": result.content["change"], "label": result.content.get("label")}
+        for result in results
+        if result.content.get("change")
     ]
     errors = dict.fromkeys(
-        f"{one.tool}: {shorten(one.content['error']['message'], 200)}" for one in results if one.error_code
+        f"{result.tool}: {shorten(result.content['error']['message'], 200)}"
+        for result in results
+        if result.error_code
     )
     outcome = {"changes": changes, "errors": list(errors)[-MAX_SUMMARY_ERRORS:]}
     note = f"\n[What came of this: {as_json(outcome)}]" if changes or errors else ""

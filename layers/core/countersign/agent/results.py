@@ -22,8 +22,8 @@ def of_write(written: Written) -> dict[str, Any]:
     shown = {
         "label": written.draft.change and (written.draft.label or written.tool.name),
         "note": not written.draft.change and "It was already so. Nothing changed.",
-        "stored": {one["field"]: one["after"] for one in changes if one["after"] is not None},
-        "cleared": [one["field"] for one in changes if one["after"] is None],
+        "stored": {change["field"]: change["after"] for change in changes if change["after"] is not None},
+        "cleared": [change["field"] for change in changes if change["after"] is None],
         "warnings": preview["warnings"],
     }
     shown["stored"] = _shorten_text(shown["stored"], MAX_STORED_CHARACTERS)

@@ -20,7 +20,7 @@ def terse(schema: Schema, definitions: Schema | None = None) -> Schema:
     definitions = schema.get("$defs", {}) if definitions is None else definitions
     kept = {key: value for key, value in schema.items() if key not in _UNHELPFUL}
     if kept.get("default", ...) is None:  # to leave it out is to give null
-        choices = [one for one in kept.pop("anyOf", []) if one != {"type": "null"}]
+        choices = [branch for branch in kept.pop("anyOf", []) if branch != {"type": "null"}]
         kept = {**(choices[0] if len(choices) == 1 else {"anyOf": choices} if choices else {}), **kept}
         del kept["default"]
         return terse(kept, definitions)
@@ -39,7 +39,7 @@ def terse(schema: Schema, definitions: Schema | None = None) -> Schema:
             )
             kept[key] = {field: terse(value[field], definitions) for field in in_order}
         elif key in ("anyOf", "oneOf", "prefixItems"):
-            kept[key] = [terse(one, definitions) for one in value]
+            kept[key] = [terse(item, definitions) for item in value]
         elif key in ("items", "additionalProperties") and isinstance(value, dict):
             kept[key] = terse(value, definitions)
         elif key == "description":

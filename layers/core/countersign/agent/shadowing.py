@@ -13,10 +13,10 @@ def note(tx: Tx, baseline: Baseline, batch: Batch, drafts: list[BoundCall]) -> N
         return
     with tx.savepoint(keep=False):
         outcomes = batches.perform(tx, baseline, batch, list(map(Proposal.repeating, drafts)))
-        written = [one.written for one in outcomes.values() if isinstance(one, Outcome)]
+        written = [outcome.written for outcome in outcomes.values() if isinstance(outcome, Outcome)]
         writes = [
-            shadow_drafts.capture(one.draft, one.tool.name, one.tool.duty)
-            for one in written
-            if one.draft.change
+            shadow_drafts.capture(write.draft, write.tool.name, write.tool.duty)
+            for write in written
+            if write.draft.change
         ]
     shadow_drafts.recommend(tx, batch.task.id, writes)

@@ -101,7 +101,9 @@ def one_call_of(tools: list[ToolSpec], names: dict[str, list[str]]) -> Schema:
     The model does not read it, so it can list this workspace's names at no cost.
     """
     possible = (
-        tool for tool in tools if all(names.get(one, True) for one in tool.schema.get("required", ()))
+        tool
+        for tool in tools
+        if all(names.get(argument, True) for argument in tool.schema.get("required", ()))
     )
     return {
         "anyOf": [
@@ -144,8 +146,8 @@ def _naming(schema: Schema, names: dict[str, list[str]]) -> Schema:
         return schema
     properties = {
         name: {"enum": names[name]}
-        if names.get(name) and one.get("type") == "string"
-        else _naming(one, names)
-        for name, one in schema["properties"].items()
+        if names.get(name) and part.get("type") == "string"
+        else _naming(part, names)
+        for name, part in schema["properties"].items()
     }
     return {**schema, "properties": properties}

@@ -52,7 +52,7 @@ def usable(workspace: Workspace, task: Task) -> frozenset[str]:
     target = task.input.target_object_id
     role = workspace.caller.role
     objects = [target] if target else [_ANY_NEW_OBJECT, *(obj.id for obj in workspace.objects())]
-    levels = {verb: {role.level(verb, one) for one in objects} - {"none"} for verb in _WRITING}
+    levels = {verb: {role.level(verb, obj) for obj in objects} - {"none"} for verb in _WRITING}
     permissions = role.permissions
 
     def can_use(tool: Tool) -> bool:

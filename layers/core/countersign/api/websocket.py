@@ -162,7 +162,7 @@ def _act(session: Session, connection_id: str, frame: ClientFrame) -> None:
 def _answer_repeat(connection_id: str, handled: Handled, request_id: str | None = None) -> None:
     """A repeat stores no frame, and an approver follows none, so the sender alone is told where the turn stands."""
     if handled.repeated or handled.signed:
-        turn = chat.current_turn(handled)
+        turn = chat.await_turn(handled) if handled.signed else chat.current_turn(handled)
         running = turn.status == "running" and not handled.signed
         # A client that missed the first `accepted` knows its message's task only by the request_id.
         accepted = [Accepted(request_id=request_id)] if running or request_id else []

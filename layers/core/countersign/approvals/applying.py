@@ -120,7 +120,7 @@ def _require_signatures(
     tx: Tx, writes: list[BoundCall], passed: dict[int, Outcome], card: Card | None
 ) -> None:
     """Rules and their approvers may have changed since the card was signed, so both are judged again."""
-    now = [call.model_copy(update={"held_by": passed[call.position].bound.held_by}) for call in writes]
+    now = [passed[call.position].bound for call in writes]
     if not (rules := cards.rules_of(now)):
         return
     if not card:

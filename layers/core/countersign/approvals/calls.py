@@ -8,7 +8,7 @@ from psycopg.errors import UniqueViolation
 
 from countersign.approvals import confinement, guard
 from countersign.approvals.intents import WriteIntent
-from countersign.approvals.rules import judging
+from countersign.approvals.rules import judging, samples
 from countersign.approvals.tools import Tier, Tool
 from countersign.errors import Conflict
 from countersign.governance import rollbacks
@@ -16,7 +16,7 @@ from countersign.messages import _
 from countersign.tasks import Task
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import locks, long_work, progress
-from countersign.workspace.drafts import Draft
+from countersign.workspace.drafts import Difference, Draft
 from countersign.workspace.history import previews
 from countersign.workspace.structure import Rule, lock_structure
 
@@ -28,6 +28,7 @@ class Written:
     draft: Draft
     result: dict[str, Any]
     held_by: list[Rule]  # whoever commits it must first have these rules' signatures
+    held_records: list[Difference]
 
     def intent(self, call_id: str) -> WriteIntent:
         assert self.tool.action
@@ -39,7 +40,9 @@ class Written:
             label=self.draft.label or self.tool.name,
             object_slug=self.draft.subject.slug if self.draft.subject else None,
             args=self.args,
-            preview=self.draft.preview,
+            preview=self.draft.preview.model_copy(
+                update={"changes": [*self.draft.preview.changes, *self.held_records]}
+            ),
         )
 
 
@@ -85,9 +88,10 @@ def write(
                 rollbacks.record(draft)
             draft.close(tool.name, "ai" if task and task.kind != "job" else "user", task.id if task else None)
             held_by = judging.holding(draft, tool.name)
+            held_records = list(samples.rows(draft, tool.name, held_by))
     except Exception as error:
         workspace.structure.by_id = entities
         if isinstance(error, UniqueViolation):
             raise Conflict("duplicate_value", _("Someone else has just taken this name or value.")) from None
         raise
-    return Written(tool, given, draft, result.model_dump(mode="json"), held_by)
+    return Written(tool, given, draft, result.model_dump(mode="json"), held_by, held_records)

@@ -152,8 +152,8 @@ class Card(BaseModel):
 
     @property
     def without_effect(self) -> bool:
-        """Whether it waits, or was closed without a decision taking effect."""
-        return self.status not in _DECIDED
+        """Whether it waits, or was closed without its requester's decision taking effect."""
+        return self.status not in _DECIDED or bool(self.decision and self.decision.declined_by)
 
     @property
     def confirmation(self) -> Confirmation:
@@ -292,13 +292,19 @@ def count_submitted(tx: Tx, requester: UUID) -> int:
 
 
 def last_without_effect(tx: Tx, task_ids: list[UUID]) -> dict[UUID, UUID]:
-    """Return the id of each task's last card, unless that was approved or declined."""
+    """Return the id of each task's last card, unless that was approved, or declined by its requester."""
     rows = tx.rows(
-        """SELECT DISTINCT ON (agent_task_id) agent_task_id, id, status FROM approvals.approval_request
+        """SELECT DISTINCT ON (agent_task_id) agent_task_id, id, status,
+            decided_by_actor_id <> approver_id AS by_another
+        FROM approvals.approval_request
         WHERE agent_task_id = ANY (%(ids)s) ORDER BY agent_task_id, step DESC""",
         ids=task_ids,
     )
-    return {row["agent_task_id"]: row["id"] for row in rows if row["status"] not in _DECIDED}
+    return {
+        row["agent_task_id"]: row["id"]
+        for row in rows
+        if row["status"] not in _DECIDED or (row["status"] == "declined" and row["by_another"])
+    }
 
 
 def revise(workspace: Workspace, card: Card, edits: Edits, calls: list[BoundCall]) -> Card:

@@ -4,11 +4,11 @@ from typing import Literal, cast, get_args
 
 from pydantic import BaseModel
 
-from countersign.approvals.cards import BoundCall, Card
+from countersign.approvals.cards import BoundCall, Card, Decision
 from countersign.approvals.tools import Tier, Tool
 from countersign.errors import Forbidden
 from countersign.identity.roles import Permission, Verb
-from countersign.messages import _
+from countersign.messages import _, joined
 from countersign.tasks import Autonomy
 from countersign.workspace.access import Workspace
 
@@ -51,10 +51,15 @@ def approved_call(card: Card | None, position: int) -> BoundCall:
             if call.position == position:
                 return call
     if card and card.decision and any(call.position == position for call in card.proposed):
-        by = card.decision.declined_by
-        message = (
-            _("{approver} declined this change.", approver=by) if by else _("The user declined this change.")
-        )
-        reason = f" Their reason: {card.decision.reason}" if card.decision.reason else ""
-        raise Forbidden("declined", message).advising(f"Do not propose it again.{reason}")
+        raise declined(card.decision)
     raise Forbidden("not_approved", _("This change was not approved, so it did not run."))
+
+
+def declined(decision: Decision) -> Forbidden:
+    """An approver's comment is for the requester to read, and a requester's reason for the model."""
+    advice = "Do not propose it again."
+    if approver := decision.declined_by:
+        message = joined([_("{approver} declined this change.", approver=approver), decision.reason])
+        return Forbidden("declined", message, approver=approver).advising(advice)
+    reason = f" Their reason: {decision.reason}" if decision.reason else ""
+    return Forbidden("declined", _("The user declined this change.")).advising(advice + reason)

@@ -27,10 +27,14 @@ def list_cards(server: Server) -> None:
 
 @command.command()
 @click.argument("card", type=UUID)
-@click.option("--revision", default=1, help="The one that you read, if the card has been edited.")
+@click.option(
+    "--revision",
+    type=int,
+    help="Of an edited card. Without it, an approver signs the one that they last listed.",
+)
 @comment_option
 @server_options
-def approve(server: Server, card: UUID, revision: int, reason: str | None) -> None:
+def approve(server: Server, card: UUID, revision: int | None, reason: str | None) -> None:
     """Approve all of CARD."""
     _decide(server, card, approved=True, revision=revision, reason=reason)
 

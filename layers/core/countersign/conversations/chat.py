@@ -1,5 +1,6 @@
 """Accept a message as a task, or stop one. REST and WebSocket share these."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -12,7 +13,7 @@ from countersign.agent import roster, transcript
 from countersign.conversations import asides, endings, events, turns
 from countersign.conversations.frames import Accepted
 from countersign.conversations.turns import Turn
-from countersign.db import Pending, Tx, transaction
+from countersign.db import Pending, Tx, deadlines, transaction
 from countersign.errors import Conflict, Invalid, Problem, Throttled, TooLarge, Unavailable
 from countersign.governance import credits, kill_switch
 from countersign.identity.callers import Session
@@ -155,6 +156,18 @@ def cancel(client: Client, request: CancelRequest) -> Handled:
         for task in reversed(live):
             endings.finish(tx, task, "canceled")
     return Handled(named[0], repeated=not live)
+
+
+def await_turn(handled: Handled) -> Turn:
+    """Wait as long as a request can. Another invocation runs the turn, which can outlast the gateway's 30 seconds."""
+    started, most = time.monotonic(), min(settings().rest_wait_seconds, deadlines.seconds_left())
+    while (waited := time.monotonic() - started) < most:
+        time.sleep(min(0.02 + waited / 8, 0.5))
+        with transaction(handled.task.tenant_id) as tx:
+            now = tasks.load(tx, handled.task.id)
+        if now.status not in ("pending", "in_progress") or now.error:  # with an error, it waits for long work
+            break
+    return current_turn(handled)
 
 
 def current_turn(handled: Handled) -> Turn:

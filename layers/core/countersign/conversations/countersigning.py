@@ -65,6 +65,18 @@ def reconsider_all(tenant_id: UUID) -> None:
             reconsider(tx, tasks.load(tx, task_id), card_id)
 
 
+def try_again(tenant_id: UUID, rule_id: UUID) -> None:
+    """Set running the cards of a rule that now holds other writes. Those that it still holds come back to wait."""
+    with transaction(tenant_id) as tx:
+        due = [(card.conversation_id, card.id) for card in cards.submitted(tx) if rule_id in card.held_by]
+    for conversation_id, card_id in due:
+        with isolated("reconsidered"), transaction(tenant_id) as tx:
+            conversations.lock(tx, conversation_id)
+            [card] = cards.with_ids(tx, [card_id])
+            if card.with_approvers and not card.overdue:
+                _release(tx, tasks.load(tx, card.agent_task_id), card)
+
+
 def close(
     tx: Tx, task: Task, card: Card, decision: Decision, calls: list[BoundCall], by: UUID | None
 ) -> None:
@@ -79,7 +91,11 @@ def _release_if_signed(tx: Tx, task: Task, card: Card, signatories: Signatories)
     if signatories.unmet(card):
         cards.note_asked(tx, card, signatories.awaited(card))
         return False
+    _release(tx, task, card)
+    return True
+
+
+def _release(tx: Tx, task: Task, card: Card) -> None:
     assert card.decision
     signers = (signature.by.id for signature in reversed(card.signatures))
     close(tx, task, card, card.decision, card.approved, card.decided_by_actor_id or next(signers, None))
-    return True

@@ -55,7 +55,10 @@ def for_approver(tx: Tx, task: Task, card_id: UUID, approver_id: UUID) -> Turn:
     changes, [card] = receipt(tx, reader, task.id), cards.with_ids(tx, [card_id])
     of_card = {str(batches.change_id(task.id, card.step, call.position)) for call in card.proposed}
     moved_on = task.status == "awaiting_human" and card.status != "pending"
-    error = Problem(task.error.code, _("Only its owner sees more.")) if task.error else None
+    told_by_card = card.status in ("declined", "stale")
+    error = (
+        Problem(task.error.code, _("Only its owner sees more.")) if task.error and not told_by_card else None
+    )
     return Turn(
         conversation_id=task.conversation_id,
         task_id=task.id,

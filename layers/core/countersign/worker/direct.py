@@ -61,7 +61,8 @@ def preview(
             written = _write(tx, caller, tool, args, task_id)
     except PreviewedRefusal as refusal:
         return {"label": refusal.label, **refusal.preview.model_dump(mode="json")}
-    shown = {"label": written.intent(CALL_ID).label, **written.draft.preview.model_dump(mode="json")}
+    intent = written.intent(CALL_ID)
+    shown = {"label": intent.label, **intent.preview.model_dump(mode="json")}
     if rules := [rule.name for rule in written.held_by]:
         shown |= {
             "held_by": rules,

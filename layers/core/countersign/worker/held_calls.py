@@ -7,14 +7,14 @@ from uuid import UUID
 
 from countersign import conversations, tasks
 from countersign.agent import roster, transcript
-from countersign.approvals import applying, cards, choices
+from countersign.approvals import applying, cards, choices, guard
 from countersign.approvals.baseline import Baseline
 from countersign.approvals.cards import BoundCall, Card, Decision
 from countersign.conversations import countersigning, endings, events
 from countersign.db import Tx, as_json, transaction
 from countersign.errors import Forbidden, Problem, Throttled
 from countersign.identity.callers import Caller
-from countersign.messages import _, joined
+from countersign.messages import _
 from countersign.models.messages import UserMessage
 from countersign.tasks import Task, TaskInput, leases, transitions
 from countersign.worker import direct
@@ -75,8 +75,6 @@ def run(task: Task, attempt: Attempt) -> None:
 
 def _declined(card: Card) -> Problem:
     assert card.decision
-    if not (approver := card.decision.declined_by):
-        return Forbidden("declined", _("The requester withdrew this change."))
-    return Forbidden(
-        "declined", joined([_("{approver} declined this change.", approver=approver), card.decision.reason])
-    )
+    if card.decision.declined_by:
+        return guard.declined(card.decision)
+    return Forbidden("declined", _("The requester withdrew this change."))

@@ -252,6 +252,11 @@ class Rule(Entity, frozen=True):
     manager: bool = False
     count: int = 1
 
+    @property
+    def scope(self) -> tuple[Any, ...]:
+        """All that decides which writes it holds."""
+        return self.object_id, self.filters, self.match, self.tools
+
     def is_broken_by(self, old: Entity, new: Entity) -> bool:
         return _breaks(self, self.filters, old, new)
 

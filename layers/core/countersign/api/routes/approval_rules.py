@@ -47,7 +47,10 @@ def delete_rule(session: SignedIn, name: RuleName) -> ShownRule:
 def _save(workspace: Workspace, name: str, body: NewRule) -> ShownRule:
     replaced = names.matching(name, workspace.structure.live(Rule))
     before = editing.shown(workspace, replaced[0]) if replaced else None
-    after = editing.shown(workspace, editing.save(workspace, name, body, registry.all_tools()))
+    saved = editing.save(workspace, name, body, registry.all_tools())
+    after = editing.shown(workspace, saved)
+    if replaced and replaced[0].scope != saved.scope:
+        workspace.tx.after_commit(lambda: countersigning.try_again(workspace.caller.tenant.id, saved.id))
     audit.record(workspace.tx, Author.of_member(workspace.caller), "rule", after.name, before, after)
     return after
 

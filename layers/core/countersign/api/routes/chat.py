@@ -1,10 +1,9 @@
-import time
 from typing import Annotated, Any
 from uuid import UUID
 
 from fastapi import Query, Response
 
-from countersign import conversations, tasks
+from countersign import conversations
 from countersign.approvals import budgets, cards, signatures
 from countersign.approvals.cards import Confirmation
 from countersign.approvals.reader import Reader
@@ -12,10 +11,8 @@ from countersign.conversations import Conversation, History, chat, decisions
 from countersign.conversations.chat import CancelRequest, ChatRequest, Client, Handled
 from countersign.conversations.decisions import EditRequest, ResumeRequest
 from countersign.conversations.turns import Turn
-from countersign.db import deadlines, transaction
 from countersign.routing import paging
 from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
-from countersign.settings import settings
 
 router = new_router("chat")
 
@@ -110,15 +107,6 @@ def edit_card(session: SignedIn, confirmation_id: UUID, body: EditRequest) -> Co
 
 
 def _wait(handled: Handled, response: Response) -> Turn:
-    """Another invocation runs the turn, which can outlast the gateway's 30 seconds."""
-    task = handled.task
-    started, most = time.monotonic(), min(settings().rest_wait_seconds, deadlines.seconds_left())
-    while (waited := time.monotonic() - started) < most:
-        time.sleep(min(0.02 + waited / 8, 0.5))
-        with transaction(task.tenant_id) as tx:
-            now = tasks.load(tx, task.id)
-        if now.status not in ("pending", "in_progress") or now.error:  # with an error, it waits for long work
-            break
-    turn = chat.current_turn(handled)
+    turn = chat.await_turn(handled)
     response.status_code = 202 if turn.status == "running" else 200
     return turn

@@ -59,6 +59,23 @@ def met(draft: Draft, rules: list[Rule]) -> set[UUID]:
     return held | {row["id"] for row in rows}
 
 
+def matches(draft: Draft, obj: Object, rule: Rule, most: int) -> tuple[int, list[UUID]]:
+    """Return how many of the write's records meet the rule, and the first of them, as far as the requester may see."""
+    params = Params()
+    touched = list(_touched(draft, obj, rule.filters, params))
+    with suppress(Problem):
+        if touched and (named := by_name(draft, obj, rule)):
+            condition = filters.where(draft, obj, named, rule.match, params)
+            rows = draft.tx.rows(
+                f"""SELECT touched.id, count(*) OVER () AS total FROM ({" UNION ".join(touched)}) touched (id),
+                    LATERAL (SELECT number FROM workspace.record WHERE id = touched.id AND {condition} OFFSET 0) found
+                ORDER BY number LIMIT {params.add(most)}""",
+                **params,
+            )
+            return rows[0]["total"] if rows else 0, [row["id"] for row in rows]
+    return 0, []
+
+
 def _test(
     workspace: Workspace, draft: Draft, obj: Object, rule: Rule, touched: list[str], params: Params
 ) -> str | None:
@@ -82,10 +99,8 @@ def _touched(draft: Draft, obj: Object, saved: Sequence[SavedFilter], params: Pa
     """Yield SQL for the ids of the object's records for which the write may have changed these filters' answer."""
     items = f"FROM workspace.change_item WHERE change_id = {params.add(draft.id)}"
     if written := draft.footprint.records.get(obj.id):
-        columns = {
-            "deleted",
-            *(one_filter.path[0] for one_filter in saved),
-        }  # a new record's state has "deleted"
+        # A new record's state has "deleted", so it always counts.
+        columns = {"deleted", *(one_filter.path[0] for one_filter in saved)}
         if watched := written.keys if columns & _ON_EVERY_CHANGE else written.keys & columns:
             yield f"SELECT entity_id {items} AND kind = 'record' AND after ?| {params.add(sorted(watched))}"
     for crossing in saved:

@@ -28,18 +28,18 @@ def holding(draft: Draft, tool: str) -> list[Rule]:
     rules = draft.structure.live(Rule)
     if not (rules and draft.change):
         return []
-    _keep_whole(rules, draft.footprint)
+    _keep_whole(rules, draft)
     uses = _uses(draft, tool)
     held = {rule.id for rule in rules if _holds_outright(rule, uses, draft.footprint)}
     held |= conditions.met(draft, [rule for rule in rules if rule.filters and rule.id not in held])
     return [rule for rule in rules if rule.id in held]
 
 
-def _keep_whole(rules: list[Rule], footprint: Footprint) -> None:
+def _keep_whole(rules: list[Rule], draft: Draft) -> None:
     """Refuse to take away what a rule depends on, which would be a way round it."""
-    for old, new in footprint.entities:
+    for old, new in draft.footprint.entities:
         for rule in rules:
-            if old and rule.is_broken_by(old, new):
+            if old and (rule.is_broken_by(old, new) or _closes_far_end(draft, rule, old, new)):
                 message = _(
                     "The approval rule {rule} depends on {name}. An admin must change that rule first.",
                     rule=rule.name,
@@ -48,11 +48,25 @@ def _keep_whole(rules: list[Rule], footprint: Footprint) -> None:
                 raise Conflict("used_by_rule", message, rule=rule.name)
 
 
+def _closes_far_end(draft: Draft, rule: Rule, old: Entity, new: Entity) -> bool:
+    """Whether the edit turns off an object that the rule reaches by a relation."""
+    if not (isinstance(old, Object) and isinstance(new, Object) and old.active and not new.active):
+        return False
+    return any(side.relation.id in rule.uses for side in draft.structure.sides(old))
+
+
 def _holds_outright(rule: Rule, uses: set[Use], footprint: Footprint) -> bool:
     """A rule that names an object and nothing more holds every change to its records."""
     if rule.tools or rule.filters:
         return any((tool, rule.object_id) in uses for tool in rule.tools)
-    return rule.object_id in footprint.records or ("link_records", rule.object_id) in uses
+    wholesale = any(  # a field's values, or a relation's links, go and come back with it
+        old
+        and old.deleted != new.deleted
+        and isinstance(new, Field | Relation)
+        and rule.object_id in _objects_of(new)
+        for old, new in footprint.entities
+    )
+    return wholesale or rule.object_id in footprint.records or ("link_records", rule.object_id) in uses
 
 
 def _uses(draft: Draft, tool: str) -> set[Use]:

@@ -177,6 +177,7 @@ class Dialogue:
         elif card:
             ran = "" if card["status"] == "approved" else " Nothing on it ran."
             screen.note(f"The card is {card['status']}.{ran}")
+            screen.show_signatures(card)
 
     def _act(self, action: str, body: Json) -> None:
         run: Json = {}

@@ -35,9 +35,16 @@ def show_card(card: dict[str, Any]) -> None:
         danger = click.style("DANGER ", fg="red", bold=True) if write["tier"] == "DANGER" else ""
         click.echo(f"│ {number}. {danger}{click.style(line(write['label']), bold=True)}")
         show_preview(write["preview"], margin="│    ")
+    show_signatures(card, margin="│ ")
     for need in card.get("waiting_for", []):  # a server of release 1 has no rules
         click.echo(f"│ {line(need['message'])}")
     click.secho("└ None of this has run yet.", fg="yellow")
+
+
+def show_signatures(card: dict[str, Any], margin: str = "") -> None:
+    for signature in card.get("signatures", []):
+        verdict = f"{'Signed' if signature['approved'] else 'Declined'} by {signature['by']['name']}"
+        click.echo(margin + line(": ".join(filter(None, [verdict, signature["comment"]]))))
 
 
 def show_preview(preview: dict[str, Any], margin: str) -> None:

@@ -110,7 +110,7 @@ def written(say: Voice, result: Content) -> str:
 def failure(say: Voice, result: ToolResult) -> str:
     error = result.content["error"]
     match error["code"]:
-        case "declined" | "already_declined":
+        case "declined" | "already_declined" if "approver" not in error.get("details", {}):
             return say(_("Declined. Nothing changed."))
         case "ambiguous" if "choices" in error.get("details", {}):
             lead = say(_("More than one matches. Say it again with one of these:"))

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, GetPydanticSchema
 
+from countersign.messages import _, listed
 from countersign.workspace.structure import Field
 from countersign.workspace.system_fields import SystemField
 from countersign.workspace.values.types import boolean, choice, numeric, phone, temporal, text
@@ -42,9 +43,12 @@ def _require_known(given: Any) -> Any:
     """Refuse an unknown type with advice, because a model that asks for one would otherwise settle for text."""
     if not isinstance(given, str) or given not in TYPES:
         raise ValueError(
-            f"the types are {', '.join(TYPES)}. None holds a user or another record, and a "
-            "text field is no substitute: offer a separate object (of staff, say) and a relation to it. "
-            "Every record already has Owner and Created by"
+            _(
+                "the types are {types}. None holds a user or another record, and a text field is no substitute: "
+                "use a separate object (of staff, say) and a relation to it. "
+                "Every record already has Owner and Created by",
+                types=listed(TYPES),
+            )
         )
     return given
 
