@@ -38,6 +38,7 @@ SLOW = (
     "notifications/",
     "tasks/test_queue.py",
     "db/schema/test_skills",
+    "workspace/concurrency/",
     "workspace/test_hidden_marks",
     "workspace/test_large_values",
     "workspace/undo/test_undo_property",

@@ -139,7 +139,8 @@ def test_l8_a_waiting_card_keeps_its_values_its_frames_and_its_file(team, model)
     age(team, "files.file", "expires_at", "1 year")
     housekeeping.apply_retention()
     assert team.sql("SELECT content::text FROM ai.frame ORDER BY seq") == frames
-    assert team.admin.get("/approvals")["items"] == [turn["confirmation"]]
+    [card] = team.admin.get("/approvals")["items"]
+    assert card == turn["confirmation"] | {"created_at": card["created_at"]}
     team.admin.approve(turn)
     assert team.admin.values("Leads") == [{"Name": "Ada"}]
     housekeeping.apply_retention()

@@ -44,7 +44,7 @@ def test_a_user_field_is_declined_with_the_honest_alternative(crm, model):
     model.will(call("create_field", object="Deals", name="Prepared by", type="user"))
     assert crm.admin.chat('add a "prepared by" user field')["confirmation"] is None
     assert codes(model) == ["invalid_arguments"]
-    assert "offer a separate object (of staff, say) and a relation" in model.results[0]["error"]["message"]
+    assert "use a separate object (of staff, say) and a relation" in model.results[0]["error"]["message"]
 
 
 def test_a_view_comes_back_whole_with_its_field(team):
