@@ -49,6 +49,10 @@ def fuzz(person, spec, paths, folder):
     assert subprocess.run(command, cwd=folder).returncode == 0
 
 
+def is_one_tool(path):
+    return re.fullmatch(r"/tools/\w+", path)
+
+
 def open_to(person, paths):
     """Less the operations that turn this person away before they read the request."""
     kept = {}
@@ -65,7 +69,7 @@ def open_to(person, paths):
 def test_routes(dev, user, tmp_path):
     person = dev.person(user)
     spec = deepcopy(app().openapi())
-    paths = open_to(person, spec["paths"])
+    paths = open_to(person, {path: found for path, found in spec["paths"].items() if not is_one_tool(path)})
     # A stop, or a change to the fuzzer's own rights, would leave the other routes only refusing.
     stops = {"/kill-switch": paths.pop("/kill-switch")}
     rights = {path: paths.pop(path) for path in list(paths) if path.startswith(("/members", "/roles"))}
@@ -78,19 +82,11 @@ def test_routes(dev, user, tmp_path):
 
 
 def test_tools(dev, tmp_path):
-    """The spec has one route for all tools, with any body. Here each has its own, with its schema."""
-    admin = dev.person("admin")
-    schemas, paths = {}, {}
-    for tool in admin.get("/tools")["items"]:
-        name = tool["name"]
-        prefix = f"#/components/schemas/{name}"
-        schemas[name] = json.loads(json.dumps(tool["input_schema"]).replace("#/$defs/", f"{prefix}."))
-        schemas |= {f"{name}.{key}": part for key, part in schemas[name].pop("$defs", {}).items()}
-        # A preview is the write, rolled back: Deals is still there for the next tool.
-        preview = {"name": "dry_run", "in": "query", "required": True, "schema": {"const": True}}
-        body = {"required": True, "content": {"application/json": {"schema": {"$ref": prefix}}}}
-        responses = {"default": {"description": "The preview, or an error"}}
-        paths[f"/tools/{name}"] = {
-            "post": {"parameters": [preview], "requestBody": body, "responses": responses}
-        }
-    fuzz(admin, {**app().openapi(), "components": {"schemas": schemas}}, paths, tmp_path)
+    """Each tool's own operation. A preview is the write, rolled back, so Deals is still there for the next tool."""
+    spec = deepcopy(app().openapi())
+    paths = {path: operations for path, operations in spec["paths"].items() if is_one_tool(path)}
+    for operations in paths.values():
+        operations["post"]["parameters"] = [
+            {"name": "dry_run", "in": "query", "required": True, "schema": {"const": True}}
+        ]
+    fuzz(dev.person("admin"), spec, paths, tmp_path)

@@ -21,6 +21,7 @@ SLOW = (
     "chaos/",
     "cli/",
     "console/",
+    "conversations/test_proposals",
     "db/test_pgbouncer",
     "db/test_rotation",
     "db/test_tls",

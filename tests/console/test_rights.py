@@ -1,9 +1,14 @@
 """Managers, field rights, exports, personal views, access through a relation, and a person's emails."""
 
+import pytest
 from playwright.sync_api import expect
 
+from countersign import messages
 from tests.support import rules
 from tests.support.browser import page_of, press
+from tests.support.cards import amounts, set_amount
+from tests.support.clients import Person, eventually, refusal
+from tests.support.proposals import propose
 
 
 def test_an_admin_limits_a_role_and_its_member_meets_the_limits(new_console, crm):
@@ -84,3 +89,32 @@ def test_the_inbox_and_its_count_follow_the_socket(new_console, crm):
     press(boss.main, "Approve")
     expect(rep.main.locator(".receipt")).to_contain_text("Pilot")
     expect(boss.page.get_by_role("link", name="Inbox", exact=True)).to_be_visible()
+
+
+@pytest.mark.parametrize("language", ["en", "ar"])
+def test_a_member_makes_a_key_approves_its_proposal_and_revokes_it(new_console, crm, language):
+    def say(english):
+        return messages.catalog(language).get(english, "console").string if language == "ar" else english
+
+    console = new_console(locale=language, viewport={"width": 390, "height": 800}).open(crm.sales, "#/keys")
+    press(console.main, say("New key"))
+    console.dialog.get_by_role("textbox").fill("<b>مزامنة</b>")
+    press(console.dialog, say("Create"))
+    secret = console.page.get_by_label(say("Copy it now. It is never shown again.")).input_value()
+    agent = Person(crm.sales.http_url, None, secret)
+    propose(agent, set_amount(7, record="Store rollout"), reason="The quote changed")
+
+    console.page.keyboard.press("Escape")
+    console.open(path="#/inbox")
+    expect(console.main.get_by_role("article")).to_contain_text("<b>مزامنة</b>")
+    expect(console.main.get_by_role("article")).to_contain_text("The quote changed")
+    press(console.main, say("Approve"))
+    eventually(lambda: amounts(crm)["Store rollout"] == 7)
+    console.open(path="#/activity")
+    expect(console.main.get_by_role("listitem").first).to_contain_text("<b>مزامنة</b>")
+
+    console.open(path="#/keys")
+    console.main.get_by_role("table").get_by_role("button").click()
+    press(console.dialog, say("Revoke"))
+    expect(console.main).to_contain_text(say("No API keys yet"))
+    assert refusal(agent.get, "/me").status == 401

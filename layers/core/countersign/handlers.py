@@ -2,9 +2,11 @@
 
 import gc
 import time
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
+from countersign import logs
 from countersign.db import deadlines
 from countersign.tasks import invocations
 from countersign.tasks.invocations import Invocation, Nudge, RunEvent
@@ -17,7 +19,7 @@ gc.set_threshold(50_000)
 
 def serve(event: Event, context: Invocation) -> Event:
     """`chat` and `resume` differ only in the routes that the template sends them."""
-    with invocations.serving(context, _work):
+    with invocations.serving(context, _work), _logging(event, context):
         if _is_work(event):
             return _run(event)
         with deadlines.of_request(_age_seconds(event)) as deadline:
@@ -32,7 +34,7 @@ def schedule(event: Event, context: Invocation) -> Event:
     from countersign import wiring
     from countersign.worker import scheduler
 
-    with invocations.serving(context, _work):
+    with invocations.serving(context, _work), _logging(event, context):
         return _run(event) if _is_work(event) else scheduler.tick(wiring.STAGES)
 
 
@@ -56,6 +58,11 @@ def _install() -> Event:
     return {"applied": installation.install(owner_url(), application_url())}
 
 
+def _logging(event: Event, context: Invocation) -> AbstractContextManager[None]:
+    """A run logs under the id of the request that started it."""
+    return logs.about_request(event.get("request_id") or context.aws_request_id)
+
+
 def _age_seconds(event: Event) -> float:
     """The gateway's time runs during a cold start too. An event far older than its limit is a stored sample."""
     request = event.get("requestContext", {})
@@ -69,6 +76,7 @@ def _answer(event: Event, context: Invocation, deadline: deadlines.Deadline) -> 
         response: Event = _rest()(event, context)
         if not deadline.deadlocked:
             break
+    response.setdefault("headers", {})["x-request-id"] = context.aws_request_id
     return response
 
 

@@ -1,8 +1,10 @@
 """Structured logs and metrics. Neither may carry a token, a secret or a record's value."""
 
+import logging
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from aws_lambda_powertools import Logger
@@ -11,6 +13,27 @@ from aws_lambda_powertools.metrics import MetricUnit, single_metric
 from countersign.settings import settings
 
 logger = Logger(service="countersign")
+
+request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+
+
+def _add_request_id(record: logging.LogRecord) -> bool:
+    if current := request_id.get():
+        record.request_id = current
+    return True
+
+
+logger.addFilter(_add_request_id)
+
+
+@contextmanager
+def about_request(its_id: str) -> Iterator[None]:
+    """Put the id on each line that the block logs. Unlike the logger's own keys, it is safe among threads."""
+    token = request_id.set(its_id)
+    try:
+        yield
+    finally:
+        request_id.reset(token)
 
 
 def log_failure(message: str, error: BaseException, **context: Any) -> None:

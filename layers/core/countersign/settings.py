@@ -50,6 +50,7 @@ class Settings(BaseSettings):
     ai_v2_enabled: bool = True
     max_schema_tool_calls: PositiveInt = 25
     max_ai_deletes_per_turn: NonNegativeInt = 5
+    proposal_delete_minutes: int = Field(default=60, ge=1, le=10**6)
     max_listed_objects: NonNegativeInt = 60
     max_message_characters: PositiveInt = 8000
     history_messages: PositiveInt = 40

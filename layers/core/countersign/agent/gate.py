@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from countersign.agent import arguments, executions, results, roster, toolbox, transcript
+from countersign.agent import arguments, executions, fixed_calls, results, roster, toolbox, transcript
 from countersign.agent.run import Review, Run
 from countersign.agent.transcript import Step
 from countersign.approvals import guard, proposing
@@ -31,6 +31,11 @@ def review(run: Run, step: Step) -> Review:
     run.baseline = verdict.baseline
     for position, answer in verdict.answered.items():
         answers[position] = answer if isinstance(answer, Problem) else results.of_write(answer)
+    if run.task.input.fixed_calls:  # no model is there to mend a refused call, so it is all of them or none
+        for position, refusal in sorted(answers.items()):
+            if isinstance(refusal, Problem):
+                with fixed_calls.about(position):
+                    raise refusal
     answered = {
         position: transcript.result(step.unanswered[position], answer, run.task.input.language)
         for position, answer in answers.items()
@@ -59,6 +64,12 @@ def tool_limit_reached(left: int) -> Problem:
     )
 
 
+def batch_too_large() -> Problem:
+    return TooLarge(
+        "limit_exceeded", _("A batch's arguments may be {most:,} bytes at most.", most=MAX_BATCH_BYTES)
+    )
+
+
 def _screen(run: Run, step: Step) -> tuple[Answers, list[Proposal]]:
     """Answer the calls that are faulty or only load tools, and pick out the writes. Reads are left to the executor."""
     if refusal := _refusal_of_batch(run, step):
@@ -74,7 +85,8 @@ def _screen(run: Run, step: Step) -> tuple[Answers, list[Proposal]]:
             if call.name == toolbox.LOADER:
                 answers[position] = _load_tools(run, call)
             elif guard.needs_confirmation(tool := roster.find_tool(run.task, call.name)):
-                proposals.append(Proposal(position, call.id, call.name, arguments.of_call(tool, call)))
+                given = call.arguments if run.task.input.fixed_calls else arguments.of_call(tool, call)
+                proposals.append(Proposal(position, call.id, call.name, given))
         except Problem as problem:
             answers[position] = problem
     return answers, proposals
@@ -83,11 +95,7 @@ def _screen(run: Run, step: Step) -> tuple[Answers, list[Proposal]]:
 def _refusal_of_batch(run: Run, step: Step) -> Problem | None:
     if len(step.reply.calls) > (left := calls_left(run, step)):
         return tool_limit_reached(left - 1)
-    if len(as_json(step.reply.calls).encode()) > MAX_BATCH_BYTES:
-        return TooLarge(
-            "limit_exceeded", _("A batch's arguments may be {most:,} bytes at most.", most=MAX_BATCH_BYTES)
-        )
-    return None
+    return batch_too_large() if len(as_json(step.reply.calls).encode()) > MAX_BATCH_BYTES else None
 
 
 def _load_tools(run: Run, call: ToolCall) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from countersign.administration import routes as administration_routes
 from countersign.api import routes
 from countersign.api.failures import as_problem, error_body
+from countersign.api.openapi import Described
 from countersign.automations import routes as automation_routes
 from countersign.autonomy import routes as autonomy_routes
 from countersign.errors import NotFound, WrongMethod, invalid_input
@@ -28,7 +29,7 @@ from countersign.settings import settings
 @cache
 def app() -> FastAPI:
     # FastAPI's documentation pages load scripts from other sites, so they are off.
-    api = FastAPI(title="Countersign", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
+    api = Described(title="Countersign", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
     for feature in (administration_routes, automation_routes, notification_routes):
         api.include_router(feature.router)
     for package in (routes, autonomy_routes, evaluation_routes, evidence_routes, marketplace_routes):
@@ -63,7 +64,7 @@ def app() -> FastAPI:
         allow_origins=settings().allowed_origins.replace(",", " ").split(),
         allow_methods=["*"],
         allow_headers=["Authorization", "Content-Type", "Idempotency-Key"],
-        expose_headers=["Content-Disposition", "Location"],
+        expose_headers=["Content-Disposition", "Location", "X-Request-Id"],
     )
     return api
 

@@ -146,7 +146,7 @@ def bind(proposal: Proposal, written: Written) -> BoundCall:
         effect=draft.effect,
         basis=draft.basis,
         shown=previews.fingerprint(draft),
-        deletes=max(draft.deleted_records, int(written.tool.action == "delete")),
+        deletes=written.deletes,
         automates=written.tool.duty == "automation.manage" or "automation" in draft.samples,
         held_by=[rule.id for rule in written.held_by],
     )

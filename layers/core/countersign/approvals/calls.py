@@ -30,6 +30,10 @@ class Written:
     held_by: list[Rule]  # whoever commits it must first have these rules' signatures
     held_records: list[Difference]
 
+    @property
+    def deletes(self) -> int:
+        return max(self.draft.deleted_records, int(self.tool.action == "delete"))
+
     def intent(self, call_id: str) -> WriteIntent:
         assert self.tool.action
         return WriteIntent(

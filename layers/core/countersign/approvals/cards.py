@@ -15,7 +15,7 @@ from countersign.db import Pending, Tx, as_json
 from countersign.errors import NotFound
 from countersign.messages import _
 from countersign.settings import settings
-from countersign.tasks import Task
+from countersign.tasks import Proposer, Task
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Preview
 
@@ -64,7 +64,8 @@ class Confirmation(BaseModel):
     writes: list[ShownWrite]
     revision: int = 1  # it rises with each saved edit
     background: bool = False
-    goal: str | None = None  # of a background task
+    goal: str | None = None  # of a background task, or a proposal's reason
+    proposer: Proposer | None = None
     requested_by: Person | None = None  # a frame that release 1 stored has neither this nor created_at
     created_at: datetime | None = None
     submitted: bool = False  # the requester has approved it, and it went to the approvers
@@ -117,6 +118,7 @@ class Card(BaseModel):
     expires_at: datetime
     created_at: datetime
     goal: str | None
+    proposer: Proposer | None
     submitted_at: datetime | None
     held_by: list[UUID]
     asked: list[UUID]
@@ -166,8 +168,9 @@ class Card(BaseModel):
             expires_at=self.expires_at,
             writes=[self._write(call) for call in self.shown_calls],
             revision=self.revision,
-            background=self.goal is not None,
+            background=bool(self.goal or self.proposer),
             goal=self.goal,
+            proposer=self.proposer,
             requested_by=self.requested_by,
             created_at=self.created_at,
             submitted=self.submitted_at is not None,

@@ -145,7 +145,7 @@ def bind_postponed(batch: Batch, by_step: dict[int, Card]) -> Card | None:
         choice = Choice(tx, baseline, batch, card, card.decision.call_ids, card.decision.edits)
         try:
             calls = choice.bound()
-            deletes.check_choice(batch.task, by_step, batch.step, calls)
+            deletes.check_card(tx, batch.task, by_step, batch.step, calls)
         except (Invalid, Forbidden):
             calls = card.approved  # unbound calls go stale when they are applied, and the model is told why
         leases.fence(tx, batch.task)

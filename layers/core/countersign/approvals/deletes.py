@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
+from countersign.approvals import proposal_limits
 from countersign.approvals.cards import BoundCall, Card
+from countersign.db import Tx
 from countersign.errors import Forbidden, Problem
 from countersign.messages import ngettext
 from countersign.settings import settings
@@ -29,13 +31,15 @@ def refusal() -> Problem:
     return Forbidden("mass_delete", message)
 
 
-def check_choice(task: Task, cards: dict[int, Card], step: int, calls: list[BoundCall]) -> None:
-    """Refuse a person's choice on a card that passes the limit. An edit can delete more than was proposed.
+def check_card(tx: Tx, task: Task, cards: dict[int, Card], step: int, calls: list[BoundCall]) -> None:
+    """Refuse a card, or a person's choice on it, that passes the limit. An edit can delete more than was proposed.
 
     The limit is on agents, so a person's own direct call has none.
     """
     deletes = sum(call.deletes for call in calls)
-    if (
+    if task.input.proposer:
+        proposal_limits.check_deletes(tx, task.principal_actor_id, deletes, besides=task.id)
+    elif (
         deletes
         and task.kind != "job"
         and too_many([card for card in cards.values() if card.step != step], deletes)

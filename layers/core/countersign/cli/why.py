@@ -14,6 +14,7 @@ HOW = {
     "chat": "in chat",
     "background": "as a background task",
     "automation": "through an automation",
+    "proposal": "by a proposal",
 }
 
 
@@ -48,10 +49,10 @@ def command(server: Server, change: str, as_json: bool) -> None:
 
 def _lines(why: Json) -> Iterator[tuple[str, str]]:
     request = why["request"]
-    automation = f" ({request['automation']})" if request["automation"] else ""
-    yield "Request", f"{_who_and_when(request)}, {HOW[request['kind']]}{automation}"
+    source = request["automation"] or why.get("proposer")
+    yield "Request", f"{_who_and_when(request)}, {HOW[request['kind']]}" + (f" ({source})" if source else "")
     if why["agent"]:
-        yield "", request["text"] or "(Your role may not see their words.)"
+        yield "", "(Your role may not see their words.)" if request["text"] is None else request["text"]
         yield "Agent", why["agent"]
     if approval := why["approval"]:
         yield "Approved", _who_and_when(approval) + ", who edited it first" * approval["edited"]

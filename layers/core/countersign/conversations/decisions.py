@@ -101,7 +101,7 @@ def edit(session: Session, card_id: UUID, request: EditRequest) -> Confirmation:
                 calls = choice.revised()
         except TooLong:
             calls = card.calls
-        deletes.check_choice(held.task, held.by_step, card.step, calls)
+        deletes.check_card(tx, held.task, held.by_step, card.step, calls)
         rehearsed = {call.intent.call_id: call.intent.args for call in card.calls}
         edits = {call_id: rehearsed[call_id] for call_id in card.edits} | choice.edits
         workspace = Baseline.later(tx, held.task).get().workspace(tx)
@@ -113,7 +113,7 @@ def edit(session: Session, card_id: UUID, request: EditRequest) -> Confirmation:
 
 
 def _hold(tx: Tx, session: Session, card_id: UUID) -> _Held:
-    """Lock the card and read it. With chat turned off, only the cards of direct calls can be decided."""
+    """Lock the card and read it. With chat turned off, only the cards that need no model can be decided."""
     found = cards.hold(tx, card_id, session.actor_id)
     caller, entities = session.caller_later(tx), entities_later(tx)
     try:
@@ -121,7 +121,7 @@ def _hold(tx: Tx, session: Session, card_id: UUID) -> _Held:
     except NotFound:
         require_enabled()
         raise
-    if held.task.kind != "job":
+    if not held.task.input.fixed_calls:
         require_enabled()
     return held
 
@@ -139,7 +139,7 @@ def _as_requester(tx: Tx, held: _Held, request: ResumeRequest) -> Handled:
     if not card.with_approvers or "revision" in request.model_fields_set:
         _check_revision(card, request.revision)
     chosen = _chosen(tx, held, decision)
-    deletes.check_choice(task, held.by_step, card.step, chosen)
+    deletes.check_card(tx, task, held.by_step, card.step, chosen)
     if card.with_approvers and decision.approved:
         card = cards.retract(tx, card)
     if cards.rules_of(chosen) and choices.are_bound(chosen):

@@ -6,7 +6,7 @@ from countersign import tasks
 from countersign.agent import transcript
 from countersign.agent.run import Run
 from countersign.agent.transcript import TurnLog
-from countersign.approvals import cards
+from countersign.approvals import cards, deletes
 from countersign.approvals.applying import Unsigned
 from countersign.approvals.cards import Card, Decision
 from countersign.approvals.reader import Reader
@@ -46,6 +46,7 @@ def too_old() -> Problem:
 def pause(tx: Tx, run: Run) -> None:
     """Raise the card of the run's latest review, and leave the task until a person decides it."""
     task, review = run.task.model_copy(update={"status": "awaiting_human"}), run.review
+    deletes.check_card(tx, task, run.cards, review.step, list(review.card))
     transcript.append(tx, task, review.step, review.answered)
     for result in review.answered.values():
         run.audience.tool_finished(tx, result)

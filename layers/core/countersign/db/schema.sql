@@ -555,6 +555,7 @@ CREATE TABLE agents.agent_task (
 CREATE INDEX agent_task_agent_identity_id_idx ON agents.agent_task (agent_identity_id);
 CREATE INDEX agent_task_cancellation_requested_at_idx ON agents.agent_task (cancellation_requested_at) WHERE completed_at IS NULL AND cancellation_requested_at IS NOT NULL;
 CREATE INDEX agent_task_principal_actor_id_created_at_id_idx ON agents.agent_task (principal_actor_id, created_at, id);
+CREATE INDEX agent_task_proposals ON agents.agent_task (principal_actor_id, created_at) WHERE (input ->> 'proposer'::text) IS NOT NULL;
 CREATE INDEX agent_task_running ON agents.agent_task (workload_class_id, tenant_id) WITH (deduplicate_items=off) WHERE status = 'in_progress'::text;
 CREATE INDEX agent_task_schedule_id_created_at_idx ON agents.agent_task (schedule_id, created_at) WHERE schedule_id IS NOT NULL;
 CREATE INDEX agent_task_start_by_idx ON agents.agent_task (agents.start_by(created_at, max_age)) WHERE status = 'pending'::text AND started_at IS NULL AND max_age IS NOT NULL;
@@ -3533,10 +3534,11 @@ CREATE TRIGGER trg_signature_given AFTER INSERT ON approvals.signature FOR EACH 
 GRANT INSERT, SELECT ON approvals.signature TO authenticated;
 
 -- What the application reads of a card besides its row.
-CREATE FUNCTION approvals.card_details(card approvals.approval_request, OUT goal text, OUT requested_by json, OUT signatures json)
+CREATE FUNCTION approvals.card_details(card approvals.approval_request, OUT goal text, OUT proposer json, OUT requested_by json, OUT signatures json)
 RETURNS record LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    SELECT goal_description INTO goal FROM agents.agent_task WHERE id = card.agent_task_id AND kind = 'background';
+    SELECT nullif(goal_description, ''), input -> 'proposer' INTO goal, proposer FROM agents.agent_task
+    WHERE id = card.agent_task_id AND (kind = 'background' OR input ->> 'proposer' IS NOT NULL);
     SELECT json_build_object('id', id, 'user', external_id, 'name', name) INTO requested_by
     FROM identity.actor WHERE id = card.approver_id;
     signatures := '[]';
@@ -3611,7 +3613,8 @@ DECLARE
 BEGIN
     IF TG_OP = 'INSERT' THEN
         its_event := 'raised';
-        IF NOT EXISTS (SELECT FROM agents.agent_task WHERE id = NEW.agent_task_id AND kind = 'background') THEN
+        IF NOT EXISTS (SELECT FROM agents.agent_task
+                WHERE id = NEW.agent_task_id AND (kind = 'background' OR input ->> 'proposer' IS NOT NULL)) THEN
             RETURN NULL;
         END IF;
     ELSIF NEW.status = 'pending' THEN
@@ -3891,6 +3894,28 @@ CREATE TABLE identity.agent_type_catalog (
 );
 GRANT SELECT ON identity.agent_type_catalog TO authenticated;
 
+CREATE TABLE identity.api_key (
+    id uuid NOT NULL DEFAULT gen_random_uuid(),
+    tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
+    actor_id uuid NOT NULL,
+    name text NOT NULL,
+    access text NOT NULL,
+    hash bytea NOT NULL,
+    ending text NOT NULL,
+    created_at timestamp with time zone NOT NULL DEFAULT now(),
+    expires_at timestamp with time zone,
+    last_used_at timestamp with time zone,
+    PRIMARY KEY (id),
+    UNIQUE (hash),
+    FOREIGN KEY (actor_id, tenant_id) REFERENCES identity.actor(id, tenant_id),
+    CHECK (access = ANY (ARRAY['read'::text, 'propose'::text, 'write'::text]))
+);
+CREATE INDEX api_key_actor_id_idx ON identity.api_key (actor_id);
+ALTER TABLE identity.api_key ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY api_key_owner ON identity.api_key TO CURRENT_USER USING (true);
+CREATE POLICY api_key_tenant_isolation ON identity.api_key TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+GRANT DELETE, INSERT, SELECT ON identity.api_key TO authenticated;
+
 -- A member with no row gets every kind.
 CREATE TABLE identity.mail_choices (
     actor_id uuid NOT NULL,
@@ -3969,6 +3994,17 @@ BEGIN
             UNION SELECT actor.id FROM below JOIN identity.actor ON actor.manager_id = below.id)
         SELECT id FROM below ORDER BY id);
 END $$;
+
+-- Finds a key before its workspace is known. A use is noted once a minute, and no request waits for that.
+CREATE FUNCTION identity.use_key(its_hash bytea)
+RETURNS SETOF identity.api_key LANGUAGE sql SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
+    UPDATE identity.api_key SET last_used_at = now() WHERE id = (
+        SELECT id FROM identity.api_key
+        WHERE hash = its_hash AND coalesce(expires_at > now(), true)
+            AND coalesce(last_used_at < now() - interval '1 minute', true)
+        FOR NO KEY UPDATE SKIP LOCKED);
+    SELECT * FROM identity.api_key WHERE hash = its_hash
+$$;
 
 -- Those of the members who may have an address. The application has the last word.
 CREATE FUNCTION identity.with_addresses(members uuid[])

@@ -19,7 +19,7 @@ from countersign.messages import _
 from countersign.tasks import Autonomy
 from countersign.workspace import history, names
 from countersign.workspace.access import Workspace
-from countersign.workspace.history import Entry, log
+from countersign.workspace.history import ChangeEntry, log
 from countersign.workspace.history.log import Change
 from countersign.workspace.rights import may_read_words
 
@@ -33,7 +33,7 @@ class Origin(BaseModel):
     `text` is for the conversation's owner and those who oversee it, `conversation_id` for its owner alone.
     """
 
-    kind: Literal["direct", "chat", "background", "automation"]
+    kind: Literal["direct", "chat", "background", "automation", "proposal"]
     by: str
     at: datetime
     text: str | None = None
@@ -71,7 +71,7 @@ class LinkedIncident(BaseModel):
     created_at: datetime
 
 
-class Why(Entry):
+class Why(ChangeEntry):
     tool: str
     request: Origin
     approval: SignOff | None = None
@@ -148,6 +148,7 @@ def _action(workspace: Workspace, change: Change) -> Row | None:
     return workspace.tx.row(
         """SELECT action.id, decision.decision_context_snapshot_id AS snapshot_id, decision.duty_grant,
             task.id AS task_id, task.kind, task.principal_actor_id, task.conversation_id, task.goal_description,
+            task.input ->> 'proposer' IS NOT NULL AS proposed,
             task.created_at AS asked_at, coalesce(task.schedule_id, task.trigger_id) AS automation_id,
             card.id AS card_id, card.decided_by_actor_id, card.decided_at,
             EXISTS (SELECT FROM json_array_elements(card.approved) call
@@ -168,7 +169,11 @@ def _action(workspace: Workspace, change: Change) -> Row | None:
 def _origin(workspace: Workspace, action: Row) -> Origin:
     own = action["principal_actor_id"] == workspace.caller.id
     return Origin(
-        kind="automation" if action["automation_id"] else action["kind"],
+        kind="automation"
+        if action["automation_id"]
+        else "proposal"
+        if action["proposed"]
+        else action["kind"],
         by=workspace.members[action["principal_actor_id"]].name,
         at=action["asked_at"].astimezone(workspace.caller.zone),
         text=action["goal_description"] if _may_read_request(workspace, action) else None,

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Literal, get_args
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -14,6 +15,8 @@ from countersign.identity.members import actor_id
 from countersign.identity.roles import Permission, Role
 from countersign.identity.tenants import Tenant, tenant_id
 from countersign.messages import Language, _
+
+Access = Literal["read", "propose", "write"]  # of an API key, lowest first
 
 
 class Caller(BaseModel, frozen=True):
@@ -41,14 +44,35 @@ class Caller(BaseModel, frozen=True):
             )
 
 
+class UsedKey(BaseModel, frozen=True):
+    id: UUID
+    name: str
+    access: Access
+
+
 @dataclass
 class Session:
-    """The member whom a verified token names. It carries no rights: those are read afresh for every request."""
+    """The member whom a verified token or key names. It carries no rights: those are read afresh for every request."""
 
     tenant_id: UUID
     actor_id: UUID
     expires_at: datetime
     language: Language | None = None  # the member's own, once it has been read: errors are worded in it
+    key: UsedKey | None = None
+
+    def allows(self, access: Access) -> bool:
+        """A key only narrows what its member's role allows."""
+        return not self.key or get_args(Access).index(self.key.access) >= get_args(Access).index(access)
+
+    def require(self, access: Access) -> None:
+        if self.allows(access):
+            return
+        if self.allows("propose"):
+            refusal = _("This key may propose changes, but not make them.")
+            raise Forbidden("key_not_allowed", refusal, needs=access).advising(
+                "Send the call to POST /proposals."
+            )
+        raise Forbidden("key_not_allowed", _("This key may only read."), needs=access)
 
     def caller(self, tx: Tx) -> Caller:
         return self.caller_later(tx).get()

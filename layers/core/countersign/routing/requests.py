@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from countersign.db import Tx, transaction
 from countersign.errors import ErrorBody, Invalid, Malformed, TooLarge, Unauthenticated, Unsupported
-from countersign.identity import tokens
+from countersign.identity import keys, tokens
 from countersign.identity.callers import Caller, Session, open_session, require_operator
 from countersign.identity.roles import Permission
 from countersign.messages import _
@@ -121,32 +121,72 @@ def new_router(tag: str, prefix: str = "") -> APIRouter:
     )
 
 
-def _claims(
+def _credentials(
     request: Request,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
-) -> tokens.Claims:
+) -> tokens.Claims | Session:
+    """Return a token's claims, or a key's session. From here on, errors are in the member's language."""
     if bearer is None:
         raise Unauthenticated("missing_token", _("You are not signed in.")).advising(
-            "Send a token as: Authorization: Bearer <JWT>."
+            "Send a token as: Authorization: Bearer <JWT or API key>."
         )
+    if keys.is_key(bearer.credentials):
+        request.state.session = session = keys.open_session(bearer.credentials)
+        return session
     claims = tokens.verify(bearer.credentials)
     if claims.workspace is not None:
-        request.state.session = open_session(claims)  # from here on, errors are in the member's language
+        request.state.session = open_session(claims)
     return claims
+
+
+_Credentials = Annotated[tokens.Claims | Session, Depends(_credentials)]
+
+
+def _claims(given: _Credentials) -> tokens.Claims:
+    if isinstance(given, Session):
+        raise keys.needs_a_person()
+    return given
 
 
 Verified = Annotated[tokens.Claims, Depends(_claims)]
 
 
-def _session(request: Request, claims: Verified) -> Session:
-    return getattr(request.state, "session", None) or open_session(claims)
+def _member(request: Request, given: _Credentials) -> Session:
+    return (
+        given
+        if isinstance(given, Session)
+        else getattr(request.state, "session", None) or open_session(given)
+    )
+
+
+# A person, or any key: the route itself calls `session.require` for more than reading.
+PersonOrKey = Annotated[Session, Depends(_member)]
+
+
+def _person(session: PersonOrKey) -> Session:
+    if session.key:
+        raise keys.needs_a_person()
+    return session
+
+
+def _signed_in(request: Request, session: PersonOrKey) -> Session:
+    return session if request.method == "GET" else _person(session)
+
+
+def _proposing(session: PersonOrKey) -> Session:
+    session.require("propose")
+    return session
 
 
 def _operator(claims: Verified) -> UUID:
     return require_operator(claims)
 
 
-SignedIn = Annotated[Session, Depends(_session)]
+SignedIn = Annotated[
+    Session, Depends(_signed_in)
+]  # a key may only GET, so a new route is closed to keys' writes
+Person = Annotated[Session, Depends(_person)]
+Proposing = Annotated[Session, Depends(_proposing)]
 Operator = Annotated[UUID, Depends(_operator)]
 Limit = Annotated[int, Query(ge=1, le=200)]
 

@@ -18,6 +18,14 @@ Kind = Literal["chat", "background", "job"]
 TABLE = "agents.agent_task task, agents.task_details(task)"
 
 
+class Proposer(BaseModel, frozen=True):
+    """The outside client that proposed a task's calls."""
+
+    via: Literal["api", "mcp"]
+    name: str  # its key's, or else what it calls itself, or else API or MCP
+    key_id: UUID | None = None
+
+
 class TaskInput(BaseModel, frozen=True):
     """What came with the request, besides its words."""
 
@@ -29,6 +37,7 @@ class TaskInput(BaseModel, frozen=True):
     chain: tuple[UUID, ...] = ()  # the automations whose writes led to this task, its own last
     cites: tuple[UUID, ...] = ()  # the facts that its snapshots link
     fixed_calls: bool = False  # its calls came with it, so no model is asked
+    proposer: Proposer | None = None
 
 
 class DeployedSkill(BaseModel, frozen=True):

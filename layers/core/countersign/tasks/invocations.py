@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from countersign import aws
 from countersign.db import Tx
-from countersign.logs import log_failure
+from countersign.logs import log_failure, request_id
 from countersign.settings import settings
 
 SECONDS_FOR_A_STEP = 120  # with less of its invocation left, a run moves to a new one
@@ -32,6 +32,7 @@ class Invocation(Protocol):
 class RunEvent(BaseModel):
     run_task: UUID
     tenant_id: UUID
+    request_id: str | None = None
 
 
 class Nudge(BaseModel):
@@ -77,7 +78,7 @@ def start(tx: Tx, task_id: UUID) -> None:
 
 def dispatch(tenant_id: UUID, task_id: UUID) -> None:
     if _dispatching.get():
-        _invoke(RunEvent(run_task=task_id, tenant_id=tenant_id))
+        _invoke(RunEvent(run_task=task_id, tenant_id=tenant_id, request_id=request_id.get()))
 
 
 def start_worker() -> None:
@@ -100,4 +101,6 @@ def _send(event: RunEvent | Nudge) -> None:
             Payload=event.model_dump_json(),
         )
     except (BotoCoreError, ClientError) as error:
-        log_failure("Could not start a worker; the scheduler will", error, **event.model_dump())
+        log_failure(
+            "Could not start a worker; the scheduler will", error, **event.model_dump(exclude={"request_id"})
+        )

@@ -2,12 +2,12 @@ from countersign.agent.tooling import Changed, Tier, read_tool, write_tool
 from countersign.workspace import history, undo
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
-from countersign.workspace.history import History, HistoryQuery
+from countersign.workspace.history import ChangeHistory, HistoryQuery
 from countersign.workspace.names import Arguments
 
 
 @read_tool(needs="member")
-def get_change_history(workspace: Workspace, args: HistoryQuery) -> History:
+def get_change_history(workspace: Workspace, args: HistoryQuery) -> ChangeHistory:
     """List who changed what, newest first: in the workspace, one object or one record."""
     return history.page(workspace, args)
 

@@ -5,12 +5,14 @@ from fastapi import Query, Response
 
 from countersign import conversations
 from countersign.approvals import budgets, cards, signatures
-from countersign.approvals.cards import Confirmation
+from countersign.approvals.cards import Card, Confirmation
 from countersign.approvals.reader import Reader
 from countersign.conversations import Conversation, History, chat, decisions
 from countersign.conversations.chat import CancelRequest, ChatRequest, Client, Handled
 from countersign.conversations.decisions import EditRequest, ResumeRequest
 from countersign.conversations.turns import Turn
+from countersign.db import Tx
+from countersign.identity.callers import Session
 from countersign.routing import paging
 from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
 
@@ -85,7 +87,7 @@ def list_waiting_cards(
             )
         ]
         for card in waiting:
-            signatures.note_seen(tx, card, caller.id)
+            _note_seen(tx, session, card)
         return Page(items=list(map(reader.card, waiting)), next_cursor=paging.next_cursor(places, count))
 
 
@@ -96,7 +98,7 @@ def get_card(session: SignedIn, confirmation_id: UUID, call_id: str | None = Non
         reader, card = Reader.of(tx, caller), cards.find(tx, confirmation_id, caller.id)
         if not reader.signatories.concerns(card, caller.id):
             raise cards.unknown()
-        signatures.note_seen(tx, card, caller.id)
+        _note_seen(tx, session, card)
         return reader.card(card, call_id)
 
 
@@ -104,6 +106,11 @@ def get_card(session: SignedIn, confirmation_id: UUID, call_id: str | None = Non
 def edit_card(session: SignedIn, confirmation_id: UUID, body: EditRequest) -> Confirmation:
     """Save edits on a waiting card. They are checked like new arguments, and nothing runs."""
     return decisions.edit(session, confirmation_id, body)
+
+
+def _note_seen(tx: Tx, session: Session, card: Card) -> None:
+    if not session.key:  # what a program has read, its member has not
+        signatures.note_seen(tx, card, session.actor_id)
 
 
 def _wait(handled: Handled, response: Response) -> Turn:

@@ -6,7 +6,7 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, Field
 
 from countersign.routing.reports import MAY_BE_A_JOB, result_or_task
-from countersign.routing.requests import SignedIn, acting, new_router
+from countersign.routing.requests import PersonOrKey, Proposing, SignedIn, acting, new_router
 from countersign.worker import jobs
 from countersign.workspace.transfer import bucket, files
 from countersign.workspace.transfer.exports import Export, Exported
@@ -35,7 +35,7 @@ async def _content(request: Request) -> bytes:
 
 @router.post("/files", openapi_extra=RAW_BODY)
 def upload_file(
-    session: SignedIn,
+    session: Proposing,
     name: Annotated[str, Query(min_length=1, max_length=255)],
     content: Annotated[bytes, Depends(_content)],
 ) -> Uploaded:
@@ -44,7 +44,7 @@ def upload_file(
 
 
 @router.post("/files/uploads")
-def start_upload(session: SignedIn, upload: NewUpload) -> Upload:
+def start_upload(session: Proposing, upload: NewUpload) -> Upload:
     """Start the upload of a file over 4 MB. Post `fields`, then the bytes as `file`, to `url` as a multipart form."""
     with acting(session) as (tx, caller):
         return files.start_upload(tx, caller, upload.name)
@@ -65,7 +65,7 @@ def download_file(session: SignedIn, file_id: UUID) -> Response:
 
 
 @router.post("/exports", response_model=Exported, responses=MAY_BE_A_JOB)
-def export_records(session: SignedIn, export: Export) -> Response:
+def export_records(session: PersonOrKey, export: Export) -> Response:
     """Write the records that the caller may see to a CSV file."""
     with acting(session) as (tx, caller):
         return result_or_task(tx, jobs.attempt(tx, caller, jobs.ExportCall(export=export)))

@@ -3,6 +3,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
+from countersign.identity.callers import UsedKey
 from countersign.identity.roles import Levels, Permission
 from countersign.identity.tenants import Tenant
 from countersign.messages import Language
@@ -22,6 +23,7 @@ class Me(BaseModel):
     export: bool
     workspace: Tenant
     token_expires_at: datetime
+    key: UsedKey | None = None
 
 
 @router.get("/me")
@@ -42,4 +44,5 @@ def get_me(session: SignedIn) -> Me:
             export=caller.role.export,
             workspace=caller.tenant,
             token_expires_at=session.expires_at,
+            key=session.key,
         )

@@ -8,10 +8,12 @@ from countersign.agent.tooling import Tier
 from countersign.approvals.intents import Action
 from countersign.messages import Language
 from countersign.routing.reports import MAY_BE_A_JOB, result_or_task
-from countersign.routing.requests import Page, SignedIn, acting, new_router
+from countersign.routing.requests import Page, PersonOrKey, SignedIn, acting, new_router
 from countersign.worker import idempotency, jobs
 
 router = new_router("tools")
+
+IdempotencyKey = Annotated[str | None, Header(max_length=200, pattern="^[ -~]*$")]
 
 
 class ToolDescription(BaseModel):
@@ -45,16 +47,18 @@ def list_tools(session: SignedIn) -> Page[ToolDescription]:
 
 @router.post("/tools/{name}", response_model=dict[str, Any], responses=MAY_BE_A_JOB)
 def call_tool(
-    session: SignedIn,
+    session: PersonOrKey,
     name: str,
     args: Annotated[dict[str, Any] | None, Body()] = None,
     dry_run: bool = False,
     language: Language | None = None,
-    idempotency_key: Annotated[str | None, Header(max_length=200, pattern="^[ -~]*$")] = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Act directly, with no card. `GET /tools` has each tool's schemas; `language` is that of the label."""
     with acting(session) as (tx, caller):
         tool, caller = registry.find(name), caller.speaking(language or caller.language)
+        if tool.tier is not Tier.READ:
+            session.require("propose" if dry_run else "write")
         call = jobs.ToolCall(tool=tool.name, args=args or {}, dry_run=dry_run)
         if idempotency_key and not dry_run and tool.tier is not Tier.READ:
             return result_or_task(tx, idempotency.once(tx, caller, call, idempotency_key))

@@ -31,6 +31,8 @@ def note(text: str) -> None:
 def show_card(card: dict[str, Any]) -> None:
     heading = "Sent for approval" if card.get("submitted") else "Your sign-off is needed"
     click.secho(f"┌ {heading}", fg="yellow", bold=True)
+    if proposer := card.get("proposer"):
+        click.echo("│ " + line(": ".join(filter(None, [f"Proposed by {proposer['name']}", card["goal"]]))))
     for number, write in enumerate(card["writes"], 1):
         danger = click.style("DANGER ", fg="red", bold=True) if write["tier"] == "DANGER" else ""
         click.echo(f"│ {number}. {danger}{click.style(line(write['label']), bold=True)}")

@@ -34,24 +34,25 @@ class HistoryQuery(Arguments):
     cursor: str | None = None
 
 
-class Entry(BaseModel):
+class ChangeEntry(BaseModel):
     change: str | None  # None where it also touched what the caller may not read
     label: str
     at: datetime
     by: str
     source_type: Literal["user", "ai"]
     agent: str | None
+    proposer: str | None = None  # the outside client that proposed it
     undone: bool
     differences: list[Difference]
     more_differences: bool
 
 
-class History(BaseModel):
-    changes: list[Entry]
+class ChangeHistory(BaseModel):
+    changes: list[ChangeEntry]
     next_cursor: str | None
 
 
-def page(workspace: Workspace, query: HistoryQuery) -> History:
+def page(workspace: Workspace, query: HistoryQuery) -> ChangeHistory:
     """Return one page of the changes that the caller may see."""
     if query.record is not None and query.object is None:
         raise Invalid(
@@ -81,7 +82,7 @@ def page(workspace: Workspace, query: HistoryQuery) -> History:
         conditions.append("position < %(position)s")
         params["position"] = _position(workspace, query.cursor)
     found = log.select(workspace, " AND ".join(conditions), query.limit + 1, **params)
-    return History(
+    return ChangeHistory(
         changes=[entry(workspace, change, record_id) for change in found[: query.limit]],
         next_cursor=found[-2].id.hex if len(found) > query.limit else None,
     )
@@ -97,7 +98,7 @@ def _position(workspace: Workspace, cursor: str) -> int:
 
 def entry(
     workspace: Workspace, change: Change, record_id: UUID | None = None, most: int = MAX_DIFFERENCES
-) -> Entry:
+) -> ChangeEntry:
     """Describe one change, or only its part in one record."""
     rows = workspace.tx.rows(
         f"""SELECT kind, entity_id, before, after FROM workspace.change_item
@@ -109,13 +110,14 @@ def entry(
     comparison = _compare(workspace, change, [Item(**row) for row in rows[:SAMPLE]])
     differences = list(islice(comparison.differences(), most + 1))
     partly = _("A change to this record and others")
-    return Entry(
+    return ChangeEntry(
         change=str(change.id) if change.readable else None,
         label=change.label if change.readable else workspace.translate(partly),
         at=change.created_at.astimezone(workspace.caller.zone),
         by=workspace.members[change.actor_id].name,
         source_type=change.source_type,
         agent=change.agent,
+        proposer=change.proposer,
         undone=change.undone_by is not None,
         differences=differences[:most],
         more_differences=len(differences) > most or len(rows) > SAMPLE,

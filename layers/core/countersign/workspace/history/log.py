@@ -27,6 +27,7 @@ class Change:
     actor_id: UUID
     source_type: Literal["user", "ai"]
     agent: str | None
+    proposer: str | None
     created_at: datetime
     undoes: UUID | None
     undone_by: UUID | None
@@ -75,6 +76,7 @@ def select(workspace: Workspace, condition: str, limit: int = 1, **params: Any) 
             (SELECT code FROM identity.agent_identity agent
                 JOIN agents.agent_task task ON task.agent_identity_id = agent.id
                 WHERE task.id = change.agent_task_id) AS agent,
+            (SELECT input -> 'proposer' ->> 'name' FROM agents.agent_task WHERE id = change.agent_task_id) AS proposer,
             {readable(workspace)} AS readable
         FROM workspace.change WHERE {condition} ORDER BY position DESC LIMIT %(limit)s""",
         hidden=_hidden(workspace),

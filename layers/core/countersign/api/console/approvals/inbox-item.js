@@ -22,7 +22,9 @@ import { isOwn } from "./signatures.js";
  * @param {App} app
  * @param {Confirmation} confirmation
  */
-function origin(app, { background, conversation_id: conversation, task_id: task, submitted, waiting_for: rules }) {
+function origin(app, confirmation) {
+  const { background, conversation_id: conversation, task_id: task, submitted, waiting_for: rules } = confirmation;
+  if (confirmation.proposer) return h("header", null, badge([icon("key"), t("Proposal")], "info"));
   const source = background
     ? badge([icon("agent"), t("Background task")], "info")
     : badge([icon("chat"), tc("kind of task", "Chat")]);

@@ -18,6 +18,7 @@ import { when } from "../lib/ui.js";
  * @property {{label: string}[]} writes
  * @property {boolean} background
  * @property {string | null} goal
+ * @property {{name: string, key_id: string | null} | null} proposer
  * @property {Person} requested_by
  * @property {string} created_at
  * @property {boolean} submitted
@@ -119,6 +120,22 @@ const requirementNote = (requirement) =>
   requirement.blocked
     ? h(".note.danger", null, icon("alert"), requirementText(requirement))
     : h(".note.info", null, icon("people"), requirementText(requirement));
+
+/**
+ * Name the outside client that proposed a card. Only a key's name was chosen by the member.
+ * @param {Confirmation} card
+ */
+export function proposedBy({ proposer }) {
+  if (!proposer) return null;
+  const name = h("strong", null, userText(proposer.name));
+  return h(
+    "p",
+    null,
+    proposer.key_id
+      ? tNodes("Proposed with the API key {name}", { name })
+      : tNodes("Proposed by a client that calls itself {name}", { name }),
+  );
+}
 
 /**
  * The part of a card that is about its approvers. It is null if no rule has held the card.

@@ -1,6 +1,6 @@
 // The approval card. Its labels and previews are the server's.
 
-import { hasSigned, heldTitle, isBlocked, isOwn, needsViewer, noteSentOn, standing } from "../approvals/signatures.js";
+import { hasSigned, heldTitle, isBlocked, isOwn, needsViewer, noteSentOn, proposedBy, standing } from "../approvals/signatures.js";
 import { announce, get, post, preview, request, settled } from "../lib/api.js";
 import { previewOf } from "../lib/changes.js";
 import { fill, h, userText } from "../lib/dom.js";
@@ -131,7 +131,7 @@ export function card(confirmation, onDecided) {
     const count = calls.length > 1 && [tn("{count} change.", "{count} changes.", calls.length), " "];
     const title = h("h3", null, heldTitle(confirmation) ?? TITLES[confirmation.status]);
     fill(header, icon(pending && !waits ? "sign" : "clock"), h("div", null, title, pending && h("small", null, count, t("Nothing has changed yet."))));
-    fill(signatures, standing(confirmation));
+    fill(signatures, proposedBy(confirmation), standing(confirmation));
     element.classList.toggle("goes-on", own && !waits && confirmation.waiting_for.length > 0);
     element.classList.toggle("waits", waits);
     element.classList.toggle("blocked", waits && isBlocked(confirmation));

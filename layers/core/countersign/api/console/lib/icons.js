@@ -13,6 +13,7 @@ const PATHS = {
   expand: "M7 10l5 5 5-5",
   inbox: "M4 13l2-8h12l2 8v6H4zM4 13h5l1 2h4l1-2h5",
   kanban: "M4 5h4v14H4zM10 5h4v9h-4zM16 5h4v12h-4z",
+  key: "M8 11a4 4 0 100 8 4 4 0 000-8zM11 12l8-8M16 7l3 3",
   link: "M9 15l6-6M11 6l2-2a4.9 4.9 0 017 7l-2 2M13 18l-2 2a4.9 4.9 0 01-7-7l2-2",
   menu: "M4 7h16M4 12h16M4 17h16",
   moon: "M20 14A8 8 0 1110 4a6.5 6.5 0 0010 10z",

@@ -12,6 +12,7 @@ const HOW = {
   chat: t("In chat"),
   background: t("As a background task"),
   automation: t("Through an automation"),
+  proposal: t("Proposed by an outside client"),
 };
 const ENVELOPE = {
   pending: [t("Awaiting its check")],
@@ -44,11 +45,11 @@ const line = (...parts) => h("div", null, parts);
 const aside = (...parts) => h("small.muted", null, parts);
 const whoAndWhen = ({ by, at }) => line(userText(by), " · ", h("time", { datetime: at }, formatMoment(at)));
 
-function request({ request: asked, agent }) {
+function request({ request: asked, agent, proposer }) {
   const words = asked.text
     ? h("blockquote.note", { dir: "auto" }, asked.text)
-    : agent && aside(t("Your role may not see their words."));
-  return [whoAndWhen(asked), aside(HOW[asked.kind], asked.automation && [": ", userText(asked.automation)]), words];
+    : agent && asked.text === null && aside(t("Your role may not see their words."));
+  return [whoAndWhen(asked), aside(HOW[asked.kind], (asked.automation ?? proposer) && [": ", userText(asked.automation ?? proposer)]), words];
 }
 
 function evidence(found) {
