@@ -55,7 +55,7 @@ def measure(stack, scale):
     elapsed, graph_modules, resident = (statistics.median(one) for one in zip(*ours[1:], strict=True))
     peer = "importing LangGraph, its saver and boto3"
     work = "Cold start to the first model request"
-    yield Figure(work, elapsed, "ms", peer, statistics.median(theirs[1:]), at_most_times=1.6)
+    yield Figure(work, elapsed, "ms", peer, statistics.median(theirs[1:]), at_most_times=1.4)
     yield Figure("Resident by then", resident, "MB", at_most=200)
     yield Figure("LangGraph modules loaded to accept a message", graph_modules, "", at_most=0)
 
@@ -66,6 +66,7 @@ def _cold_start(event):
         threading.Thread(target=aws.serve_forever, daemon=True).start()
         endpoints = ["WEBSOCKET_ENDPOINT", "AWS_ENDPOINT_URL_LAMBDA", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"]
         environment = {**os.environ, **dict.fromkeys(endpoints, url), "MODEL": "bedrock:any"}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # the layer has bytecode, and so has the peer
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         began = time.perf_counter()
         with subprocess.Popen([sys.executable, "-c", FUNCTION], env=environment, **pipes) as function:
