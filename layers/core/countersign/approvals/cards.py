@@ -147,6 +147,15 @@ class Card(BaseModel):
         return self.revised or self.proposed
 
     @property
+    def as_approved(self) -> "Card":
+        """The card with each approved call as it ran, which differs if the decision itself carried edits."""
+        if not (self.decision and self.approved):
+            return self
+        ran = {call.position: call for call in self.approved}
+        revised = [ran.get(call.position, call) for call in self.calls]
+        return self.model_copy(update={"revised": revised, "edits": self.edits | self.decision.edits})
+
+    @property
     def standing_edits(self) -> Edits:
         """The saved edits, less those that only put the agent's arguments back."""
         original = {call.intent.call_id: call.intent.args for call in self.proposed}

@@ -85,7 +85,7 @@ def outcome(session: Session, task_id: UUID) -> ProposalOutcome:
         found = ProposalOutcome(**dict(turns.load(tx, task, reader)))
         if not (card := cards.of_task(tx, task.id).get().get(STEP)):
             return found
-        found.confirmation = reader.card(card)
+        found.confirmation = reader.card(card.as_approved)
         if card.status == "declined" and card.decision:
             found.comment = card.decision.reason
         answers = transcript.load(tx, task)[task.turn].steps[0].results
@@ -128,7 +128,7 @@ def _agent_for(given: list[Call]) -> str:
             if not guard.needs_confirmation(tool := registry.find(call.tool)):
                 raise Invalid(
                     "invalid_request", _("{tool} only reads, so it needs no card.", tool=tool.name)
-                ).advising(f"Call it at POST /tools/{tool.name}.")
+                ).advising(f"Call {tool.name} by itself, which over REST is POST /tools/{tool.name}.")
             if not (agents := [agent for agent in agents if agent in tool.agents]):
                 raise Invalid(
                     "invalid_request", _("{tool} cannot share a card with these calls.", tool=tool.name)
