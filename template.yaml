@@ -49,7 +49,7 @@ Parameters:
     Type: String
     Default: ""
     AllowedPattern: (https?://[a-z0-9.-]+(:[0-9]+)?(,https?://[a-z0-9.-]+(:[0-9]+)?)*)?
-    Description: Other sites whose pages may call the REST API, separated by commas. The console needs none.
+    Description: Other sites whose pages may call the REST API and MCP, separated by commas. The console needs none.
   AlarmEmail:
     Type: String
     Default: ""
@@ -1230,6 +1230,8 @@ Outputs:
   HttpUrl:
     Description: The console and the REST API.
     Value: !Sub https://${HttpApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}
+  McpUrl:
+    Value: !Sub https://${HttpApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}/mcp
   WebSocketUrl:
     Value: !Sub wss://${WebSocketApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}/live
   UserPoolId:

@@ -135,6 +135,11 @@ def test_the_scheduler_runs_every_stage_and_the_tasks_that_it_finds(dev, invoke)
     assert len(admin.get("/approvals")["items"]) == len(before) + 1
 
 
+def test_mcp_is_served(invoke):
+    listed = invoke("chat-mcp")["body"]["result"]
+    assert not listed["isError"] and "Deals" in listed["content"][0]["text"]
+
+
 def test_the_console_is_served(invoke):
     page = invoke("chat-rest", "--route", "GET /")
     assert "<title>Countersign</title>" in page["body"]

@@ -15,6 +15,7 @@ from tests.support.workspaces import Team
 # What `make test` leaves to `make test-slow`: browsers, other processes, walks of every tool, and long scenarios.
 SLOW = (
     "agent/test_registry",
+    "api/mcp/",
     "approvals/rules/test_rule_property",
     "approvals/test_card_property",
     "autonomy/",

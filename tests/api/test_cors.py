@@ -23,7 +23,7 @@ def allow(configure):
 def preflight(person, origin, path="/ai-v2/chat/resume"):
     asked = {
         "Access-Control-Request-Method": "PUT",
-        "Access-Control-Request-Headers": "authorization,idempotency-key",
+        "Access-Control-Request-Headers": "authorization,idempotency-key,mcp-protocol-version,mcp-method,mcp-name",
     }
     return HTTP.options(person.http_url + path, headers={"Origin": origin, **asked})
 
@@ -35,6 +35,12 @@ def test_only_a_listed_origin_may_call_and_it_can_read_errors_too(allow, team):
     for path, status in {"/objects": 200, "/members": 403, "/absent": 404}.items():
         answer = team.viewer.request("GET", path, {"Origin": ALLOWED})
         assert (answer.status_code, answer.headers[ALLOW_ORIGIN]) == (status, ALLOWED)
+
+    assert preflight(team.admin, ALLOWED, "/mcp").status_code == 200
+    exposed = team.viewer.request("POST", "/mcp", {"Origin": ALLOWED}).headers[
+        "access-control-expose-headers"
+    ]
+    assert {"Mcp-Session-Id", "WWW-Authenticate"} <= set(exposed.split(", "))
 
     for origin in ("https://app.example.test", "http://app.example", "null"):
         assert ALLOW_ORIGIN not in preflight(team.admin, origin).headers

@@ -51,7 +51,7 @@ def test_containers_get_the_public_keys_and_no_sign_in(stack):
     access = ContainerAccess(IPv4Address(BRIDGE), stack.issuer)
     try:
         access.start()
-        url = access.settings(stack.postgres)["OIDC_JWKS_URL"]
+        url = access.settings(stack.postgres, stack.gateway.http_url)["OIDC_JWKS_URL"]
         assert HTTP.get(url).json() == stack.issuer.jwks()
         assert HTTP.get(url.replace("/jwks.json", "/dev/users")).status_code == 404
     finally:

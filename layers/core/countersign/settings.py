@@ -98,6 +98,10 @@ class Settings(BaseSettings):
     aws_lambda_function_name: str | None = None
     aws_sam_local: bool = False
 
+    @property
+    def other_origins(self) -> list[str]:
+        return self.allowed_origins.replace(",", " ").split()
+
     @model_validator(mode="after")
     def _no_dev_sign_in_when_deployed(self) -> Self:
         deployed = self.aws_lambda_function_name and not self.aws_sam_local

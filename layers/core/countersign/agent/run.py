@@ -97,7 +97,7 @@ class Run:
             self._briefing = Briefing(
                 context=context,
                 focus=prompts.focus(workspace, task) if focus is None else focus,
-                usable_tools=toolbox.usable(workspace, task),
+                usable_tools=toolbox.usable(workspace, task.input.target_object_id),
                 likely_tools=toolbox.foreseen(workspace, task, context),
                 names=small_models.choices(workspace) if small_models.chosen() else {},
             )

@@ -47,9 +47,8 @@ _ANY_NEW_OBJECT = UUID(int=0)  # one that the same card creates has the role's d
 _BEYOND_ANY_TARGET = ("object.create", "automation.manage")
 
 
-def usable(workspace: Workspace, task: Task) -> frozenset[str]:
-    """The tools for which the user has the rights on some object, or an automation on its own object."""
-    target = task.input.target_object_id
+def usable(workspace: Workspace, target: UUID | None = None) -> frozenset[str]:
+    """The tools for which the user has the rights on some object, or an automation on its `target` object."""
     role = workspace.caller.role
     objects = [target] if target else [_ANY_NEW_OBJECT, *(obj.id for obj in workspace.objects())]
     levels = {verb: {role.level(verb, obj) for obj in objects} - {"none"} for verb in _WRITING}

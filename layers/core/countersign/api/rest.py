@@ -25,6 +25,8 @@ from countersign.messages import _
 from countersign.notifications import routes as notification_routes
 from countersign.settings import settings
 
+MCP_HEADERS = ("MCP-Protocol-Version", "Mcp-Method", "Mcp-Name", "Mcp-Session-Id")
+
 
 @cache
 def app() -> FastAPI:
@@ -61,10 +63,16 @@ def app() -> FastAPI:
     # Added last, so that it wraps the rest and a page can read errors too. Tokens are not cookies: no credentials.
     api.add_middleware(
         CORSMiddleware,
-        allow_origins=settings().allowed_origins.replace(",", " ").split(),
+        allow_origins=settings().other_origins,
         allow_methods=["*"],
-        allow_headers=["Authorization", "Content-Type", "Idempotency-Key"],
-        expose_headers=["Content-Disposition", "Location", "X-Request-Id"],
+        allow_headers=["Authorization", "Content-Type", "Idempotency-Key", *MCP_HEADERS],
+        expose_headers=[
+            "Content-Disposition",
+            "Location",
+            "Mcp-Session-Id",
+            "WWW-Authenticate",
+            "X-Request-Id",
+        ],
     )
     return api
 

@@ -24,7 +24,8 @@ class Claims:
     expires_at: datetime
 
 
-def verify(token: str) -> Claims:
+def verify(token: str, *, at_mcp: bool = False) -> Claims:
+    """A token for the MCP server is in an agent's hands, so it is good there alone, and can never decide a card."""
     config = settings()
     if not (config.oidc_issuer and config.oidc_audience and config.oidc_jwks_url):
         raise Unavailable("sign_in_unavailable", _("Sign-in has not been set up.")).advising(
@@ -36,7 +37,7 @@ def verify(token: str) -> Claims:
             _keys(config.oidc_jwks_url).get_signing_key_from_jwt(token),
             algorithms=ALGORITHMS,
             issuer=config.oidc_issuer,
-            audience=config.oidc_audience,
+            audience=[config.oidc_audience, mcp_audience()],
             # An issuer's clock may run a little ahead of ours, so iat is not checked.
             options={"require": ["exp"], "verify_iat": False},
         )
@@ -48,6 +49,9 @@ def verify(token: str) -> Claims:
         raise Unauthenticated(
             "invalid_token", _("The token is not valid: {reason}.", reason=storable(str(error)))
         ) from None
+    audiences = payload["aud"] if isinstance(payload["aud"], list) else [payload["aud"]]
+    if mcp_audience() in audiences and not at_mcp:
+        raise Unauthenticated("invalid_token", _("This token is for the MCP server only."))
     user = _text_claim(payload, config.user_claim)
     if user is None:
         raise Unauthenticated(
@@ -55,6 +59,10 @@ def verify(token: str) -> Claims:
         )
     expires_at = datetime.fromtimestamp(min(int(payload["exp"]), LATEST_EXPIRY), UTC)
     return Claims(user, _text_claim(payload, config.workspace_claim), expires_at)
+
+
+def mcp_audience() -> str:
+    return f"{settings().console_url.rstrip('/')}/mcp"
 
 
 def expired() -> Unauthenticated:

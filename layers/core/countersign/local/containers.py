@@ -37,11 +37,12 @@ class ContainerAccess(Server):
         keys = Route("/jwks.json", lambda request: JSONResponse(issuer.jwks()))
         super().__init__(Starlette(routes=[keys]), listener)
 
-    def settings(self, postgres: Postgres) -> dict[str, str]:
+    def settings(self, postgres: Postgres, console_url: str) -> dict[str, str]:
         return {
             "DATABASE_URL": postgres.url(APPLICATION, host=self._host),
             "OWNER_DATABASE_URL": postgres.url(OWNER, host=self._host),
             "OIDC_ISSUER": DEV_ISSUER,
             "OIDC_AUDIENCE": AUDIENCE,
             "OIDC_JWKS_URL": self._keys_url,
+            "CONSOLE_URL": console_url,
         }

@@ -73,7 +73,7 @@ def running(
             gateway,
             issuer,
             mailbox,
-            containers.settings(postgres) if containers else None,
+            containers.settings(postgres, gateway.http_url) if containers else None,
         )
 
 

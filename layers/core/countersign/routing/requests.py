@@ -62,7 +62,7 @@ class _StrictRoute(APIRoute):
             if request.method != "GET":
                 _refuse_unknown_parameters(request, known)
             if self.body_field and await strict.body():
-                _require_json(request)
+                require_json(request)
                 await strict.json()  # here, because FastAPI would replace our error with its own
             return _within_reply_limit(await handle(strict))
 
@@ -105,11 +105,16 @@ def _refuse_unknown_parameters(request: Request, known: list[str]) -> None:
         )
 
 
-def _require_json(request: Request) -> None:
+def require_json(request: Request) -> None:
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise Unsupported("unsupported_media_type", _("The request is not in JSON.")).advising(
             "Send the body with Content-Type: application/json."
         )
+
+
+async def raw_body(request: Request) -> bytes:
+    """A dependency, for a route that reads the body itself."""
+    return await request.body()
 
 
 def new_router(tag: str, prefix: str = "") -> APIRouter:

@@ -1,12 +1,12 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import Depends, Query, Request, Response
+from fastapi import Depends, Query, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, Field
 
 from countersign.routing.reports import MAY_BE_A_JOB, result_or_task
-from countersign.routing.requests import PersonOrKey, Proposing, SignedIn, acting, new_router
+from countersign.routing.requests import PersonOrKey, Proposing, SignedIn, acting, new_router, raw_body
 from countersign.worker import jobs
 from countersign.workspace.transfer import bucket, files
 from countersign.workspace.transfer.exports import Export, Exported
@@ -29,15 +29,11 @@ class NewUpload(BaseModel, extra="forbid"):
     name: str = Field(min_length=1, max_length=255)
 
 
-async def _content(request: Request) -> bytes:
-    return await request.body()
-
-
 @router.post("/files", openapi_extra=RAW_BODY)
 def upload_file(
     session: Proposing,
     name: Annotated[str, Query(min_length=1, max_length=255)],
-    content: Annotated[bytes, Depends(_content)],
+    content: Annotated[bytes, Depends(raw_body)],
 ) -> Uploaded:
     with acting(session) as (tx, caller):
         return Uploaded(file=files.save(tx, caller, name, content))
