@@ -3,7 +3,7 @@ SAM ?= sam
 BIN := .venv/bin
 READY := .venv/.ready
 JS_READY := .tools/console/.ready
-# .ci/install-tools puts a Node there if the machine has none.
+# .ci/install-tools puts a Node there, for a machine that has none.
 WITH_NODE := PATH="$$PATH:$(CURDIR)/.tools/node/bin"
 
 export AWS_EC2_METADATA_DISABLED := true
@@ -64,7 +64,7 @@ $(READY): pyproject.toml requirements-dev.txt
 	$(BIN)/pip install -q --no-deps -e .
 	@touch $@
 
-$(JS_READY): .ci/console/package.json
+.tools/%/.ready: .ci/%/package.json
 	mkdir -p $(@D)
 	cp $< $(@D)
 	$(WITH_NODE) npm install --prefix $(@D) --include=dev --no-package-lock --ignore-scripts --no-audit --no-fund

@@ -1,0 +1,1 @@
+from tests.conftest import configure, crm, new_team, pytest_configure, stack, team  # noqa: F401
