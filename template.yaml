@@ -33,6 +33,15 @@ Parameters:
     Type: String
     Default: ""
     Description: The tools that the model is shown at first, separated by commas. Empty shows the everyday ones.
+  ToolModules:
+    Type: String
+    Default: ""
+    AllowedPattern: "[A-Za-z0-9_., ]*"
+    Description: The packages of your own tools, such as custom_tools, which the layer ships.
+  ToolPolicyArn:
+    Type: String
+    Default: ""
+    Description: A managed policy for the sender function, with the AWS rights that your tools' deliveries need.
   OpenAiBaseUrl:
     Type: String
     Default: ""
@@ -114,6 +123,10 @@ Parameters:
   SchedulerConcurrency:
     Type: Number
     Default: 44
+    MinValue: 1
+  SenderConcurrency:
+    Type: Number
+    Default: 8
     MinValue: 1
   RequestsPerSecond:
     Type: Number
@@ -213,6 +226,7 @@ Conditions:
   Offline: !Equals [!Ref ModelProvider, offline]
   HasOpenAiKey: !Not [!Equals [!Ref OpenAiKeySecretArn, ""]]
   SendsMail: !Not [!Equals [!Ref MailSender, ""]]
+  HasToolPolicy: !Not [!Equals [!Ref ToolPolicyArn, ""]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
 
 Globals:
@@ -248,6 +262,8 @@ Globals:
         MODEL_TIMEOUT_SECONDS: !Ref ModelTimeoutSeconds
         MODEL_OPTIONS: !Ref ModelOptions
         MODEL_TOOLS: !Ref ModelTools
+        TOOL_MODULES: !Ref ToolModules
+        SENDER_FUNCTION: !Sub ${AWS::StackName}-sender
         OPENAI_BASE_URL: !Ref OpenAiBaseUrl
         OPENAI_API_KEY: !If [HasOpenAiKey, !Sub "{{resolve:secretsmanager:${OpenAiKeySecretArn}}}", ""]
         AI_V2_ENABLED: !Ref ChatEnabled
@@ -373,6 +389,25 @@ Resources:
             RetryPolicy: {MaximumRetryAttempts: 0}
             DeadLetterConfig: {Arn: !GetAtt FailureQueue.Arn}
 
+  # Apart from the others, so that a slow receiver can use up nothing that chat or the tick needs.
+  SenderFunction:
+    Type: AWS::Serverless::Function
+    DependsOn: Migration
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-sender
+      CodeUri: functions/sender
+      ReservedConcurrentExecutions: !If [Reserved, !Ref SenderConcurrency, !Ref AWS::NoValue]
+      RecursiveLoop: Allow  # it may be started at the end of a long chain of runs
+      EventInvokeConfig:
+        MaximumRetryAttempts: 0  # the delivery's row is the work, and the next tick starts a sender again
+        MaximumEventAgeInSeconds: 60
+      Environment:
+        Variables:
+          OPENAI_API_KEY: ""
+      Policies:
+        - !Ref BasePolicy
+        - !If [HasToolPolicy, !Ref ToolPolicyArn, !Ref AWS::NoValue]
+
   MigrateFunction:
     Type: AWS::Serverless::Function
     Properties:
@@ -409,6 +444,7 @@ Resources:
       ServiceTimeout: 960
       # It runs when a property changes, and any change of code makes a new layer version.
       Release: !Ref CoreLayer
+      ToolModules: !Ref ToolModules
       DatabaseUrl: !Ref DatabaseUrl
       # DependsOn cannot be conditional. These hold the way to the database, and out to CloudFormation.
       Needs:
@@ -441,6 +477,9 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
+          - Effect: Allow
+            Action: lambda:InvokeFunction
+            Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-sender
           - Effect: Allow
             Action: execute-api:ManageConnections
             Resource: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${WebSocketApi}/live/POST/@connections/*
@@ -1189,7 +1228,7 @@ Resources:
       Period: 300
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanOrEqualToThreshold
-      Threshold: 1500
+      Threshold: 1600
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
@@ -1215,7 +1254,8 @@ Resources:
             {"type": "metric", "width": 8, "properties": {"title": "Instances", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
               ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${ChatFunction}"],
               ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${ResumeFunction}"],
-              ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${SchedulerFunction}"]]}},
+              ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${SchedulerFunction}"],
+              ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${SenderFunction}"]]}},
             {"type": "metric", "width": 8, "properties": {"title": "REST latency, p95", "region": "${AWS::Region}", "stat": "p95", "metrics": [
               ["AWS/ApiGateway", "Latency", "ApiId", "${HttpApi}"]]}},
             {"type": "metric", "width": 8, "properties": {"title": "Database", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [

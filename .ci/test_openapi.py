@@ -70,6 +70,9 @@ def test_routes(dev, user, tmp_path):
     person = dev.person(user)
     spec = deepcopy(app().openapi())
     paths = open_to(person, {path: found for path, found in spec["paths"].items() if not is_one_tool(path)})
+    paths.get("/webhooks", {}).pop(
+        "post", None
+    )  # the stack would go on to call the addresses that were made up
     # A stop, or a change to the fuzzer's own rights, would leave the other routes only refusing.
     stops = {"/kill-switch": paths.pop("/kill-switch")}
     rights = {path: paths.pop(path) for path in list(paths) if path.startswith(("/members", "/roles"))}

@@ -4,17 +4,20 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 from countersign import installation, models
+from countersign.agent import registry
 from countersign.local import demo
 from countersign.local import stack as local_stack
 from countersign.local.postgres import OWNER
 from countersign.settings import Settings, settings
-from tests.support import iam
+from tests.support import iam, loopback
 from tests.support.model import ScriptedModel
+from tests.support.receivers import Helpdesk
 from tests.support.workspaces import Team
 
 # What `make test` leaves to `make test-slow`: browsers, other processes, walks of every tool, and long scenarios.
 SLOW = (
     "agent/test_registry",
+    "agent/test_tool_modules.py::test_a_module_in",
     "api/mcp/",
     "approvals/rules/test_rule_property",
     "approvals/test_card_property",
@@ -26,6 +29,7 @@ SLOW = (
     "db/test_pgbouncer",
     "db/test_rotation",
     "db/test_tls",
+    "deliveries/",
     "deployment/",
     "evaluations/",
     "evidence/test_incidents",
@@ -104,6 +108,7 @@ def new_team(stack):
         )
         team.tamper(
             """WITH dropped AS (DELETE FROM platform.outbox WHERE tenant_id = ANY (%(tenants)s)),
+                unsent AS (DELETE FROM platform.delivery WHERE tenant_id = ANY (%(tenants)s)),
                 unarchived AS (DELETE FROM agents.evidence_envelope WHERE tenant_id = ANY (%(tenants)s))
             UPDATE agents.agent_schedule SET is_active = false WHERE tenant_id = ANY (%(tenants)s)""",
             tenants=[one.id for one in teams],
@@ -142,6 +147,29 @@ def configure():
 
         yield change
     settings.cache_clear()
+
+
+@pytest.fixture
+def deployed(stack, configure):
+    """Deploy custom tools for one test: deployed("examples.discount_tools")."""
+
+    def deploy(modules):
+        configure(TOOL_MODULES=modules)
+        registry.all_tools.cache_clear()
+        stack.functions.call("migrate", {})
+
+    yield deploy
+    deploy("")
+
+
+@pytest.fixture
+def helpdesk(monkeypatch):
+    """The outside service of examples/helpdesk_tools.py, with ticket 7 open."""
+    service = Helpdesk()
+    service.edit(7, "open")
+    with loopback.serving(service) as url:
+        monkeypatch.setenv("HELPDESK_URL", url)
+        yield service
 
 
 class Invocations:

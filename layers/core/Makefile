@@ -5,7 +5,7 @@ LAMBDA_PYTHON ?= python3.13
 # Large, and seldom or only partly loaded. Their bytecode would take the layer past its size.
 NOT_COMPILED = /python/(openai|openpyxl|phonenumbers|cffi|pycparser|(aws_lambda_powertools|langsmith)/\w+)/
 
-build-CoreLayer:
+build-CoreLayer: copy-source
 	python3 -m pip install --quiet --disable-pip-version-check --no-compile --no-deps \
 		--requirement requirements.txt --target "$(TARGET)" --only-binary=:all: \
 		--python-version 3.13 --implementation cp \
@@ -13,9 +13,6 @@ build-CoreLayer:
 	# Never loaded: the host's scripts, phones' places and carriers, a backend for PyPy, and examples for docs.
 	cd "$(TARGET)" && rm -r bin phonenumbers/geodata phonenumbers/carrierdata zstandard/_cffi.*.so \
 		botocore/data/*/*/examples-1.json
-	tar -cf - --exclude=countersign/local --exclude=countersign/cli --exclude=__pycache__ \
-		--exclude=countersign/db/schema.sql countersign \
-		| tar -xf - -C "$(TARGET)"
 	# Lambda cannot write to the layer, so without bytecode every cold start compiles what it imports.
 	if "$(LAMBDA_PYTHON)" -c 'import sys; assert sys.version_info[:2] == (3, 13)' 2>/dev/null; then \
 		"$(LAMBDA_PYTHON)" -m compileall -q -j 0 --invalidation-mode unchecked-hash -x '$(NOT_COMPILED)' \
@@ -23,3 +20,9 @@ build-CoreLayer:
 	else \
 		echo "$(LAMBDA_PYTHON) is not Python 3.13, so the layer has no bytecode and cold starts will be slower." >&2; \
 	fi
+
+copy-source:
+	mkdir -p "$(TARGET)"
+	tar -cf - --exclude=countersign/local --exclude=countersign/cli --exclude=__pycache__ \
+		--exclude=countersign/db/schema.sql countersign custom_tools \
+		| tar -xf - -C "$(TARGET)"

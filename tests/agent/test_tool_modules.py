@@ -1,24 +1,18 @@
+import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from countersign.agent import registry
+from countersign.local.functions import HANDLERS
 from examples import discount_tools
 from tests.support.clients import refusal
 from tests.support.model import call
+from tests.support.template import ROOT, Deployment
 
 DISCOUNT = {"object": "Deals", "record": "Clinic renewal", "percent": 10}
-
-
-@pytest.fixture
-def deployed(stack, configure):
-    def deploy(modules):
-        configure(TOOL_MODULES=modules)
-        registry.all_tools.cache_clear()
-        stack.functions.call("migrate", {})
-
-    yield deploy
-    deploy("")
 
 
 def amount(crm):
@@ -53,3 +47,20 @@ def test_a_module_cannot_replace_a_built_in_tool(deployed, tmp_path, monkeypatch
 def test_the_manual_shows_the_example_as_it_is():
     example = Path(discount_tools.__file__)
     assert example.read_text() in (example.parent.parent / "docs/how-to/add-a-tool.md").read_text()
+
+
+def test_a_module_in_custom_tools_reaches_the_layer_and_every_function(tmp_path):
+    source = shutil.copytree(
+        ROOT / "layers/core", tmp_path / "core", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    shutil.copy(discount_tools.__file__, source / "custom_tools")
+    subprocess.run(["make", "-s", "copy-source", f"ARTIFACTS_DIR={tmp_path}/layer"], cwd=source, check=True)
+
+    stack = Deployment(ToolModules="custom_tools", ToolPolicyArn="arn:tools")
+    [modules] = {stack.function(name)["Environment"]["TOOL_MODULES"] for name in HANDLERS}
+    assert stack.properties("Migration")["ToolModules"] == modules  # so that a new value runs migrate
+    assert "arn:tools" in stack.function("sender")["Policies"]
+    find = "from countersign.agent import registry as r; print(r.find('apply_discount').run.__code__.co_filename)"
+    variables = os.environ | {"PYTHONPATH": f"{tmp_path}/layer/python", "TOOL_MODULES": modules}
+    found = subprocess.check_output([sys.executable, "-c", find], cwd=tmp_path, env=variables, text=True)
+    assert found.strip() == f"{tmp_path}/layer/python/custom_tools/discount_tools.py"

@@ -106,7 +106,10 @@ def needs(action, setting, variables):
         case "USER_POOL_ID":
             return {(action, value.replace(">", ".Arn>"))} if value else set()
         case "AWS_LAMBDA_FUNCTION_NAME":
-            return {(action, f"arn:aws:lambda:{here}:function:{value}")}
+            return {
+                (action, f"arn:aws:lambda:{here}:function:{name}")
+                for name in (value, variables["SENDER_FUNCTION"])
+            }
         case "WEBSOCKET_ENDPOINT":
             api, stage = value.removeprefix("https://").partition(".")[0], value.rpartition("/")[2]
             return {(action, f"arn:aws:execute-api:{here}:{api}/{stage}/POST/@connections/*")}

@@ -59,7 +59,7 @@ def test_two_releases_side_by_side_fit_the_databases_connections(deployed):
     assert source()["Parameters"]["DatabaseMaxCapacity"]["MinValue"] >= 8
     most = sum(
         function["ReservedConcurrentExecutions"] * int(function["Environment"]["DATABASE_POOL_SIZE"])
-        for function in map(deployed.function, RUNNERS)
+        for function in map(deployed.function, (*RUNNERS, "sender"))
     )
     assert 2 * most < deployed.properties("DatabaseConnectionsAlarm")["Threshold"] < CONNECTIONS_AT_8_ACU
 

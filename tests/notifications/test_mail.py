@@ -12,6 +12,7 @@ from moto.ses.models import ses_backends
 from countersign import aws
 from countersign.notifications import delivery, outbox
 from countersign.settings import settings
+from countersign.tasks import backoff
 from tests.support import background
 from tests.support.cards import at_once, new_deal, propose
 from tests.support.clients import HTTP, eventually, refusal
@@ -229,7 +230,7 @@ def test_a_failure_is_retried_later_and_later_and_then_given_up(shop, before_sen
     ask(shop.sales)
     before_sending(failing("TooManyRequestsException"))
     waits = []
-    for _ in range(outbox.MAX_ATTEMPTS):
+    for _ in range(backoff.MAX_ATTEMPTS):
         make_due(shop)
         assert delivery.send_due() == delivery.send_due() == 0
         waits += [row["wait"] for row in shop.sql("SELECT due_at - now() AS wait FROM approvals.mail")]
@@ -245,7 +246,7 @@ def test_a_failure_is_retried_later_and_later_and_then_given_up(shop, before_sen
         240,
         240,
     ]
-    assert queue(shop) == [("failed", outbox.MAX_ATTEMPTS)]
+    assert queue(shop) == [("failed", backoff.MAX_ATTEMPTS)]
 
 
 @pytest.mark.parametrize(

@@ -45,8 +45,9 @@ def watch(monkeypatch):
     def checked(client, operation, params):
         function = getattr(invocations.current.get(None), "function_name", None)
         action = action_of(client.meta.service_model, operation)
-        by_a_script = sys._getframe(2).f_globals["__name__"].startswith("tests.")  # a scripted model's line
-        if function and not by_a_script and not _allowed(function, action, params):
+        # A scripted model's line, or a custom tool's delivery, whose rights come from ToolPolicyArn.
+        not_ours = sys._getframe(2).f_globals["__name__"].startswith(("tests.", "examples."))
+        if function and not not_ours and not _allowed(function, action, params):
             refused.append((function, action))
         return call(client, operation, params)
 

@@ -117,6 +117,7 @@ def parameters(team):
         "conversation_id": [
             one["conversation_id"] for one in team.admin.get("/ai-v2/conversations")["items"]
         ],
+        "delivery_id": unknown,
         "evidence_id": ids("agents.evidence_envelope LIMIT 2"),
         "fact_id": unknown,
         "file_id": [team.admin.post("/exports", object="Deals")["file"]],
@@ -125,6 +126,7 @@ def parameters(team):
         "promotion_id": unknown,
         "run_id": ids("agents.agent_shadow_run"),
         "task_id": ids("agents.agent_task"),
+        "webhook_id": unknown,
         "workspace": [team.name],
     }
 

@@ -9,7 +9,7 @@ from typing import Any
 from countersign import logs
 from countersign.db import deadlines
 from countersign.tasks import invocations
-from countersign.tasks.invocations import Invocation, Nudge, RunEvent
+from countersign.tasks.invocations import Invocation, Nudge, RunEvent, SendEvent, Work
 
 Event = dict[str, Any]
 
@@ -36,6 +36,12 @@ def schedule(event: Event, context: Invocation) -> Event:
 
     with invocations.serving(context, _work), _logging(event, context):
         return _run(event) if _is_work(event) else scheduler.tick(wiring.STAGES)
+
+
+def send(event: Event, context: Invocation) -> Event:
+    with invocations.serving(context, _work):
+        _work(SendEvent())
+    return {}
 
 
 def migrate(event: Event, context: Invocation) -> Event:
@@ -89,7 +95,13 @@ def _run(event: Event) -> Event:
     return {}
 
 
-def _work(event: RunEvent | Nudge) -> None:
+def _work(event: Work) -> None:
+    if isinstance(event, SendEvent):
+        from countersign.deliveries import sender
+
+        sender.send_due()
+        return
+
     from countersign import wiring
     from countersign.worker import workers
 

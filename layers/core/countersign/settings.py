@@ -85,6 +85,7 @@ class Settings(BaseSettings):
     build_credit_weight: NonNegativeInt = 5
     opening_credits: NonNegativeInt = 100_000
 
+    sender_function: str = "sender"
     websocket_endpoint: str | None = None
     websocket_url: str | None = None
     files_bucket: str | None = None
@@ -102,11 +103,14 @@ class Settings(BaseSettings):
     def other_origins(self) -> list[str]:
         return self.allowed_origins.replace(",", " ").split()
 
+    @property
+    def deployed(self) -> bool:
+        return bool(self.aws_lambda_function_name) and not self.aws_sam_local
+
     @model_validator(mode="after")
     def _no_dev_sign_in_when_deployed(self) -> Self:
-        deployed = self.aws_lambda_function_name and not self.aws_sam_local
         unprotected_keys = self.oidc_jwks_url and not self.oidc_jwks_url.startswith("https://")
-        if deployed and (self.oidc_issuer == DEV_ISSUER or unprotected_keys):
+        if self.deployed and (self.oidc_issuer == DEV_ISSUER or unprotected_keys):
             raise ValueError("A deployed function needs a real OIDC_ISSUER and an https OIDC_JWKS_URL.")
         return self
 

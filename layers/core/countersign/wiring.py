@@ -2,6 +2,7 @@
 
 from countersign.automations import schedules, triggers
 from countersign.autonomy import shadow
+from countersign.deliveries import outbox as deliveries
 from countersign.evaluations import conductor
 from countersign.evidence import archive
 from countersign.notifications import delivery, outbox
@@ -15,6 +16,7 @@ STAGES: list[Stage] = [
     ("scheduled", schedules.fire),
     ("triggered", triggers.fire),
     ("dispatched", queue.dispatch),
+    ("deliveries_due", deliveries.sweep),
     ("closed", housekeeping.close_neglected_tasks),
     ("compared", shadow.compare_due),
     ("erased", shadow.erase_expired),
@@ -26,6 +28,7 @@ STAGES: list[Stage] = [
     ("archived", archive.store_new),
     ("expired", archive.delete_expired),
     ("verified", archive.verify_due),
+    ("old_events_dropped", deliveries.drop_old_events),
     ("old_mail_dropped", outbox.drop_old),
     ("reminded", outbox.queue_reminders),
     ("mailed", delivery.send_due),  # last, because it waits for SES

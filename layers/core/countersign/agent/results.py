@@ -25,6 +25,8 @@ def of_write(written: Written) -> dict[str, Any]:
         "stored": {change["field"]: change["after"] for change in changes if change["after"] is not None},
         "cleared": [change["field"] for change in changes if change["after"] is None],
         "warnings": preview["warnings"],
+        "delivery": "effect" in preview
+        and "Queued, and not yet known to have arrived. The receipt will show it.",
     }
     shown["stored"] = _shorten_text(shown["stored"], MAX_STORED_CHARACTERS)
     return of_read({key: value for key, value in shown.items() if value} | written.result)

@@ -10,11 +10,11 @@ from pydantic import BaseModel
 from countersign.agent.schemas import terse
 from countersign.approvals import tools
 from countersign.approvals.intents import Action
-from countersign.approvals.tools import Need, Tier
+from countersign.approvals.tools import Delivery, Need, Tier
 from countersign.models.messages import ToolSpec
 from countersign.workspace.query.filters import Filter
 
-__all__ = ["Changed", "Declare", "Need", "Tier", "Tool", "read_tool", "write_tool"]
+__all__ = ["Changed", "Declare", "Need", "Tier", "Tool", "delivery", "read_tool", "write_tool"]
 
 _BARE_FILTER = {
     "type": "object",
@@ -65,6 +65,7 @@ def write_tool(
     agents: tuple[str, ...] = ("units",),
     shows: tuple[str, ...] = (),
     personal: bool = False,
+    sends: Delivery | None = None,
 ) -> Declare:
     """For `(draft: Draft, args) -> Changed`. It also runs for previews, so it may act only through the draft.
 
@@ -72,5 +73,16 @@ def write_tool(
     `shows` names the kinds of thing (record, link, field, view…) whose changes the tool puts in its preview itself.
     Whatever else it alters is added to the preview from the history.
     `personal` lets any reader of the object call it, for what is theirs alone. It must then check `needs` itself.
+    `sends` delivers what the tool gives to `draft.send`.
     """
-    return lambda run: Tool(run, tier, needs, action, restructures, agents, shows, personal)
+    return lambda run: Tool(run, tier, needs, action, restructures, agents, shows, personal, sends)
+
+
+def delivery(*, honours_key: bool) -> Callable[[Callable[[Any, str], object]], Delivery]:
+    """For `(payload, key: str) -> None`, which acts outside. It runs only after its change has committed.
+
+    Raise a `Problem` if nothing arrived: `Unavailable` or `Throttled` to be tried again, and any other to fail.
+    Another exception leaves the outcome open. It is then tried again only if the receiver `honours_key`, which means
+    that it applies each key once.
+    """
+    return lambda run: Delivery(run, honours_key)

@@ -17,6 +17,7 @@ from countersign.api.failures import as_problem, error_body
 from countersign.api.openapi import Described
 from countersign.automations import routes as automation_routes
 from countersign.autonomy import routes as autonomy_routes
+from countersign.deliveries import routes as delivery_routes
 from countersign.errors import NotFound, WrongMethod, invalid_input
 from countersign.evaluations import routes as evaluation_routes
 from countersign.evidence import routes as evidence_routes
@@ -34,7 +35,14 @@ def app() -> FastAPI:
     api = Described(title="Countersign", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
     for feature in (administration_routes, automation_routes, notification_routes):
         api.include_router(feature.router)
-    for package in (routes, autonomy_routes, evaluation_routes, evidence_routes, marketplace_routes):
+    for package in (
+        routes,
+        autonomy_routes,
+        delivery_routes,
+        evaluation_routes,
+        evidence_routes,
+        marketplace_routes,
+    ):
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
             api.include_router(importlib.import_module(module.name).router)
 

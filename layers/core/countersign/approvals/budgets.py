@@ -47,6 +47,7 @@ def _cut(write: ShownWrite, share: int, note: str) -> ShownWrite:
     preview = Preview(
         affected_records=write.preview.affected_records,
         warnings=[*map(_short, write.preview.warnings[:WARNINGS]), note],
+        effect=write.preview.effect,
     )
     cut = write.model_copy(
         update={"label": _short(write.label), "args": {}, "preview": preview, "abridged": True}

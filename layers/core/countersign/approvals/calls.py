@@ -10,10 +10,12 @@ from countersign.approvals import confinement, guard
 from countersign.approvals.intents import WriteIntent
 from countersign.approvals.rules import judging, samples
 from countersign.approvals.tools import Tier, Tool
+from countersign.db import Tx
 from countersign.errors import Conflict
 from countersign.governance import rollbacks
 from countersign.messages import _
-from countersign.tasks import Task
+from countersign.tasks import Task, invocations
+from countersign.workspace import outside
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import locks, long_work, progress
 from countersign.workspace.drafts import Difference, Draft
@@ -84,6 +86,9 @@ def write(
         with workspace.tx.savepoint(), progress.sizing(announce_if_long):
             locks.take_in_order(workspace.tx, [locks.on_rules(exclusive=False)])
             result = tool.run(draft, args)
+            if draft.preview.effect:
+                assert tool.sends, "A tool that calls draft.send must name its delivery, with sends=."
+                outside.queue(draft, tool.name)
             previews.finish(draft, tool.shows)
             if task and task.input.target_object_id:
                 confinement.check(draft, task.input.target_object_id)
@@ -91,6 +96,7 @@ def write(
                 lock_structure(workspace.tx, exclusive=True)  # an incident may be being opened about it
                 rollbacks.record(draft)
             draft.close(tool.name, "ai" if task and task.kind != "job" else "user", task.id if task else None)
+            _send_after_commit(workspace.tx)
             held_by = judging.holding(draft, tool.name)
             held_records = list(samples.rows(draft, tool.name, held_by))
     except Exception as error:
@@ -99,3 +105,14 @@ def write(
             raise Conflict("duplicate_value", _("Someone else has just taken this name or value.")) from None
         raise
     return Written(tool, given, draft, result.model_dump(mode="json"), held_by, held_records)
+
+
+def _send_after_commit(tx: Tx) -> None:
+    """Start a sender if the change has an effect, or a webhook wants to hear of it."""
+    asked = tx.later("SELECT platform.needs_sender() AS needed")
+
+    def start() -> None:
+        if asked.get()[0]["needed"]:
+            invocations.start_sender()
+
+    tx.after_commit(start)

@@ -9,7 +9,10 @@ from countersign.workspace.structure import Field, Object, Relation, View
 
 
 def check(draft: Draft, target_id: UUID) -> None:
-    """A link is the target's if either of its records is. A relation alters both its objects."""
+    """A link is the target's if either of its records is. A relation alters both its objects.
+
+    An outside effect alters no object, and a person approves each.
+    """
     written = draft.tx.rows(
         """SELECT DISTINCT kind,
             CASE kind
@@ -17,7 +20,7 @@ def check(draft: Draft, target_id: UUID) -> None:
                 WHEN 'link' THEN (after ->> 'relation')::uuid
                 ELSE entity_id
             END AS id
-        FROM workspace.change_item WHERE change_id = %(change)s""",
+        FROM workspace.change_item WHERE change_id = %(change)s AND kind <> 'effect'""",
         change=draft.id,
     )
     if not all(_belongs(draft, row["kind"], row["id"], target_id) for row in written):

@@ -11,6 +11,7 @@ from countersign.approvals.intents import WriteIntent
 from countersign.db import as_json
 from countersign.identity.roles import Level, covers
 from countersign.workspace.access import Workspace
+from countersign.workspace.drafts import pinned_records
 from countersign.workspace.structure import Object
 
 Pins = dict[str, Any]
@@ -55,7 +56,7 @@ def of(workspace: Workspace, intent: WriteIntent, pins: Pins) -> Exposure:
         fields=[field.id for field in fields if workspace.may_see(field)],
         reports=sorted(workspace.caller.reports) if "team" in levels else [],
         passed=passed,
-        records=_records(pins),
+        records=pinned_records(pins),
         automations=intent.tool in _AUTOMATION_TOOLS
         or any(_is_in(automation.name, words) for automation in workspace.automations()),
     )
@@ -73,7 +74,7 @@ def assumed(workspace: Workspace, intent: WriteIntent, pins: Pins) -> Exposure:
     fields = shown_fields.find(workspace.structure, intent, subject, list(_objects_named(workspace, words)))
     return Exposure(
         objects=objects,
-        records=_records(pins),
+        records=pinned_records(pins),
         automations=intent.tool in _AUTOMATION_TOOLS,
         fields=[field.id for field in fields],
     )
@@ -146,17 +147,12 @@ def _objects_linked(workspace: Workspace, intent: WriteIntent, words: str) -> It
             yield workspace.far_object(side)
 
 
-def _records(pins: Pins) -> list[UUID]:
-    named = [pin for name, pin in pins.items() if name.startswith("record:")]
-    return [UUID(pin) for pin in [*named, *pins.get("selection", [])]]
-
-
 def _pins_all(intent: WriteIntent, pins: Pins) -> bool:
     """A link that is taken from another record names that record in a warning, and counts it as affected."""
     if intent.tool not in shown_fields.RECORD_TOOLS:
         return False
     pinned = (
-        len(_records(pins))
+        len(pinned_records(pins))
         if intent.tool.startswith("bulk_")
         else int(bool(pins) or intent.action == "create")
     )

@@ -22,7 +22,7 @@ def route(call: BoundCall, authority: Autonomy) -> Literal["draft", "card", "alo
     """Say what becomes of a write. It is asked when the write is proposed, and again when it is applied."""
     if authority == "draft_only":
         return "draft"
-    needs_a_person = call.intent.tier == "DANGER" or call.automates
+    needs_a_person = call.intent.tier == "DANGER" or call.automates or call.intent.preview.effect
     return "alone" if authority == "may_act_alone" and not needs_a_person else "card"
 
 

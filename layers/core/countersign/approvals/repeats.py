@@ -27,5 +27,6 @@ def _aims(call: BoundCall) -> set[str]:
     target = [intent.tool, intent.object_slug, sorted(map(digest, call.pins.values())) or intent.label]
     return {
         digest(target),
+        *([digest([target, intent.preview.effect.content])] if intent.preview.effect else []),
         *(digest([target, change.field, change.after]) for change in intent.preview.changes),
     }

@@ -29,6 +29,8 @@ def find(
         if isinstance(field, Field) and (intent.tool == "undo_change" or not field.deleted)
     ]
     objects = [subject] if subject else []
+    if intent.preview.effect:  # it can hold any of their values, under any name
+        return [field for field in fields if field.object_id in {obj.id for obj in [*objects, *named]}]
     if intent.tool not in RECORD_TOOLS:
         shown = [[row.field, row.before, row.after] for row in intent.preview.changes]
         texts = [intent.label, intent.preview.warnings, list(intent.args.values()), shown]

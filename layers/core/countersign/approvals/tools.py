@@ -28,6 +28,19 @@ class Tier(StrEnum):
 
 
 @dataclass(frozen=True)
+class Delivery:
+    """The function that carries out a tool's outside effect, from its payload and its idempotency key."""
+
+    run: Callable[[Any, str], object]
+    honours_key: bool
+
+    @cached_property
+    def payload(self) -> type[BaseModel]:
+        model: type[BaseModel] = get_type_hints(self.run)[next(iter(inspect.signature(self.run).parameters))]
+        return model
+
+
+@dataclass(frozen=True)
 class Tool:
     run: Callable[[Any, Any], BaseModel]
     tier: Tier
@@ -37,6 +50,7 @@ class Tool:
     agents: tuple[str, ...]
     shows: tuple[str, ...] = ()
     personal: bool = False  # any reader may use it on what is theirs alone, so it checks `needs` itself
+    sends: Delivery | None = None
 
     @property
     def name(self) -> str:

@@ -42,7 +42,13 @@ def command(server: Server, change: str, as_json: bool) -> None:
     for heading, text in _lines(why):
         click.echo(f"{heading:<10}{screen.line(text)}")
     click.echo("Changed")
-    screen.show_preview({"changes": why["differences"], "affected_records": 0, "warnings": []}, " " * 10)
+    shown = {
+        "changes": why["differences"],
+        "effect": why.get("effect"),
+        "affected_records": 0,
+        "warnings": [],
+    }
+    screen.show_preview(shown, " " * 10)
     if why["more_differences"]:
         click.echo(" " * 10 + "and more")
 
@@ -63,6 +69,11 @@ def _lines(why: Json) -> Iterator[tuple[str, str]]:
         yield "Signed", f"{signed}: {signature['comment']}" if signature["comment"] else signed
     if grant := why["grant"]:
         yield "Allowed", f"to act alone by the grant {grant['duty']}: {grant['authority_level']}"
+    if delivery := why.get("delivery"):
+        yield (
+            "Delivery",
+            delivery["status"] + (f": {delivery['error']['message']}" if delivery["error"] else ""),
+        )
     if evidence := why["evidence"]:
         yield "Evidence", f"{evidence['id']} ({evidence['status']})"
         yield "", f"model {evidence['model']}, skill {evidence['skill']} {evidence['skill_version']}"

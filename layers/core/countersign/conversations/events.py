@@ -12,7 +12,7 @@ from countersign.approvals.reader import Reader
 from countersign.conversations import sockets, turns
 from countersign.conversations.frames import CardShown, Done, Frame, InboxChanged, ServerFrame, StoredFrame
 from countersign.db import Tx, as_json, transaction
-from countersign.tasks import Task, TaskRef
+from countersign.tasks import Task, TaskRef, invocations
 
 REPLAYED_AT_ONCE = 100
 
@@ -27,11 +27,12 @@ def show_card(tx: Tx, task: Task, card: Card) -> None:
 def emit(tx: Tx, task: TaskRef, frame: StoredFrame) -> None:
     """Number and store a frame with the change that it reports. It is sent only once that has committed.
 
-    The same statement finds the inboxes to tell of any card that the transaction has changed so far.
+    The same statement finds the inboxes and webhooks to tell of any card that the transaction has changed so far.
     """
     frame = frame.model_copy(update={"conversation_id": task.conversation_id, "task_id": task.id})
     stored = tx.later(
-        "SELECT *, approvals.take_inbox_news() AS news FROM ai.store_frame(%(conversation)s, %(content)s)",
+        """SELECT *, approvals.take_inbox_news() AS news, platform.needs_sender()
+        FROM ai.store_frame(%(conversation)s, %(content)s)""",
         conversation=task.conversation_id,
         content=as_json(frame),
     )
@@ -42,6 +43,8 @@ def emit(tx: Tx, task: TaskRef, frame: StoredFrame) -> None:
         broadcast(task.tenant_id, row["listeners"], frame)
         for card_id, watchers in (row["news"] or {}).items():
             broadcast(task.tenant_id, watchers, InboxChanged(confirmation_id=card_id))
+        if row["needs_sender"]:
+            invocations.start_sender()
 
     tx.after_commit(send)
 
@@ -122,11 +125,12 @@ def _page(tx: Tx, conversation_id: UUID, after: int, last: int) -> list[Frame]:
     frames: list[Frame] = [_FRAME.validate_python({**row["content"], "seq": row["seq"]}) for row in rows]
     ended = [frame.turn for frame in frames if isinstance(frame, Done)]
     receipts = turns.receipts(tx, reader, [turn.task_id for turn in ended]).get()
-    labels = {receipt.change: receipt.label for own in receipts.values() for receipt in own}
+    current = {receipt.change: receipt for own in receipts.values() for receipt in own}
     for turn in ended:
         turn.confirmation = _judged(tx, reader, turn.confirmation) if turn.confirmation else None
         for receipt in turn.changes:
-            receipt.label = labels.get(receipt.change, "")
+            now = current.get(receipt.change)
+            receipt.label, receipt.delivery = (now.label, now.delivery) if now else ("", None)
     for frame in frames:
         if isinstance(frame, CardShown):
             frame.confirmation = _judged(tx, reader, frame.confirmation)

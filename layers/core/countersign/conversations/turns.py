@@ -13,6 +13,8 @@ from countersign.db import Pending, Row, Tx
 from countersign.errors import ErrorBody, Problem
 from countersign.messages import _
 from countersign.tasks import Status, Task
+from countersign.workspace import outside
+from countersign.workspace.outside import DeliveryState, OptionalDelivery
 
 TurnStatus = Literal["completed", "awaiting_confirmation", "running", "failed", "canceled"]
 
@@ -30,6 +32,7 @@ class Receipt(BaseModel):
     change: str
     label: str
     undone: bool = False
+    delivery: OptionalDelivery = None
 
 
 class Turn(BaseModel):
@@ -93,11 +96,12 @@ def receipts(tx: Tx, reader: Reader, task_ids: list[UUID]) -> Pending[dict[UUID,
         found: dict[UUID, list[Receipt]] = {}
         for row in rows:
             row["label"] = reader.label(row["label"], row["object_id"])
+            row["delivery"] = row["delivery"] and DeliveryState.of(row["delivery"], reader.language)
             found.setdefault(row["agent_task_id"], []).append(Receipt(**row))
         return found
 
     return tx.later(
-        """SELECT agent_task_id, id::text AS change, label, object_id,
+        f"""SELECT agent_task_id, id::text AS change, label, object_id, {outside.DELIVERY},
             EXISTS (SELECT FROM workspace.change undo WHERE undo.undoes = change.id) AS undone
         FROM workspace.change WHERE agent_task_id = ANY (%(tasks)s) ORDER BY position""",
         tasks=task_ids,

@@ -29,7 +29,10 @@ SENTENCES: dict[str, list[Message]] = {
         _("Only an operator of the platform may use this scope."),
     ],
     "idempotency_key_required": [_("A write tool needs an idempotency key.")],
-    "not_approved": [_("The request that this action names did not approve it.")],
+    "not_approved": [
+        _("The request that this action names did not approve it."),
+        _("An outside effect needs a person to approve it."),
+    ],
     "operator_stop": [_("An operator stopped this scope, and only an operator can change that.")],
     "second_module": [_("A task needs approval to write to a second module.")],
     "skill_unavailable": [

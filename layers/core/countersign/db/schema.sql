@@ -926,6 +926,7 @@ CREATE TRIGGER trg_kill_switch_event_admit BEFORE INSERT ON agents.kill_switch_e
 CREATE TRIGGER trg_kill_switch_event_append_only BEFORE DELETE OR UPDATE ON agents.kill_switch_event FOR EACH ROW EXECUTE FUNCTION platform.reject_append_only_mutation();
 CREATE TRIGGER trg_kill_switch_event_no_truncate BEFORE TRUNCATE ON agents.kill_switch_event FOR EACH STATEMENT EXECUTE FUNCTION platform.reject_append_only_mutation();
 CREATE TRIGGER trg_kill_switch_event_resolve_state AFTER INSERT ON agents.kill_switch_event FOR EACH ROW EXECUTE FUNCTION agents.resolve_kill_switch_state();
+CREATE TRIGGER trg_kill_switch_event_stop_effects AFTER INSERT ON agents.kill_switch_event FOR EACH ROW WHEN (new.directive = 'kill'::text) EXECUTE FUNCTION platform.stop_killed_effects();
 GRANT INSERT, SELECT ON agents.kill_switch_event TO authenticated;
 
 CREATE SEQUENCE agents.kill_switch_generation;
@@ -1407,6 +1408,14 @@ JOIN agents.toolset_version_member USING (toolset_version_id)
 JOIN agents.tool_version tool ON tool.id = tool_version_id
 JOIN agents.tool_definition definition ON definition.id = tool_definition_id;
 GRANT SELECT ON agents.skill_version_tool TO authenticated;
+
+-- The agent's action that made a change. A person's own change has none.
+CREATE FUNCTION agents.action_of(change uuid)
+RETURNS SETOF agents.agent_action LANGUAGE sql STABLE AS $$
+    SELECT action.* FROM workspace.change its JOIN agents.agent_action action
+        ON (action.tenant_id, action.source_type, action.source_ref) = (its.tenant_id, 'change', its.id)
+    WHERE its.id = change AND source_module_id = (SELECT id FROM platform.module_catalog WHERE code = 'workspace')
+$$;
 
 CREATE FUNCTION agents.admit_deployed_task()
 RETURNS trigger LANGUAGE plpgsql AS $$
@@ -2709,6 +2718,14 @@ BEGIN
         (SELECT tool_definition_id FROM agents.tool_version WHERE id = tool)], NULL);
 END $$;
 
+-- The kill switch's scopes that a change was made in. A person's own is in none.
+CREATE FUNCTION agents.scopes_of_change(change uuid)
+RETURNS uuid[] LANGUAGE sql STABLE AS $$
+    SELECT agents.scopes_of(execution.tenant_id, agent_identity_id, skill_version_id, tool_version_id, model_version_id)
+    FROM agents.action_of(change) action JOIN ai.agent_execution execution
+        ON (execution.id, execution.created_at) = (action.agent_execution_id, action.agent_execution_created_at)
+$$;
+
 CREATE PROCEDURE agents.set_version_status(IN kind text, IN its_id uuid, IN wanted text)
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -3430,6 +3447,7 @@ CREATE TRIGGER trg_approval_request_changed AFTER UPDATE OF status, revision, su
 CREATE TRIGGER trg_approval_request_mail_asked AFTER UPDATE OF asked ON approvals.approval_request FOR EACH ROW WHEN (new.status = 'pending'::text AND new.submitted_at IS NOT NULL) EXECUTE FUNCTION approvals.queue_mail();
 CREATE TRIGGER trg_approval_request_mail_decided AFTER UPDATE OF status ON approvals.approval_request FOR EACH ROW WHEN (new.agent_task_id IS NOT NULL AND new.status <> old.status AND (new.status = 'expired'::text OR new.status = 'declined'::text AND new.decided_by_actor_id <> new.approver_id OR (new.status = ANY (ARRAY['approved'::text, 'stale'::text])) AND new.submitted_at < now())) EXECUTE FUNCTION approvals.queue_mail();
 CREATE TRIGGER trg_approval_request_mail_raised AFTER INSERT ON approvals.approval_request FOR EACH ROW EXECUTE FUNCTION approvals.queue_mail();
+CREATE TRIGGER trg_approval_request_queue_events AFTER INSERT OR UPDATE OF status, asked ON approvals.approval_request FOR EACH ROW WHEN (new.agent_task_id IS NOT NULL) EXECUTE FUNCTION approvals.queue_card_events();
 CREATE TRIGGER trg_approval_request_raised AFTER INSERT ON approvals.approval_request FOR EACH ROW EXECUTE FUNCTION approvals.note_changed_card();
 GRANT INSERT, SELECT, UPDATE ON approvals.approval_request TO authenticated;
 
@@ -3602,6 +3620,22 @@ BEGIN
         card := NEW.id;
     END IF;
     PERFORM set_config('app.changed_cards', concat_ws(',', nullif(current_setting('app.changed_cards', true), ''), card), true);
+    RETURN NULL;
+END $$;
+
+-- A card is raised for its requester when it is stored, and for an approver when they are first asked.
+CREATE FUNCTION approvals.queue_card_events()
+RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_OP = 'INSERT' THEN
+        PERFORM platform.queue_event(NEW.tenant_id, 'card.raised', NEW.id, ARRAY[NEW.approver_id]);
+    ELSIF NEW.status = 'pending' THEN
+        PERFORM platform.queue_event(NEW.tenant_id, 'card.raised', NEW.id,
+            ARRAY(SELECT unnest(NEW.asked) EXCEPT SELECT unnest(OLD.asked)));
+    ELSIF NEW.status <> OLD.status THEN
+        PERFORM platform.queue_event(NEW.tenant_id, 'card.decided', NEW.id, NEW.asked || NEW.approver_id,
+            json_build_object('status', NEW.status));
+    END IF;
     RETURN NULL;
 END $$;
 
@@ -4153,6 +4187,44 @@ CREATE POLICY ai_credit_transaction_owner ON platform.ai_credit_transaction TO C
 CREATE POLICY ai_credit_transaction_tenant_isolation ON platform.ai_credit_transaction TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
 GRANT INSERT, SELECT, UPDATE ON platform.ai_credit_transaction TO authenticated;
 
+-- Its id is the idempotency key. An effect has the id of its change.
+CREATE TABLE platform.delivery (
+    id uuid NOT NULL DEFAULT gen_random_uuid(),
+    tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
+    event text NOT NULL,
+    subject_id uuid NOT NULL,
+    webhook_id uuid,
+    receiver text NOT NULL,
+    content json NOT NULL DEFAULT '{}'::json,
+    progress text NOT NULL DEFAULT 'queued'::text,
+    stopped_by text,
+    error json,
+    attempts integer NOT NULL DEFAULT 0,
+    in_doubt boolean NOT NULL DEFAULT false,
+    due_at timestamp with time zone NOT NULL DEFAULT clock_timestamp(),
+    leased_until timestamp with time zone,
+    queued_at timestamp with time zone NOT NULL DEFAULT now(),
+    created_at timestamp with time zone NOT NULL DEFAULT clock_timestamp(),
+    status text NOT NULL GENERATED ALWAYS AS ( CASE WHEN (progress = ANY (ARRAY['failed'::text, 'stopped'::text])) AND (in_doubt OR leased_until IS NOT NULL) THEN 'unknown'::text ELSE progress END) STORED,
+    PRIMARY KEY (id),
+    FOREIGN KEY (tenant_id) REFERENCES platform.tenant(id),
+    FOREIGN KEY (webhook_id, tenant_id) REFERENCES platform.webhook(id, tenant_id),
+    CHECK (event = ANY (ARRAY['effect'::text, 'card.raised'::text, 'card.decided'::text, 'change.made'::text])),
+    CHECK (progress = ANY (ARRAY['queued'::text, 'retrying'::text, 'delivered'::text, 'failed'::text, 'stopped'::text])),
+    CHECK (stopped_by = ANY (ARRAY['kill'::text, 'undo'::text, 'evaluation'::text])),
+    CONSTRAINT only_an_effect_has_no_webhook CHECK ((event = 'effect'::text) = (webhook_id IS NULL))
+);
+CREATE INDEX delivery_created_at_idx ON platform.delivery (created_at) WHERE webhook_id IS NOT NULL;
+CREATE INDEX delivery_receiver_due_at_idx ON platform.delivery (receiver, due_at) WHERE progress = ANY (ARRAY['queued'::text, 'retrying'::text]);
+CREATE INDEX delivery_receiver_idx ON platform.delivery (receiver) WHERE leased_until IS NOT NULL;
+CREATE INDEX delivery_webhook_id_created_at_id_idx ON platform.delivery (webhook_id, created_at, id) WHERE webhook_id IS NOT NULL;
+ALTER TABLE platform.delivery ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY delivery_owner ON platform.delivery TO CURRENT_USER USING (true);
+CREATE POLICY delivery_tenant_isolation ON platform.delivery TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+CREATE CONSTRAINT TRIGGER trg_delivery_require_approval AFTER INSERT ON platform.delivery DEFERRABLE INITIALLY DEFERRED FOR EACH ROW WHEN (new.event = 'effect'::text) EXECUTE FUNCTION platform.require_approved_effect();
+CREATE TRIGGER trg_delivery_admit BEFORE INSERT ON platform.delivery FOR EACH ROW EXECUTE FUNCTION platform.admit_delivery();
+GRANT DELETE, INSERT, SELECT, UPDATE ON platform.delivery TO authenticated;
+
 CREATE TABLE platform.migration (
     name text NOT NULL,
     checksum text NOT NULL,
@@ -4240,6 +4312,26 @@ CREATE POLICY tenant_tenant_isolation ON platform.tenant TO authenticated USING 
 CREATE TRIGGER trg_tenant_keeps_its_host BEFORE UPDATE OF eval_run_id, host_id, host_agent_id ON platform.tenant FOR EACH ROW WHEN (old.eval_run_id IS NOT NULL) EXECUTE FUNCTION platform.reject_append_only_mutation();
 GRANT INSERT, SELECT, UPDATE ON platform.tenant TO authenticated;
 
+-- A deleted webhook keeps its row, so that deleting one cannot fail a write that is queueing an event for it.
+CREATE TABLE platform.webhook (
+    id uuid NOT NULL DEFAULT gen_random_uuid(),
+    tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
+    owner_id uuid NOT NULL,
+    url text NOT NULL,
+    events text[] NOT NULL,
+    secret text NOT NULL,
+    deleted boolean NOT NULL DEFAULT false,
+    created_at timestamp with time zone NOT NULL DEFAULT now(),
+    PRIMARY KEY (id),
+    UNIQUE (id, tenant_id),
+    FOREIGN KEY (owner_id, tenant_id) REFERENCES identity.actor(id, tenant_id)
+);
+CREATE INDEX webhook_tenant_id_idx ON platform.webhook (tenant_id) WHERE NOT deleted;
+ALTER TABLE platform.webhook ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY webhook_owner ON platform.webhook TO CURRENT_USER USING (true);
+CREATE POLICY webhook_tenant_isolation ON platform.webhook TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+GRANT INSERT, SELECT, UPDATE ON platform.webhook TO authenticated;
+
 -- A partition that is queried directly skips its parent's policies, so it gets its own.
 CREATE PROCEDURE platform.add_partition(IN parent regclass, IN suffix text, IN bounds text)
 LANGUAGE plpgsql SET search_path TO 'pg_catalog', 'pg_temp' AS $$
@@ -4252,6 +4344,36 @@ BEGIN
         CALL platform.forbid_truncate(child::regclass);
     END IF;
 END $$;
+
+-- An evaluation's approvals are scripted, so nothing leaves its workspace. Any other delivery is noted in a setting
+-- that ends with the transaction, and that a savepoint's rollback takes back.
+CREATE FUNCTION platform.admit_delivery()
+RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF EXISTS (SELECT FROM platform.tenant WHERE id = NEW.tenant_id AND eval_run_id IS NOT NULL) THEN
+        NEW.progress := 'stopped';
+        NEW.stopped_by := 'evaluation';
+    ELSIF current_setting('app.deliveries', true) IS DISTINCT FROM 'reported' THEN
+        PERFORM set_config('app.deliveries', 'queued', true);
+    END IF;
+    RETURN NEW;
+END $$;
+
+-- Leases up to `most` of them. Workspaces take turns. `interrupted` says that the last attempt's sender was lost.
+CREATE FUNCTION platform.claim_deliveries(most integer, lease interval)
+RETURNS TABLE(id uuid, tenant_id uuid, leased_until timestamp with time zone, interrupted boolean) LANGUAGE sql SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
+    WITH free AS MATERIALIZED (
+        SELECT id, leased_until IS NOT NULL AS interrupted FROM platform.delivery
+        WHERE id = ANY (ARRAY(
+                SELECT id FROM platform.due_deliveries()
+                ORDER BY row_number() OVER (PARTITION BY tenant_id ORDER BY due_at), due_at LIMIT most))
+            AND progress IN ('queued', 'retrying') AND due_at <= now() AND (leased_until > now()) IS NOT TRUE
+        FOR NO KEY UPDATE SKIP LOCKED)
+    UPDATE platform.delivery
+    SET leased_until = now() + lease, attempts = attempts + 1, in_doubt = in_doubt OR interrupted
+    FROM free WHERE delivery.id = free.id
+    RETURNING delivery.id, tenant_id, leased_until, interrupted
+$$;
 
 -- Counts a task against its member's quota, unless it is a job or an automation's run.
 -- The caller has just reserved its credits, and so holds the account's row: that makes the count exact.
@@ -4312,6 +4434,33 @@ BEGIN
     RETURN total;
 END $$;
 
+-- Deletes up to `most` of the webhooks' deliveries that are older than `kept`, sent or not. Effects are history.
+CREATE FUNCTION platform.drop_old_events(kept interval, most integer)
+RETURNS bigint LANGUAGE sql SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
+    WITH dropped AS (
+        DELETE FROM platform.delivery WHERE id = ANY (ARRAY(
+            SELECT id FROM platform.delivery WHERE webhook_id IS NOT NULL AND created_at < now() - kept
+            LIMIT most FOR UPDATE SKIP LOCKED))
+        RETURNING id)
+    SELECT count(*) FROM dropped
+$$;
+
+-- The next delivery of each receiver that has one due and none under way. It steps from receiver to receiver along
+-- the index, so that one's backlog costs the others nothing.
+CREATE FUNCTION platform.due_deliveries()
+RETURNS TABLE(id uuid, tenant_id uuid, due_at timestamp with time zone) LANGUAGE sql STABLE SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
+    WITH RECURSIVE head AS (
+        (SELECT id, tenant_id, due_at, receiver FROM platform.delivery
+        WHERE progress IN ('queued', 'retrying') ORDER BY receiver, due_at LIMIT 1)
+        UNION ALL
+        SELECT next.* FROM head, LATERAL (
+            SELECT id, tenant_id, due_at, receiver FROM platform.delivery
+            WHERE progress IN ('queued', 'retrying') AND receiver > head.receiver ORDER BY receiver, due_at LIMIT 1) next)
+    SELECT id, tenant_id, due_at FROM head
+    WHERE due_at <= now()
+        AND NOT EXISTS (SELECT FROM platform.delivery WHERE receiver = head.receiver AND leased_until > now())
+$$;
+
 CREATE PROCEDURE platform.forbid_truncate(IN target regclass)
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -4369,6 +4518,17 @@ BEGIN
     CALL platform.forbid_truncate(target);
 END $$;
 
+-- True the first time that a transaction asks after it has queued a delivery.
+CREATE FUNCTION platform.needs_sender()
+RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_setting('app.deliveries', true) = 'queued' THEN
+        PERFORM set_config('app.deliveries', 'reported', true);
+        RETURN true;
+    END IF;
+    RETURN false;
+END $$;
+
 -- Makes this month's partition and the next three (in UTC), and a default for rows outside them.
 -- A month that already has rows in the default is left there: they are append-only, so they cannot move.
 CREATE PROCEDURE platform.partition_by_month(IN parent regclass)
@@ -4389,6 +4549,16 @@ BEGIN
     END LOOP;
 END $$;
 
+-- Queues an event for the webhooks of these members, or of all. What each may read is judged when it is sent.
+CREATE FUNCTION platform.queue_event(tenant uuid, its_event text, subject uuid, members uuid[], facts json DEFAULT '{}'::json)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO platform.delivery (tenant_id, event, subject_id, webhook_id, receiver, content)
+    SELECT tenant, its_event, subject, id, id::text, facts FROM platform.webhook
+    WHERE tenant_id = tenant AND NOT deleted AND its_event = ANY (events)
+        AND (members IS NULL OR owner_id = ANY (members));
+END $$;
+
 CREATE FUNCTION platform.refuse(status integer, code text, message text)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
@@ -4406,6 +4576,18 @@ RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     RAISE EXCEPTION '%.% is append-only', TG_TABLE_SCHEMA, TG_TABLE_NAME
         USING ERRCODE = 'insufficient_privilege';
+END $$;
+
+-- An agent's effect commits only with an action that names a card, which guard 4 has found approved.
+CREATE FUNCTION platform.require_approved_effect()
+RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF EXISTS (SELECT FROM workspace.change WHERE id = NEW.id AND source_type = 'ai')
+        AND NOT EXISTS (SELECT FROM agents.action_of(NEW.id) WHERE approval_request_id IS NOT NULL)
+    THEN
+        PERFORM platform.refuse(403, 'not_approved', 'An outside effect needs a person to approve it.');
+    END IF;
+    RETURN NULL;
 END $$;
 
 -- The last statement before a request's COMMIT. The time counts from when its statements arrived together.
@@ -4453,6 +4635,19 @@ LANGUAGE plpgsql AS $$
 BEGIN
     EXECUTE format('CREATE POLICY %I ON %s FOR SELECT TO authenticated USING (tenant_id IS NULL)',
         platform.table_name(target) || '_select', target);
+END $$;
+
+-- It fires after the trigger that resolves the scope's state. A row that it skips is stopped by its sender.
+CREATE FUNCTION platform.stop_killed_effects()
+RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
+BEGIN
+    UPDATE platform.delivery SET progress = 'stopped', stopped_by = 'kill'
+    WHERE id IN (
+        SELECT id FROM platform.delivery
+        WHERE progress IN ('queued', 'retrying') AND event = 'effect'
+            AND (agents.stop_on(agents.scopes_of_change(id), queued_at)).directive = 'kill'
+        FOR NO KEY UPDATE SKIP LOCKED);
+    RETURN NULL;
 END $$;
 
 CREATE FUNCTION platform.table_name(target regclass) RETURNS text LANGUAGE sql STABLE
@@ -4672,6 +4867,7 @@ CREATE POLICY change_owner ON workspace.change TO CURRENT_USER USING (true);
 CREATE POLICY change_tenant_isolation ON workspace.change TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
 CREATE TRIGGER trg_change_append_only BEFORE DELETE OR UPDATE ON workspace.change FOR EACH ROW EXECUTE FUNCTION platform.reject_append_only_mutation();
 CREATE TRIGGER trg_change_no_truncate BEFORE TRUNCATE ON workspace.change FOR EACH STATEMENT EXECUTE FUNCTION platform.reject_append_only_mutation();
+CREATE TRIGGER trg_change_queue_event AFTER INSERT ON workspace.change FOR EACH ROW EXECUTE FUNCTION workspace.queue_change_event();
 GRANT INSERT, SELECT ON workspace.change TO authenticated;
 
 -- One thing that a change altered. before and after hold only what differed; before is NULL for a new thing.
@@ -5007,6 +5203,13 @@ BEGIN
             paused_reason = it.paused_reason, created_by_actor_id = it.owner_id, task_template = template,
             aggregate_type = it.object_id, event_type = it.event, condition = it.condition;
     END IF;
+END $$;
+
+CREATE FUNCTION workspace.queue_change_event()
+RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM platform.queue_event(NEW.tenant_id, 'change.made', NEW.id, NULL);
+    RETURN NULL;
 END $$;
 
 -- A writer reads the structure before it knows which objects to lock, so it calls this once it has each lock.

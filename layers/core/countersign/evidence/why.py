@@ -19,6 +19,7 @@ from countersign.messages import _
 from countersign.tasks import Autonomy
 from countersign.workspace import history, names
 from countersign.workspace.access import Workspace
+from countersign.workspace.drafts import Effect
 from countersign.workspace.history import ChangeEntry, log
 from countersign.workspace.history.log import Change
 from countersign.workspace.rights import may_read_words
@@ -73,6 +74,7 @@ class LinkedIncident(BaseModel):
 
 class Why(ChangeEntry):
     tool: str
+    effect: Effect | None = None  # what it sent outside, for those who may read its request
     request: Origin
     approval: SignOff | None = None
     held_by: list[str] = []  # the approval rules that held it
@@ -98,6 +100,9 @@ def explain(workspace: Workspace, reference: str) -> Why:
         undo=_related(workspace, undo),
         redo=_related(workspace, redo),
     )
+    if change.delivery and may_read_words(workspace.caller, change.actor_id):
+        sql = "SELECT content FROM platform.delivery WHERE id = %(id)s"
+        why.effect = Effect(content=workspace.tx.value(sql, id=change.id))
     if card := _card_with_signatures(workspace, change):
         why.held_by = [workspace.structure.by_id[rule_id].name for rule_id in card.held_by]
         why.signatures = [

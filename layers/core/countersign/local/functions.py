@@ -19,6 +19,7 @@ HANDLERS = {
     "chat": handlers.serve,
     "resume": handlers.serve,
     "scheduler": handlers.schedule,
+    "sender": handlers.send,
     "migrate": handlers.migrate,
 }
 

@@ -17,6 +17,7 @@ from countersign.identity.callers import Caller, load_caller
 from countersign.notifications import recipients
 from countersign.notifications.recipients import Kind
 from countersign.settings import settings
+from countersign.tasks import backoff
 from countersign.workspace.structure import Structure
 
 Event = Literal["raised", "asked", "expiring", "approved", "declined", "stale", "expired"]
@@ -28,9 +29,6 @@ KINDS: dict[Event, Kind] = {
 }  # the rest: decided
 
 MAX_ROWS = 5000
-MAX_ATTEMPTS = 14  # they span about a day, which is the period of SES's quota
-FIRST_RETRY = timedelta(minutes=1)
-LONGEST_RETRY = timedelta(hours=4)
 LEASE = timedelta(minutes=5)
 TIME_TO_APPLY = timedelta(minutes=5)
 KEPT = timedelta(days=7)
@@ -100,7 +98,7 @@ def judge(claimed: Claim) -> list[Notice]:
         )
         state = _CardState(tx, *cards.with_ids(tx, [claimed.card]))
         for mail in (Mail(**row) for row in rows):
-            if mail.attempts > MAX_ATTEMPTS:  # its last sender died
+            if mail.attempts > backoff.MAX_ATTEMPTS:  # its last sender died
                 close(tx, mail, "failed")
             elif state.is_being_applied(mail):
                 _put_off(tx, mail, timedelta(seconds=2), attempts=mail.attempts - 1)
@@ -117,10 +115,10 @@ def close(tx: Tx, mail: Mail, status: Literal["sent", "skipped", "failed"]) -> N
 
 def retry(tx: Tx, mail: Mail) -> None:
     """Try the mail again after twice as long as the last time, unless it has had all its attempts."""
-    if mail.attempts >= MAX_ATTEMPTS:
-        close(tx, mail, "failed")
+    if delay := backoff.delay(mail.attempts):
+        _put_off(tx, mail, delay, mail.attempts)
     else:
-        _put_off(tx, mail, min(FIRST_RETRY * 2 ** (mail.attempts - 1), LONGEST_RETRY), mail.attempts)
+        close(tx, mail, "failed")
 
 
 def _put_off(tx: Tx, mail: Mail, delay: timedelta, attempts: int) -> None:

@@ -1,4 +1,4 @@
-"""Hand a task to an asynchronous invocation of the running function. The row is the work; this is a nudge."""
+"""Hand a task, or the outbox, to an asynchronous invocation. The row is the work; this is a nudge."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -39,13 +39,19 @@ class Nudge(BaseModel):
     drain_queue: bool = True
 
 
+class SendEvent(BaseModel):
+    send_due: bool = True
+
+
+Work = RunEvent | Nudge | SendEvent
+
 current: ContextVar[Invocation] = ContextVar("invocation")
-_run_here: ContextVar[Callable[[RunEvent | Nudge], object]] = ContextVar("run_here")
+_run_here: ContextVar[Callable[[Work], object]] = ContextVar("run_here")
 _dispatching: ContextVar[bool] = ContextVar("dispatching", default=True)
 
 
 @contextmanager
-def serving(invocation: Invocation, run_here: Callable[[RunEvent | Nudge], object]) -> Iterator[None]:
+def serving(invocation: Invocation, run_here: Callable[[Work], object]) -> Iterator[None]:
     """`run_here` does the work under `sam local invoke`, which has no second Lambda to hand it to."""
     token = current.set(invocation)
     _run_here.set(run_here)
@@ -86,17 +92,24 @@ def start_worker() -> None:
     _invoke(Nudge())
 
 
-def _invoke(event: RunEvent | Nudge) -> None:
+def start_sender() -> None:
+    """Have the sender function deliver what is due in the outbox. Call it after the commit."""
+    _invoke(SendEvent())
+
+
+def _invoke(event: Work) -> None:
     if not settings().aws_sam_local:
         _send(event)
     elif seconds_left() > SECONDS_FOR_A_STEP:  # with less, the run would hand itself on without end
         _run_here.get()(event)
 
 
-def _send(event: RunEvent | Nudge) -> None:
+def _send(event: Work) -> None:
     try:
         aws.client("lambda").invoke(
-            FunctionName=current.get().invoked_function_arn,
+            FunctionName=settings().sender_function
+            if isinstance(event, SendEvent)
+            else current.get().invoked_function_arn,
             InvocationType="Event",
             Payload=event.model_dump_json(),
         )

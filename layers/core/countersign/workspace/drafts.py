@@ -15,6 +15,7 @@ import pydantic
 from pydantic import BaseModel
 
 from countersign.db import as_json
+from countersign.errors import TooLarge
 from countersign.messages import _
 from countersign.text import digest
 from countersign.workspace import names, passed_access
@@ -27,6 +28,7 @@ T = TypeVar("T")
 State = dict[str, Any]
 
 SAMPLE = 20  # items of each kind that stand for a large change
+MAX_EFFECT_BYTES = 16_000  # so that a card full of effects is still shown whole
 
 
 class Difference(BaseModel):
@@ -38,10 +40,18 @@ class Difference(BaseModel):
     )  # of both amounts
 
 
+class Effect(BaseModel):
+    """All that a change will send outside the workspace. It is never shortened."""
+
+    content: dict[str, Any]
+    undoable: Literal[False] = False
+
+
 class Preview(BaseModel):
     changes: list[Difference] = []
     affected_records: int = 0
     warnings: list[str] = []
+    effect: Effect | None = pydantic.Field(default=None, exclude_if=lambda effect: effect is None)
 
 
 @dataclass(frozen=True)
@@ -74,6 +84,12 @@ class Item:
         return cls(kind, entity_id, {key: old.get(key) for key in keys}, {key: new.get(key) for key in keys})
 
 
+def pinned_records(pins: State) -> list[UUID]:
+    """Return the records that a call named or selected."""
+    named = [pin for name, pin in pins.items() if name.startswith("record:")]
+    return [UUID(pin) for pin in [*named, *pins.get("selection", [])]]
+
+
 class Draft(Workspace):
     """A caller's workspace, with what one write has done to it so far."""
 
@@ -100,7 +116,7 @@ class Draft(Workspace):
     @property
     def change(self) -> str | None:
         """The reference that undo takes, or None if nothing has changed."""
-        return str(self.id) if self.item_count else None
+        return str(self.id) if self.item_count or self.preview.effect else None
 
     @property
     def effect(self) -> str:
@@ -159,6 +175,19 @@ class Draft(Workspace):
     def warn(self, english: str, arabic: str | None = None) -> None:
         """Add a warning to the card. Pass one message of the catalog, or plain English and Arabic."""
         self.preview.warnings.append(self.say(english, arabic))
+
+    def send(self, payload: BaseModel) -> None:
+        """Have the tool's delivery function called with this, once the change has committed. The card shows it all."""
+        if self.preview.effect:
+            raise RuntimeError("A call may send only one payload.")
+        content = payload.model_dump(mode="json")
+        if len(as_json(content).encode()) > MAX_EFFECT_BYTES:
+            message = _(
+                "What this would send is over {most:,} bytes, too much to show on a card.",
+                most=MAX_EFFECT_BYTES,
+            )
+            raise TooLarge("limit_exceeded", message, most=MAX_EFFECT_BYTES)
+        self.preview.effect = Effect(content=content)
 
     def save(self, entity: E) -> E:
         """Store a new or changed piece of structure."""

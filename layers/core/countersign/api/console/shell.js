@@ -22,6 +22,7 @@ const PAGES = [
   { name: "rules", icon: "sign", title: t("Approval rules"), needs: "workspace.manage" },
   { name: "people", icon: "people", title: t("Members and roles"), needs: "member.manage" },
   { name: "keys", icon: "key", title: t("API keys") },
+  { name: "webhooks", icon: "send", title: t("Webhooks") },
 ];
 const UNLISTED = ["objects", "import", "notifications"];
 

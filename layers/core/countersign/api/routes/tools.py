@@ -6,7 +6,8 @@ from pydantic import BaseModel
 from countersign.agent import registry
 from countersign.agent.tooling import Tier
 from countersign.approvals.intents import Action
-from countersign.messages import Language
+from countersign.errors import Forbidden
+from countersign.messages import Language, _
 from countersign.routing.reports import MAY_BE_A_JOB, result_or_task
 from countersign.routing.requests import Page, PersonOrKey, SignedIn, acting, new_router
 from countersign.worker import idempotency, jobs
@@ -59,6 +60,11 @@ def call_tool(
         tool, caller = registry.find(name), caller.speaking(language or caller.language)
         if tool.tier is not Tier.READ:
             session.require("propose" if dry_run else "write")
+        if tool.sends and session.key and not dry_run:
+            raise Forbidden(
+                "key_not_allowed",
+                _("A key cannot act outside the workspace by itself. Propose this call instead."),
+            )
         call = jobs.ToolCall(tool=tool.name, args=args or {}, dry_run=dry_run)
         if idempotency_key and not dry_run and tool.tier is not Tier.READ:
             return result_or_task(tx, idempotency.once(tx, caller, call, idempotency_key))

@@ -1,5 +1,6 @@
 """Print what the server sent. It is only ever text: no markup is read, and no control character gets through."""
 
+import json
 import re
 from typing import Any
 
@@ -56,16 +57,22 @@ def show_preview(preview: dict[str, Any], margin: str) -> None:
         click.echo(
             f"{margin}{line(change['field'])}: {before} → {after} {line(change.get('currency', ''))}".rstrip()
         )
+    if effect := preview.get("effect"):
+        click.echo(margin + click.style("Sends outside:", bold=True))
+        for name, value in effect["content"].items():
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            click.echo(f"{margin}  {line(name)}: {line(text)}")
     if preview["affected_records"]:
         click.echo(f"{margin}Records affected: {preview['affected_records']:,}")
     for warning in preview["warnings"]:
         click.echo(margin + click.style(f"Warning: {line(warning)}", fg="yellow"))
 
 
-def show_receipt(changes: list[dict[str, str]]) -> None:
+def show_receipt(changes: list[dict[str, Any]]) -> None:
     for change in changes:
         click.secho(f"✓ {line(change['label'])}", fg="green", nl=False)
-        note(f"  (change {change['change']})")
+        delivery = f", delivery {change['delivery']['status']}" if change.get("delivery") else ""
+        note(f"  (change {change['change']}{delivery})")
 
 
 class ReplyView:

@@ -17,6 +17,7 @@ from countersign.workspace.history import log
 from countersign.workspace.history.differences import Comparison
 from countersign.workspace.history.log import Change
 from countersign.workspace.names import Arguments
+from countersign.workspace.outside import DeliveryState, OptionalDelivery
 from countersign.workspace.structure import Field
 
 MAX_ENTRIES = 50
@@ -45,6 +46,7 @@ class ChangeEntry(BaseModel):
     undone: bool
     differences: list[Difference]
     more_differences: bool
+    delivery: OptionalDelivery = None
 
 
 class ChangeHistory(BaseModel):
@@ -121,6 +123,9 @@ def entry(
         undone=change.undone_by is not None,
         differences=differences[:most],
         more_differences=len(differences) > most or len(rows) > SAMPLE,
+        delivery=DeliveryState.of(change.delivery, workspace.caller.language)
+        if change.delivery and change.readable
+        else None,
     )
 
 

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from countersign.messages import _
 from countersign.text import shorten
-from countersign.workspace import storage, values
+from countersign.workspace import outside, storage, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Difference, Item
 from countersign.workspace.history import properties
@@ -34,7 +34,8 @@ class Comparison:
     after: Mapping[UUID, Entity]
 
     def differences(self) -> Iterator[Difference]:
-        for item in sorted(self.items, key=lambda item: (item.kind == "link", item.kind == "record")):
+        inside = (item for item in self.items if item.kind != outside.KIND)
+        for item in sorted(inside, key=lambda item: (item.kind == "link", item.kind == "record")):
             describe = {"record": self._record, "link": self._link}.get(item.kind, self._entity)
             for name, before, after, *currency in describe(item):
                 if before != after:
@@ -52,7 +53,9 @@ class Comparison:
             yield (obj.name, title, None) if item.removes else (obj.name, None, title)
             return
         prefix = (
-            "" if alone and all(other.kind in ("record", "link") for other in self.items) else f"{title}: "
+            ""
+            if alone and all(other.kind in ("record", "link", outside.KIND) for other in self.items)
+            else f"{title}: "
         )
         before = item.before or {}
         for field in self.after.values():

@@ -7,7 +7,9 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID, uuid4
 
-from countersign.db import Tx
+from countersign.db import Row, Tx
+from countersign.identity.callers import Caller
+from countersign.workspace import outside
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Item, State
 from countersign.workspace.storage import BATCH, sizes
@@ -32,6 +34,12 @@ class Change:
     undoes: UUID | None
     undone_by: UUID | None
     readable: bool
+    delivery: Row | None  # of its outside effect
+
+
+def may_steer_effect(caller: Caller, change: Change) -> bool:
+    """Return whether a caller who may see the change may also stop its outside effect, or retry it."""
+    return caller.id == change.actor_id or "agent.manage" in caller.role.permissions
 
 
 def readable(workspace: Workspace) -> str:
@@ -52,7 +60,7 @@ def readable(workspace: Workspace) -> str:
     return f"""({structure} AND coalesce(change.object_id <> ALL (%(hidden)s::uuid[]), true) AND (
         SELECT NOT coalesce(CASE
             WHEN bool_and(kind = 'link') THEN bool_or(unreadable)
-            ELSE bool_or(unreadable AND kind = 'record') AND NOT bool_or(kind = 'field') END, false)
+            ELSE bool_or(unreadable AND kind IN ('record', 'effect')) AND NOT bool_or(kind = 'field') END, false)
         FROM workspace.change_item item, LATERAL (
             SELECT bool_or((
                 SELECT NOT {workspace.readable_sql()} FROM workspace.record WHERE id = touched)) AS unreadable
@@ -77,7 +85,7 @@ def select(workspace: Workspace, condition: str, limit: int = 1, **params: Any) 
                 JOIN agents.agent_task task ON task.agent_identity_id = agent.id
                 WHERE task.id = change.agent_task_id) AS agent,
             (SELECT input -> 'proposer' ->> 'name' FROM agents.agent_task WHERE id = change.agent_task_id) AS proposer,
-            {readable(workspace)} AS readable
+            {readable(workspace)} AS readable, {outside.DELIVERY}
         FROM workspace.change WHERE {condition} ORDER BY position DESC LIMIT %(limit)s""",
         hidden=_hidden(workspace),
         limit=limit,

@@ -17,7 +17,7 @@ from countersign.workspace.history import log
 from countersign.workspace.history.differences import Comparison
 from countersign.workspace.history.log import Change
 from countersign.workspace.structure import Object
-from countersign.workspace.undo import entities, links, records, rights
+from countersign.workspace.undo import entities, links, outside_effects, records, rights
 from countersign.workspace.undo.extent import Extent
 from countersign.workspace.undo.reversal import Reversal, UndoConflict
 
@@ -27,8 +27,8 @@ MAX_DIFFERENCES = 40
 def run(draft: Draft, reference: str) -> int:
     """Undo a change, and return how many of an import's records were kept."""
     change = _find(draft, reference)
-    tool, label, is_redo = _origin(draft, change)
-    undo = Reversal(draft, change, keeps_edited=tool == "import_records" and not is_redo)
+    first, is_redo = _origin(draft, change)
+    undo = Reversal(draft, change, keeps_edited=first.tool == "import_records" and not is_redo)
     rights.require_for_structure(undo)
     _lock(undo)
     draft.undoes = change.id
@@ -41,6 +41,7 @@ def run(draft: Draft, reference: str) -> int:
         links.remove_added(undo)
         entities.restore(undo)
         links.add_removed(undo)
+    outside_effects.take_back(draft, change, first, is_redo=is_redo)
 
     # Whole, a piece of structure counts as one delete, and so does an import.
     removed_structure = any(
@@ -51,6 +52,7 @@ def run(draft: Draft, reference: str) -> int:
         draft.deleted_records = min(draft.deleted_records, 1)
 
     subject = draft.structure.get(Object, change.object_id) if change.object_id else None
+    label = first.label
     draft.describe(subject, _("Redo: {label}", label=label) if is_redo else _("Undo: {label}", label=label))
     written = [item for sample in draft.samples.values() for item in sample]
     comparison = Comparison(draft, written, undo.found, draft.structure.by_id)
@@ -81,18 +83,20 @@ def _find(draft: Draft, reference: str) -> Change:
     raise NotFound("not_found", _("There is no change {reference}.", reference=names.quoted(reference)))
 
 
-def _origin(draft: Draft, change: Change) -> tuple[str, str, bool]:
-    """Return the tool and label of the first change in a chain of undos, and whether this undo redoes it."""
+def _origin(draft: Draft, change: Change) -> tuple[Change, bool]:
+    """Return the first change in a chain of undos, and whether this undo redoes it."""
+    if not change.undoes:
+        return change, False
     row = draft.tx.one(
         """WITH RECURSIVE chain AS (
-            SELECT tool, label, undoes, false AS is_redo FROM workspace.change WHERE id = %(id)s
+            SELECT id, undoes, false AS is_redo FROM workspace.change WHERE id = %(id)s
             UNION ALL
-            SELECT change.tool, change.label, change.undoes, NOT is_redo
-            FROM chain JOIN workspace.change ON change.id = chain.undoes)
-        SELECT tool, label, is_redo FROM chain WHERE undoes IS NULL""",
+            SELECT change.id, change.undoes, NOT is_redo FROM chain JOIN workspace.change ON change.id = chain.undoes)
+        SELECT id, is_redo FROM chain WHERE undoes IS NULL""",
         id=change.id,
     )
-    return row["tool"], row["label"], row["is_redo"]
+    [first] = log.select(draft, "id = %(id)s", id=row["id"])
+    return first, row["is_redo"]
 
 
 def _undo_import(undo: Reversal) -> None:

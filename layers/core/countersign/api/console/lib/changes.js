@@ -1,10 +1,11 @@
 // How a change is shown before it is made, and how it is undone afterwards.
 
 import { preview, tool } from "./api.js";
+import { deliveryStatus, effectContent } from "./deliveries.js";
 import { h, userText } from "./dom.js";
 import { t, tn } from "./i18n.js";
 import { icon } from "./icons.js";
-import { actionButton, dialog, toast } from "./ui.js";
+import { actionButton, badge, dialog, toast } from "./ui.js";
 
 function plain(value) {
   if (typeof value === "boolean") return value ? t("Yes") : t("No");
@@ -36,7 +37,7 @@ export function differences(changes, format = () => null) {
   );
 }
 
-export function previewOf({ changes, affected_records: affected, warnings }, format) {
+export function previewOf({ changes, affected_records: affected, warnings, effect }, format) {
   const records = tn("{count} record affected", "{count} records affected", affected);
   return h(
     ".preview",
@@ -44,6 +45,7 @@ export function previewOf({ changes, affected_records: affected, warnings }, for
     warnings.map((warning) => h(".note.warning", null, icon("alert"), userText(warning))),
     affected > 0 && h("p.affected", null, icon("table"), records),
     differences(changes, format),
+    effect && h("section.sends", null, h(".actions", null, h("strong", null, t("Sends outside")), badge(t("Cannot be undone"), "warning")), effectContent(effect)),
   );
 }
 
@@ -72,10 +74,10 @@ export function toastWithUndo(text, change) {
 /** `[{change, label, undone}]`, as the server read it from the change log. */
 export function receipt(changes) {
   if (!changes.length) return null;
-  const line = ({ change, label, undone }) => {
+  const line = ({ change, label, undone, delivery }) => {
     const mark = h("span.badge", null, t("Undone"));
     const button = undoButton(change, () => button.replaceWith(mark));
-    return h("li", null, icon("check"), userText(label), undone ? mark : button);
+    return [h("li", null, icon(delivery ? "send" : "check"), userText(label), undone ? mark : button), delivery && h("li.delivery-line", null, deliveryStatus(delivery))];
   };
   const title = t("Receipt");
   return h("section.receipt", { "aria-label": title }, h("h3", null, title), h("ul", null, changes.map(line)));

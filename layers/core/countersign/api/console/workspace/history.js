@@ -1,5 +1,6 @@
 import { tool } from "../lib/api.js";
 import { differences, undoButton } from "../lib/changes.js";
+import { statusBadge } from "../lib/deliveries.js";
 import { h, userText } from "../lib/dom.js";
 import { t, tNodes } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
@@ -21,6 +22,7 @@ function entry(change, extraActions) {
       differences(change.differences),
       more,
     ),
+    change.delivery && statusBadge(change.delivery),
     extraActions(change),
     change.undone ? badge(t("Undone")) : change.change && undoButton(change.change),
   );

@@ -3,6 +3,7 @@
 import { signatureLine } from "../approvals/signatures.js";
 import { get, post } from "../lib/api.js";
 import { differences } from "../lib/changes.js";
+import { deliveryStatus, effectContent } from "../lib/deliveries.js";
 import { fill, h, userText } from "../lib/dom.js";
 import { formatMoment, t, tNodes } from "../lib/i18n.js";
 import { actionButton, badge, dialog } from "../lib/ui.js";
@@ -86,6 +87,7 @@ function explanation(why) {
     [t("Signatures"), why.signatures.length && why.signatures.map(signatureLine)],
     [t("Acted alone"), grant && line(tNodes("Under the grant {duty}", { duty: userText(grant.duty) }))],
     [t("Change"), why.differences.length && [differences(why.differences), more]],
+    [t("Sends outside"), why.delivery && [deliveryStatus(why.delivery), why.effect && effectContent(why.effect)]],
     [t("Evidence"), why.evidence && evidence(why.evidence)],
     [t("Cited"), why.facts.length && why.facts.map(fact)],
     [t("Undoes a change by"), why.undoes && whoAndWhen(why.undoes)],

@@ -1,0 +1,1 @@
+"""All that is sent outside after a commit: the effects of tools, and the events of webhooks."""
