@@ -10,7 +10,7 @@ import pytest
 
 from countersign.db.migrate import migration_files
 from countersign.local.sample_events import turn_in
-from countersign.worker.scheduler import STAGES
+from countersign.wiring import STAGES
 from tests.support.automations import add_trigger, set_deal
 from tests.support.dev_process import DevProcess, clean_environment
 
