@@ -6,9 +6,10 @@ from uuid import uuid4
 import pytest
 
 from countersign.agent import registry
-from tests.support import rules
+from tests.support import mail, rules
 from tests.support.cards import amounts, delete_deal, new_deal, set_amount
 from tests.support.mcp_client import OPENS_LINKS, Agent, EarlierAgent, decide, error_in, with_key
+from tests.support.receivers import settled
 
 ABOUT_PROPOSALS = {"propose_changes", "get_proposal", "withdraw_proposal"}
 SEVEN = set_amount(7).arguments
@@ -117,6 +118,23 @@ def test_a_write_that_a_rule_holds_waits_until_it_is_signed(crm):
     assert (held["status"], len(held["waiting_for"]), rules.discount(crm)) == ("waiting", 1, 5)
     decide(crm.boss, report)
     assert agent.call("get_proposal", task_id=report["task_id"], wait_seconds=20)["status"] == "applied"
+
+
+def test_a_tool_with_an_outside_effect_says_so_and_its_delivery_is_reported(crm, deployed):
+    deployed("examples.email_tools")
+    address, agent = f"{crm.name}@acme.example", Agent(with_key(crm.admin))
+    crm.admin.tool("create_record", object="Contacts", values={"Name": "Huda", "Email": address})
+    tools = agent.tools()
+    assert hints(tools["send_email"]) == hints(tools["propose_changes"]) == {"destructive", "openWorld"}
+
+    report = agent.call("send_email", object="Contacts", record="Huda", subject="Quote", body="Hello")
+    assert (report["writes"][0]["preview"]["effect"]["content"]["to"], mail.mails(crm.stack, address)) == (
+        address,
+        [],
+    )
+    settled(crm.admin, decide(crm.admin, report)["changes"][0]["change"])
+    [receipt] = agent.call("get_proposal", task_id=report["task_id"])["changes"]
+    assert (receipt["delivery"]["status"], len(mail.mails(crm.stack, address))) == ("delivered", 1)
 
 
 def test_a_proposal_that_no_worker_has_reached_is_reported_as_running(crm, invocations):

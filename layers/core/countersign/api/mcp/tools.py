@@ -50,12 +50,17 @@ def _described(tool: Tool) -> mcp.Tool:
     """A write's hints are of the change that it asks for. Each call raises a card, so none is idempotent."""
     reads = tool.tier is Tier.READ
     only_adds = tool.tier is Tier.WRITE and tool.action == "create" and tool.name not in MAY_OVERWRITE
+    outside = tool.sends is not None or (
+        reads and not registry.is_built_in(tool)
+    )  # a custom read may call out
     return mcp.Tool(
         name=tool.name,
         description=tool.description if reads else f"{tool.description} {RAISES_A_CARD}",
         input_schema=tool.schema,
         output_schema=_output_schema(tool.result) if reads else _report_schema(),
-        annotations=_hints(reads=reads, destroys=not (reads or only_adds), repeatable=reads),
+        annotations=_hints(
+            reads=reads, destroys=not reads and (outside or not only_adds), repeatable=reads, outside=outside
+        ),
     )
 
 
@@ -79,7 +84,9 @@ def _about_proposals(writes: list[Tool]) -> list[mcp.Tool]:
             ),
             input_schema=terse(proposal, dict.fromkeys(proposal["$defs"], call)),
             output_schema=_report_schema(),
-            annotations=_hints(reads=False, destroys=True, repeatable=False),
+            annotations=_hints(
+                reads=False, destroys=True, repeatable=False, outside=any(tool.sends for tool in writes)
+            ),
         ),
         mcp.Tool(
             name=GET,
@@ -101,9 +108,9 @@ def _about_proposals(writes: list[Tool]) -> list[mcp.Tool]:
     ]
 
 
-def _hints(*, reads: bool, destroys: bool, repeatable: bool) -> mcp.ToolAnnotations:
+def _hints(*, reads: bool, destroys: bool, repeatable: bool, outside: bool = False) -> mcp.ToolAnnotations:
     return mcp.ToolAnnotations(
-        read_only_hint=reads, destructive_hint=destroys, idempotent_hint=repeatable, open_world_hint=False
+        read_only_hint=reads, destructive_hint=destroys, idempotent_hint=repeatable, open_world_hint=outside
     )
 
 
