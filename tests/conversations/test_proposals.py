@@ -53,7 +53,7 @@ def test_a_proposal_is_previewed_approved_once_explained_and_undone(crm, agent):
     assert crm.count("agents.agent_action") == len(done["changes"]) == 2
     assert crm.admin.get("/credits") == credits
     explained = why(crm.admin, done["changes"][0]["change"])
-    assert (explained["request"]["kind"], explained["proposer"]) == ("proposal", "Nightly sync")
+    assert (explained["request"]["kind"], explained["client"]) == ("proposal", "Nightly sync")
     assert (explained["approval"]["by"], explained["evidence"]["model"]) == ("admin", "none")
     for receipt in done["changes"]:
         crm.admin.tool("undo_change", change=receipt["change"])
@@ -121,11 +121,13 @@ def test_a_repeated_request_id_raises_one_card(crm, agent):
 
 
 def test_a_rule_holds_a_proposal(crm, agent):
-    second = crm.member("second", role="admin")
+    second = crm.member("second", role="admin", language="ar")
     crm.admin.put("/approval-rules/Deletes", tools=["delete_record"], approver_role="admin")
-    held = crm.admin.approve(propose(agent, delete_deal()))
+    held = crm.admin.approve(propose(agent, delete_deal(), reason="A duplicate"))
     assert (held["status"], "Warehouse audit" in amounts(crm)) == ("awaiting_confirmation", True)
-    assert second.get("/approvals")["items"][0]["proposer"]["name"] == "Nightly sync"
+    [shown] = second.get("/approvals")["items"]
+    assert (shown["proposer"]["name"], shown["goal"]) == ("Nightly sync", "A duplicate")
+    assert shown["writes"][0]["label"].startswith("حذف")
     assert refusal(with_key(second, "write").approve, held).code == "key_not_allowed"
     assert refusal(agent.send, "DELETE", f"/proposals/{held['task_id']}").code == "already_decided"
     second.approve(held)

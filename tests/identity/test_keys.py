@@ -8,7 +8,7 @@ from websockets.exceptions import InvalidStatus
 from countersign.api.rest import app
 from countersign.identity import keys
 from tests.support.cards import amounts, set_amount
-from tests.support.clients import Person, refusal
+from tests.support.clients import Person, eventually, refusal
 from tests.support.proposals import propose, with_key
 
 # Every request but a GET that a key may make. Its access and its member's rights then decide.
@@ -102,3 +102,28 @@ def test_a_member_has_a_limited_number_of_keys(team, monkeypatch):
     monkeypatch.setattr(keys, "MAX_KEYS", 1)
     with_key(team.sales)
     assert refusal(with_key, team.sales).code == "too_many_keys"
+
+
+@pytest.mark.parametrize("most_records", [1000, 1])
+def test_a_keys_own_write_is_named_in_the_history_and_obeys_the_kill_switch(crm, configure, most_records):
+    configure(MAX_REQUEST_RECORDS=most_records)
+    client = with_key(crm.admin, "write")
+
+    def ending(rows):
+        """The code of its error, whether it ran in the request or as a job."""
+        answer = client.request(
+            "POST", "/tools/import_records", json={"object": "Deals", "text": rows}
+        ).json()
+        if "id" in answer:
+            answer = eventually(lambda: (job := client.get(f"/tasks/{answer['id']}"))["completed_at"] and job)
+        return (answer.get("error") or {}).get("code")
+
+    assert ending("Name\nA\nB\nC") is None
+    crm.admin.post("/kill-switch", scope_type="tenant", directive="suspend")
+    assert ending("Name\nD\nE\nF") == "agent_stopped"
+    crm.admin.tool("update_record", **set_amount(7).arguments)
+    assert [change["client"] for change in client.tool("get_change_history", limit=2)["changes"]] == [
+        None,
+        "Nightly sync",
+    ]
+    assert "D" not in amounts(crm)

@@ -24,6 +24,7 @@ def test_it_says_who_changed_what_and_whether_that_was_undone(crm, model):
     undo, undone, created = history(crm.viewer, object="Deals", record="Fleet tracking")
     assert datetime.fromisoformat(undone.pop("at")).utcoffset() == timedelta(hours=3)
     assert undone == {
+        "client": None,
         **agents,
         "by": "admin",
         "source_type": "ai",

@@ -99,6 +99,12 @@ def _perform(opened: Workspace, batch: Batch, proposals: list[Proposal]) -> Outc
             outcomes[proposal.position] = Outcome(written, bind(proposal, written))
         except Problem as problem:
             outcomes[proposal.position] = problem
+    passed = [outcome for outcome in outcomes.values() if isinstance(outcome, Outcome)]
+    if any(
+        outcome.bound.held_by for outcome in passed
+    ):  # approvers read the whole card, and not only what is held
+        for outcome in passed:
+            outcome.bound.translations = outcome.written.draft.translations()
     return outcomes
 
 

@@ -39,14 +39,18 @@ class Reader:
         """Show a card. With a call id, show only that write, which then has a whole page to itself."""
         shown = card.confirmation
         writes = [
-            self._annotated(write) if self._may_see_on(card, call) else self._withheld(write)
+            self._annotated(self._translated(write, call))
+            if self._may_see_on(card, call)
+            else self._withheld(write)
             for call, write in zip(card.shown_calls, shown.writes, strict=True)
             if call_id in (None, write.call_id)
         ]
         most = budgets.PAGE_BYTES if call_id else budgets.CARD_BYTES
         shown.writes = budgets.abridged(writes, most, self._say(ABRIDGED))
-        if any(write.withheld for write in writes) or not self._owns(card):
-            shown.goal = None  # a trigger's goal names its record
+        if any(write.withheld for write in writes) or not (card.proposer or self._owns(card)):
+            shown.goal = (
+                None  # a trigger's goal names its record, where a proposal's reason is meant for who decides
+            )
         if shown.status == "pending" and card.rules and self._caller:
             shown.waiting_for = [
                 standing.shown(self._caller.language) for standing in self.signatories.unmet(card)
@@ -101,6 +105,18 @@ class Reader:
         if not (workspace := self._workspace):
             return False
         return exposure.allowed(workspace, noted or exposure.assumed(workspace, intent, pins))
+
+    def _translated(self, write: ShownWrite, call: BoundCall) -> ShownWrite:
+        """An approver's language may not be the requester's. Records' values stay as they are."""
+        if not (words := call.translations.get(self.language)):
+            return write
+        changes = [
+            change.model_copy(update={"field": words.get(change.field, change.field)})
+            for change in write.preview.changes
+        ]
+        warnings = [words.get(warning, warning) for warning in write.preview.warnings]
+        preview = write.preview.model_copy(update={"changes": changes, "warnings": warnings})
+        return write.model_copy(update={"label": words.get(write.label, write.label), "preview": preview})
 
     def _annotated(self, write: ShownWrite) -> ShownWrite:
         """Put a write's flags into words too, for a client that does not know them."""

@@ -55,7 +55,7 @@ def command(server: Server, change: str, as_json: bool) -> None:
 
 def _lines(why: Json) -> Iterator[tuple[str, str]]:
     request = why["request"]
-    source = request["automation"] or why.get("proposer")
+    source = request["automation"] or why.get("client")
     yield "Request", f"{_who_and_when(request)}, {HOW[request['kind']]}" + (f" ({source})" if source else "")
     if why["agent"]:
         yield "", "(Your role may not see their words.)" if request["text"] is None else request["text"]

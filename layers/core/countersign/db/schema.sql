@@ -3738,7 +3738,7 @@ $$;
 -- The calls without their arguments, pins and previews. Tools, labels, positions and digests stay.
 CREATE FUNCTION approvals.trimmed_calls(calls json, notice text)
 RETURNS json LANGUAGE sql IMMUTABLE AS $$
-    SELECT coalesce(json_agg(call || jsonb_build_object('pins', '{}'::jsonb, 'intent', (call -> 'intent') ||
+    SELECT coalesce(json_agg((call - 'translations') || jsonb_build_object('pins', '{}'::jsonb, 'intent', (call -> 'intent') ||
         jsonb_build_object('args', '{}'::jsonb, 'preview', jsonb_build_object(
             'affected_records', call #> '{intent,preview,affected_records}', 'warnings', jsonb_build_array(notice))))
         ORDER BY place), '[]')
@@ -4851,6 +4851,7 @@ CREATE TABLE workspace.change (
     agent_task_id uuid,
     created_at timestamp with time zone NOT NULL DEFAULT now(),
     undoes uuid,
+    key_name text DEFAULT NULLIF(current_setting('app.key_name'::text, true), ''::text),
     PRIMARY KEY (id),
     UNIQUE (id, tenant_id),
     FOREIGN KEY (actor_id, tenant_id) REFERENCES identity.actor(id, tenant_id),

@@ -82,6 +82,11 @@ def _sentences(notice: Notice) -> list[str]:
     match notice.mail.event:
         case "raised":
             proposed = _("Your background task has proposed a change, and waits for your decision.")
+            if card.proposer:
+                proposed = _(
+                    "{client} has proposed a change, and waits for your decision.",
+                    client=_plain(card.proposer.name),
+                )
             return [_("A card waits for your approval"), proposed, _deadline(notice)]
         case "asked":
             return [_("{name} asks for your signature", name=name), asks, _deadline(notice)]

@@ -1,15 +1,19 @@
 """A person calling a tool directly, as on a settings screen: the same checks and history, and no card."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID, uuid4
 
+from countersign.agent import roster
 from countersign.agent.tooling import Tier, Tool
 from countersign.approvals import batches, calls
 from countersign.approvals.batches import Proposal
 from countersign.approvals.calls import Written
 from countersign.db import Tx
 from countersign.errors import Forbidden
+from countersign.governance import kill_switch
 from countersign.identity.callers import Caller
 from countersign.messages import _, listed
 from countersign.workspace.access import Workspace
@@ -27,6 +31,7 @@ class Held(Forbidden):
         super().__init__("approval_required", _needs_approval(rules), rules=rules)
         proposal = Proposal(1, CALL_ID, written.tool.name, written.args, written.draft.now)
         self.call = batches.bind(proposal, written)
+        self.call.translations = written.draft.translations()
 
 
 def call(
@@ -39,6 +44,19 @@ def call(
     if written.held_by:
         raise Held(written)
     return result_of(written)
+
+
+@contextmanager
+def by_key(tx: Tx, key_name: str) -> Iterator[None]:
+    """A key's write is a program's, so the history names the key, and the switch that stops proposals stops it.
+
+    The switch is asked last, so that a kill never waits for long work.
+    """
+    tx.defer("SET LOCAL app.key_name = %(name)s", name=key_name)
+    yield
+    kill_switch.hold_scopes(tx, roster.UNITS.code)
+    kill_switch.admit_message(tx, roster.UNITS.code)
+    tx.flush()
 
 
 def allow_silence(tx: Tx) -> None:

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from countersign import tasks
 from countersign.agent import registry
+from countersign.agent.tooling import Tier
 from countersign.approvals import short_work
 from countersign.db import Tx, as_json, transaction
 from countersign.identity.callers import Caller, active_caller, load_caller
@@ -32,10 +33,14 @@ class ToolCall(BaseModel):
     tool: str
     args: dict[str, Any]
     dry_run: bool = False
+    key_name: str | None = None  # of the API key that makes the call
 
     def perform(self, tx: Tx, caller: Caller, task_id: UUID) -> Result:
-        act = direct.preview if self.dry_run else direct.call
-        return act(tx, caller, registry.find(self.tool), self.args, task_id)
+        tool, act = registry.find(self.tool), direct.preview if self.dry_run else direct.call
+        if not self.key_name or self.dry_run or tool.tier is Tier.READ:
+            return act(tx, caller, tool, self.args, task_id)
+        with direct.by_key(tx, self.key_name):
+            return act(tx, caller, tool, self.args, task_id)
 
 
 class ExportCall(BaseModel):

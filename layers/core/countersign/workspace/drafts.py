@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from countersign.db import as_json
 from countersign.errors import TooLarge
-from countersign.messages import _
+from countersign.messages import LANGUAGES, Message, _, translate
 from countersign.text import digest
 from countersign.workspace import names, passed_access
 from countersign.workspace.access import Workspace
@@ -112,6 +112,7 @@ class Draft(Workspace):
         self._size = progress.Size()
         self._effect = hashlib.sha256()
         self._basis: set[str] = set()
+        self._said: dict[str, tuple[str, str | None]] = {}
 
     @property
     def change(self) -> str | None:
@@ -160,6 +161,23 @@ class Draft(Workspace):
         """Bind the card to these facts. If they differ when it is approved, it is stale."""
         self._basis.add(digest(facts))
 
+    def say(self, english: str, arabic: str | None = None) -> str:
+        said = super().say(english, arabic)
+        self._said[said] = english, arabic
+        return said
+
+    def translations(self) -> dict[str, dict[str, str]]:
+        """Return the card's label, headings and warnings in each other language, by their present wording."""
+        return {
+            language: {
+                said: arabic if arabic and language == "ar" else translate(english, language)
+                for said, (english, arabic) in self._said.items()
+                if arabic or isinstance(english, Message)
+            }
+            for language in LANGUAGES
+            if language != self.caller.language
+        }
+
     def describe(self, subject: Object | None, english: str, arabic: str | None = None) -> None:
         """Set the card's label. Pass one message of the catalog, or plain English and Arabic."""
         self.subject, self.label = subject, self.say(english, arabic)
@@ -169,7 +187,7 @@ class Draft(Workspace):
         before, after = self.translate(before), self.translate(after)
         if before != after:
             self.preview.changes.append(
-                Difference(field=self.translate(field), before=before, after=after, currency=currency)
+                Difference(field=self.say(field), before=before, after=after, currency=currency)
             )
 
     def warn(self, english: str, arabic: str | None = None) -> None:

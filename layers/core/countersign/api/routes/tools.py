@@ -65,7 +65,12 @@ def call_tool(
                 "key_not_allowed",
                 _("A key cannot act outside the workspace by itself. Propose this call instead."),
             )
-        call = jobs.ToolCall(tool=tool.name, args=args or {}, dry_run=dry_run)
+        call = jobs.ToolCall(
+            tool=tool.name,
+            args=args or {},
+            dry_run=dry_run,
+            key_name=session.key.name if session.key else None,
+        )
         if idempotency_key and not dry_run and tool.tier is not Tier.READ:
             return result_or_task(tx, idempotency.once(tx, caller, call, idempotency_key))
         return result_or_task(tx, jobs.attempt(tx, caller, call))

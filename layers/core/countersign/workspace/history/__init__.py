@@ -42,7 +42,7 @@ class ChangeEntry(BaseModel):
     by: str
     source_type: Literal["user", "ai"]
     agent: str | None
-    proposer: str | None = None  # the outside client that proposed it
+    client: str | None = None  # the API key or outside client that proposed it, or made it
     undone: bool
     differences: list[Difference]
     more_differences: bool
@@ -119,7 +119,7 @@ def entry(
         by=workspace.members[change.actor_id].name,
         source_type=change.source_type,
         agent=change.agent,
-        proposer=change.proposer,
+        client=change.client,
         undone=change.undone_by is not None,
         differences=differences[:most],
         more_differences=len(differences) > most or len(rows) > SAMPLE,

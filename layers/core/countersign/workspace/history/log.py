@@ -29,7 +29,7 @@ class Change:
     actor_id: UUID
     source_type: Literal["user", "ai"]
     agent: str | None
-    proposer: str | None
+    client: str | None
     created_at: datetime
     undoes: UUID | None
     undone_by: UUID | None
@@ -84,7 +84,8 @@ def select(workspace: Workspace, condition: str, limit: int = 1, **params: Any) 
             (SELECT code FROM identity.agent_identity agent
                 JOIN agents.agent_task task ON task.agent_identity_id = agent.id
                 WHERE task.id = change.agent_task_id) AS agent,
-            (SELECT input -> 'proposer' ->> 'name' FROM agents.agent_task WHERE id = change.agent_task_id) AS proposer,
+            coalesce(key_name, (SELECT input -> 'proposer' ->> 'name' FROM agents.agent_task
+                WHERE id = change.agent_task_id)) AS client,
             {readable(workspace)} AS readable, {outside.DELIVERY}
         FROM workspace.change WHERE {condition} ORDER BY position DESC LIMIT %(limit)s""",
         hidden=_hidden(workspace),

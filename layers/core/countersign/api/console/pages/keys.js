@@ -114,8 +114,8 @@ export function page({ app, path }) {
   });
   const add = actionButton("button.primary", [icon("plus"), t("New key")], () => keyForm(refresh));
   const whose = [
-    ["#/keys", t("Mine"), !everyone],
-    ["#/keys/everyone", t("Everyone's"), everyone],
+    ["#/keys", t("My keys"), !everyone],
+    ["#/keys/everyone", t("Everyone's keys"), everyone],
   ];
   return [pageHeader(t("API keys"), add), manages && tabs(whose), content];
 }

@@ -9,7 +9,7 @@ import { badge, empty, paged, when } from "../lib/ui.js";
 function entry(change, extraActions) {
   const byAgent = change.source_type === "ai";
   const person = userText(change.by);
-  const who = change.proposer ? tNodes("{client}, for {person}", { client: userText(change.proposer), person }) : byAgent ? tNodes("Agent, for {person}", { person }) : person;
+  const who = change.client ? tNodes("{client}, for {person}", { client: userText(change.client), person }) : byAgent ? tNodes("Agent, for {person}", { person }) : person;
   const more = change.more_differences && h("small.muted", null, t("And more."));
   return h(
     "li.entry",

@@ -46,11 +46,11 @@ const line = (...parts) => h("div", null, parts);
 const aside = (...parts) => h("small.muted", null, parts);
 const whoAndWhen = ({ by, at }) => line(userText(by), " · ", h("time", { datetime: at }, formatMoment(at)));
 
-function request({ request: asked, agent, proposer }) {
+function request({ request: asked, agent, client }) {
   const words = asked.text
     ? h("blockquote.note", { dir: "auto" }, asked.text)
     : agent && asked.text === null && aside(t("Your role may not see their words."));
-  return [whoAndWhen(asked), aside(HOW[asked.kind], (asked.automation ?? proposer) && [": ", userText(asked.automation ?? proposer)]), words];
+  return [whoAndWhen(asked), aside(HOW[asked.kind], (asked.automation ?? client) && [": ", userText(asked.automation ?? client)]), words];
 }
 
 function evidence(found) {
