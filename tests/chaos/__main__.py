@@ -16,6 +16,7 @@ from countersign.local import demo
 from countersign.local import stack as local_stack
 from countersign.local.postgres import OWNER
 from countersign.logs import logger
+from tests.chaos import letters
 from tests.chaos.fleet import WarmParent
 from tests.chaos.rounds import Round
 from tests.conftest import pytest_configure as forget_own_settings
@@ -36,6 +37,7 @@ def main(seed, writes, clients, lease, minutes, short):
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
     forget_own_settings()
+    os.environ["TOOL_MODULES"] = letters.__name__
     folder, began = Path(tempfile.mkdtemp(prefix="countersign-chaos-")), time.monotonic()
     print(f"Seed {seed}, {clients} clients, {os.cpu_count()} cores. A failed round is kept in {folder}.")
     logger.setLevel("CRITICAL")  # the gateway would log each invocation that is killed
@@ -56,7 +58,12 @@ def main(seed, writes, clients, lease, minutes, short):
     _show("Failed turns", verdict.failures)
     _show("Direct calls made", verdict.direct.made)
     _show("Direct calls refused", verdict.direct.refusals)
-    totals = {"turns": verdict.turns, "approved writes": len(verdict.approved)}
+    totals = {
+        "turns": verdict.turns,
+        "of them, proposals": verdict.proposals,
+        "approved writes": len(verdict.approved),
+        "of them, effects applied": verdict.effects,
+    }
     _show(
         "Verdict",
         totals

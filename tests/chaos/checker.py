@@ -9,7 +9,8 @@ from psycopg.rows import namedtuple_row
 
 from tests.chaos import direct_checker
 
-# Each of the agents' new records and edits, with the entries that the history and the ledger have for it.
+# Each of the agents' new records and edits, and each effect as often as its receiver applied it, with the entries
+# that the history, or the outbox, and the ledger have for it.
 RECORDS = """
     SELECT value AS name,
         ARRAY(SELECT change_id::text FROM workspace.change_item item
@@ -26,7 +27,12 @@ RECORDS = """
         (SELECT count(*) FROM agents.agent_action WHERE source_ref::text = change.id::text), before ->> key
     FROM workspace.change JOIN workspace.change_item item ON change_id = change.id, jsonb_each_text(after)
     WHERE change.tenant_id = ANY (%(tenants)s::uuid[]) AND source_type = 'ai'
-        AND object_id IN (SELECT id FROM workspace.object WHERE name = 'Shared')"""
+        AND object_id IN (SELECT id FROM workspace.object WHERE name = 'Shared')
+    UNION ALL
+    SELECT name, ARRAY(SELECT id::text FROM platform.delivery WHERE content ->> 'text' = name AND status = 'delivered'),
+        (SELECT count(*) FROM platform.delivery JOIN agents.agent_action ON source_ref = delivery.id
+         WHERE content ->> 'text' = name), NULL
+    FROM unnest(%(applied)s::text[]) name"""
 
 TASKS = """
     SELECT id::text, conversation_id::text AS conversation, request_id, completed_at
@@ -50,6 +56,8 @@ class Verdict:
     failures: Counter  # of turns, by error code
     choices: Counter
     turns: int
+    proposals: int  # among the turns
+    effects: int
 
     @property
     def counts(self):
@@ -71,10 +79,9 @@ def check(database_url, logs, postgres_log):
         for event in map(json.loads, log.read_text().splitlines()):
             events[event["event"]].append(event)
     tenants = list({event["tenant"] for event in events["furnished"]})
+    given = {"tenants": tenants, "applied": [event["name"] for event in events["applied"]]}
     with psycopg.connect(database_url, row_factory=namedtuple_row) as database:
-        records, tasks = (
-            database.execute(query, {"tenants": tenants}).fetchall() for query in (RECORDS, TASKS)
-        )
+        records, tasks = (database.execute(query, given).fetchall() for query in (RECORDS, TASKS))
         direct = direct_checker.check(database, tenants, events)
 
     task_of = {name: event["task"] for event in events["decided"] for name in event["approved"]}
@@ -116,6 +123,8 @@ def check(database_url, logs, postgres_log):
         failures=Counter(errors.values()),
         choices=Counter(event["choice"] for event in events["chose"]),
         turns=len(events["asked"]),
+        proposals=sum("proposal" in event for event in events["asked"]),
+        effects=len(events["applied"]),
     )
 
 

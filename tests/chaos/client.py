@@ -54,6 +54,23 @@ class Client:
                 return
             self._decide(turn["confirmation"], choice)
 
+    def propose(self, records, letters, letterbox, choose):
+        """Propose calls as an outside agent, decide their card, and wait until its effects have ended."""
+        self.leave()
+        request_id = next(self._request_ids)
+        self.note("asked", request_id=request_id, proposal=True)
+        body = {"request_id": request_id, "calls": model.proposal(request_id, records, letters, letterbox)}
+        accepted = self._request("POST", "/proposals", json=body).raise_for_status().json()
+        self._conversation = accepted["conversation_id"]
+        while (turn := self._pause_or_end(accepted["task_id"]))["status"] == "awaiting_confirmation":
+            self._decide(turn["confirmation"], choose().replace("supersede", "decline"))  # it has no chat
+        self.leave()
+        since = time.monotonic()
+        for sent in (change["change"] for change in turn["changes"] if "delivery" in change):
+            while self._request("GET", f"/deliveries/{sent}").json()["next_attempt_at"]:
+                self.hold_on(since)
+                time.sleep(0.3)
+
     def _say(self, batches):
         request_id = next(self._request_ids)
         self.note("asked", request_id=request_id)
@@ -116,17 +133,21 @@ class Client:
         return len(approved)
 
     def _post_decision(self, body):
-        """By REST, until there is an answer. Returns whether the decision was taken."""
+        """Returns whether the decision was taken."""
+        return self._request("POST", "/ai-v2/chat/resume", json=body).is_success
+
+    def _request(self, method, path, **options):
+        """By REST, until there is an answer."""
         since = time.monotonic()
         while True:
             self.hold_on(since)
             with suppress(httpx2.TransportError):
-                response = self.team.admin.request("POST", "/ai-v2/chat/resume", json=body)
+                response = self.team.admin.request(method, path, **options)
                 if (
                     not response.is_server_error
                     and (response.json().get("error") or {}).get("code") != "busy"
                 ):
-                    return response.is_success
+                    return response
             time.sleep(0.3)
 
     def _wait(self, wanted, command=None):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from countersign.tasks.leases import MAX_EXPIRED_LEASES
 
 # How often these commit depends on the clock, so they are no fixed part of a turn. The storm strikes them too.
-INCIDENTAL = ("websocket.", "events.", "stream.", "chat.current_turn")
+INCIDENTAL = ("websocket.", "events.", "stream.", "chat.current_turn", "deliveries.")
 DIRECT_CALL = "tools.call_tool"
 
 
@@ -46,6 +46,10 @@ class Calm:
         return None
 
     def cuts_socket(self):
+        return False
+
+    def loses_answer(self):
+        """Whether the receiver of an effect, having applied it, answers with an error."""
         return False
 
 
@@ -111,6 +115,11 @@ class Storm(Calm):
 
     def cuts_socket(self):
         return self._happens(0.02)
+
+    def loses_answer(self):
+        if lost := self._happens(0.15):
+            self.count("receivers' answers lost")
+        return lost
 
     def restart(self, postgres):
         """By turns a crash, which recovers from the write-ahead log, and a fast shutdown."""

@@ -14,6 +14,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import countersign
+from tests.chaos import letters
 
 MAX_IDLE_SANDBOXES = 12
 STRAGGLER_SECONDS = 60
@@ -33,6 +34,7 @@ class WarmParent:
             "PYTHONPATH": os.pathsep.join(map(str, roots)),
             "TASK_LEASE_SECONDS": str(lease),
             "REST_WAIT_SECONDS": "0.001",
+            "TOOL_MODULES": letters.__name__,
             "DATABASE_POOL_SIZE": "4",
         }
         with theirs, log.open("ab") as output:
@@ -97,7 +99,7 @@ class Fleet:
                 self._idle.clear()
 
     def notify(self, name, event):
-        for delay in self.faults.deliveries() if "run_task" in event else [0]:
+        for delay in self.faults.deliveries() if event.keys() & {"run_task", "send_due"} else [0]:
             self._start(self._deliver, name, event, delay)
 
     def call(self, name, event):

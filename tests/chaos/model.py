@@ -34,6 +34,17 @@ def _calls(slot, batch):
     ]
 
 
+def proposal(request_id, records, letters, letterbox):
+    """The calls of an outside agent: so many new records, and so many letters."""
+    targets = [("create_record", {"object": OBJECT})] * records + [
+        ("post_letter", {"to": letterbox})
+    ] * letters
+    return [
+        {"tool": tool, "args": {**target, "values": {"Name": mark(f"{request_id}.{at}")}}}
+        for at, (tool, target) in enumerate(targets)
+    ]
+
+
 class FickleModel:
     name = "fickle"
 

@@ -12,8 +12,11 @@ from tests.chaos.client import CHOICES, Client, GaveUp, note
 from tests.chaos.editor import Editor, furnish
 from tests.chaos.faults import Calm, Storm, Sweep
 from tests.chaos.fleet import Fleet
+from tests.chaos.letters import Letterbox
+from tests.support import loopback
 
 SHARED_WORKSPACES = 3
+PROPOSALS = 0.3  # of the storm's turns
 BATCHES = [1, 2, 3, 4, *(f"#{number}" for number in model.CONTESTED)]
 
 
@@ -24,6 +27,7 @@ class Round:
         self._stack, self._teams, self._folder, self._patience = stack, teams, folder, patience
         log = partial(note, folder / "round.jsonl")
         self._fleet = Fleet(parent, Calm(), log, switched_off)
+        self._letterbox = Letterbox(log, lambda: self._fleet.faults)
         self._logged_before = stack.postgres._log.stat().st_size
         self._deadline = time.monotonic() + seconds
         self.out_of_time = False
@@ -33,19 +37,23 @@ class Round:
 
     @contextmanager
     def running(self, tick_seconds):
-        with self._fleet.serving(self._stack.functions, tick_seconds):
+        with (
+            loopback.serving(self._letterbox) as self.letterbox,
+            self._fleet.serving(self._stack.functions, tick_seconds),
+        ):
             yield self
 
     def sweep(self, signals):
-        """Plain approved turns, each in a workspace of its own, until one gets through unharmed."""
+        """Plain approved turns, each in a workspace of its own, until one gets through unharmed. Then proposals."""
         faults = Sweep(signals)
 
         def work(client, going):
-            while going():
-                faults.arm(client.team.id)
-                client.turn([1], lambda: "approve")
-                if not faults.disarm(client.team.id):
-                    return
+            for ask in (partial(client.turn, [1]), partial(client.propose, 0, 1, self.letterbox)):
+                while going():
+                    faults.arm(client.team.id)
+                    ask(lambda: "approve")
+                    if not faults.disarm(client.team.id):
+                        break
 
         self.play("sweep", faults, work)
         return faults
@@ -72,7 +80,10 @@ class Round:
 
             while (approved() < writes or restarted() < restarts) and going():
                 editor.act()
-                client.turn(random.choices(BATCHES, k=random.choice([1, 1, 2])), choose)
+                if random.random() < PROPOSALS:
+                    client.propose(random.randint(0, 2), random.randint(1, 2), self.letterbox, choose)
+                else:
+                    client.turn(random.choices(BATCHES, k=random.choice([1, 1, 2])), choose)
                 editor.act()
 
         def meanwhile():

@@ -13,7 +13,9 @@ import socket
 import sys
 import threading
 from contextlib import suppress
+from datetime import timedelta
 from multiprocessing.connection import Connection
+from uuid import uuid4
 
 from countersign import aws, handlers, models, wiring
 from countersign.agent import graph, registry
@@ -21,15 +23,17 @@ from countersign.api import failures, websocket
 from countersign.approvals import batches, guard
 from countersign.conversations import chat
 from countersign.db import Fenced, Tx
+from countersign.deliveries import outbox, sender  # noqa: F401
 from countersign.local.functions import Functions
 from countersign.settings import settings
-from countersign.tasks import queue
+from countersign.tasks import backoff, queue
 from countersign.worker import (
     direct,
     idempotency,
     jobs,
     workers,  # noqa: F401
 )
+from tests.chaos import letters
 from tests.chaos.model import FickleModel
 
 WRAPPERS = {"commit", "transaction", "holding", "settling", "acting", "_cursor", "__exit__"}
@@ -45,6 +49,17 @@ def _never_sweep():
 
 def _ignore_keys():
     idempotency.once = lambda tx, caller, call, key: jobs.attempt(tx, caller, call)
+
+
+def _forget_deliveries():
+    outbox.claim = lambda most: []
+
+
+def _change_the_key():
+    post = letters.HTTP.post
+    letters.HTTP.post = lambda url, content, headers: post(
+        url, content=content, headers={"Idempotency-Key": str(uuid4())}
+    )
 
 
 def _never_go_stale():
@@ -71,6 +86,8 @@ SWITCH_OFF = {
     "guard": _run_whatever_was_proposed,
     "sweeper": _never_sweep,
     "keys": _ignore_keys,
+    "outbox": _forget_deliveries,
+    "stable keys": _change_the_key,
     "staleness": _never_go_stale,
     "handlers": _break_requests,
 }
@@ -100,6 +117,7 @@ def fork_on_request():
 def _warm_up():
     """All that is slow and holds no thread or connection."""
     models.configured_model = FickleModel
+    backoff.FIRST_RETRY = timedelta(seconds=0.5)
     handlers._rest()
     wiring.register_runners()
     graph._graph()

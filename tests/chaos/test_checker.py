@@ -9,6 +9,7 @@ from signal import SIGKILL
 import psycopg
 import pytest
 
+from tests.chaos import letters
 from tests.chaos.client import note
 from tests.chaos.editor import Editor
 from tests.chaos.faults import DIRECT_CALL, Blow, Calm
@@ -30,6 +31,12 @@ class LosesAnAnswer(Calm):
         return Blow(SIGKILL, "after a commit") if first else None
 
 
+class LosesAReceiversAnswer(Calm):
+    def loses_answer(self):
+        self.count("answers")
+        return self.struck["answers"] == 1
+
+
 class Steady(Random):
     """An editor with these dice never clicks twice, and always takes the first choice."""
 
@@ -44,6 +51,12 @@ class Steady(Random):
 def parent(stack, tmp_path_factory):
     with closing(WarmParent(tmp_path_factory.mktemp("chaos") / "functions.log", lease=60)) as warm:
         yield warm
+
+
+@pytest.fixture(autouse=True)
+def catalog(deployed):
+    """The sandboxes have this tool, so the catalog must too."""
+    deployed(letters.__name__)
 
 
 @pytest.fixture
@@ -88,6 +101,32 @@ def test_with_both_the_round_is_clean_until_a_record_is_doubled_or_removed(play,
         WHERE tenant_id = %(tenant)s AND object_id IN (SELECT id FROM workspace.object WHERE name = 'Marks')"""
     )
     assert chaos.verdict().counts == NOTHING | {"lost": 1}
+
+
+@pytest.mark.parametrize(
+    ("switched_off", "found"),
+    [
+        ((), {}),
+        (("guard",), {"unapproved": 1}),
+        (("stable keys",), {"doubled": 1}),
+        (("outbox",), {"lost": 1}),
+    ],
+)
+def test_an_effect_that_is_unapproved_applied_twice_or_never_sent_is_found(
+    stack, parent, team, tmp_path, switched_off, found
+):
+    def work(client, going):
+        def choose():
+            if "outbox" in switched_off:
+                client.patience = 5  # nothing will be sent
+            return "approve some"
+
+        client.propose(0, 2, chaos.letterbox, choose)
+
+    chaos = Round(stack, parent, [team], tmp_path, switched_off=switched_off)
+    with chaos.running(tick_seconds=0.3):
+        chaos.play("test", LosesAReceiversAnswer(), work)
+    assert (chaos.verdict().counts, chaos.verdict().clean) == (NOTHING | found, not found)
 
 
 @pytest.fixture
