@@ -532,14 +532,13 @@ Resources:
         AuthType: CUSTOM
         AuthArn: !GetAtt ChatFunction.Arn
         IdentitySource: [route.request.querystring.token]
-      Routes:
+      Routes:  # SAM takes only letters and digits in a key, so watch_inbox arrives by $default
         $connect: {FunctionArn: !GetAtt ChatFunction.Arn}
         $disconnect: {FunctionArn: !GetAtt ChatFunction.Arn}
         $default: {FunctionArn: !GetAtt ChatFunction.Arn}
         chat: {FunctionArn: !GetAtt ChatFunction.Arn}
         cancel: {FunctionArn: !GetAtt ChatFunction.Arn}
         subscribe: {FunctionArn: !GetAtt ChatFunction.Arn}
-        watch_inbox: {FunctionArn: !GetAtt ChatFunction.Arn}
         ping: {FunctionArn: !GetAtt ChatFunction.Arn}
         resume: {FunctionArn: !GetAtt ResumeFunction.Arn}
 

@@ -27,7 +27,9 @@ def deployed():
 
 def test_every_frame_is_routed_as_on_the_dev_stack(deployed):
     routes = deployed.properties("WebSocketApi")["Routes"]
-    expected = {action: websocket_api.ROUTES[action] for action in ACTIONS}
+    expected = {
+        action: websocket_api.ROUTES[action] for action in ACTIONS if action.isalnum()
+    }  # as SAM requires
     expected |= dict.fromkeys(["$connect", "$disconnect", "$default"], "chat")
     assert routes == {key: {"FunctionArn": f"<{name.title()}Function.Arn>"} for key, name in expected.items()}
 

@@ -20,7 +20,7 @@ MAX_FRAME_BYTES = 32 * 1024
 IDLE_SECONDS = 10 * 60
 LIFETIME_SECONDS = 2 * 3600
 TIMEOUT_SECONDS = 29
-ROUTES = dict.fromkeys(["chat", "cancel", "subscribe", "watch_inbox", "ping"], "chat") | {"resume": "resume"}
+ROUTES = dict.fromkeys(["chat", "cancel", "subscribe", "ping"], "chat") | {"resume": "resume"}
 
 
 class WebSocketApi:
