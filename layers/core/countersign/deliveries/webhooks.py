@@ -9,7 +9,6 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from countersign.db import Tx
-from countersign.deliveries import addresses
 from countersign.errors import NotFound, TooLarge
 from countersign.identity.callers import Caller
 from countersign.messages import _
@@ -39,6 +38,8 @@ class CreatedWebhook(Webhook):
 
 
 def create(tx: Tx, caller: Caller, new: NewWebhook) -> CreatedWebhook:
+    from countersign.deliveries import addresses  # its HTTP library would lengthen every cold start
+
     url = addresses.parse(new.url, public_only=settings().deployed)
     tx.defer(
         "SELECT FROM platform.tenant FOR NO KEY UPDATE"
