@@ -30,7 +30,7 @@ def test_a_request_and_the_run_that_it_starts_log_under_the_id_in_its_response(c
     monkeypatch.setattr(logging.getLogger(logs.logger.name), "handlers", [collector])
 
     monkeypatch.setitem(runner.RUNNERS, "chat", None)
-    monkeypatch.setattr("countersign.wiring.register_runners", lambda: None)
+    monkeypatch.setattr("countersign.runners.register", lambda: None)
     calls = [{"tool": "update_record", "args": set_amount(7).arguments}]
     failed_run = crm.admin.request("POST", "/proposals", json={"calls": calls})
     assert {line.request_id for line in lines} == {failed_run.headers["x-request-id"]}

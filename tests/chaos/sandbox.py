@@ -17,7 +17,7 @@ from datetime import timedelta
 from multiprocessing.connection import Connection
 from uuid import uuid4
 
-from countersign import aws, handlers, models, wiring
+from countersign import aws, handlers, models, runners
 from countersign.agent import graph, registry
 from countersign.api import failures, websocket
 from countersign.approvals import batches, guard
@@ -119,7 +119,7 @@ def _warm_up():
     models.configured_model = FickleModel
     backoff.FIRST_RETRY = timedelta(seconds=0.5)
     handlers._rest()
-    wiring.register_runners()
+    runners.register()
     graph._graph()
     for tool in registry.tools_of("units").values():
         assert tool.spec and tool.version

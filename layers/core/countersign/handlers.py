@@ -102,10 +102,10 @@ def _work(event: Work) -> None:
         sender.send_due()
         return
 
-    from countersign import wiring
+    from countersign import runners
     from countersign.worker import workers
 
-    wiring.register_runners()
+    runners.register()
     if isinstance(event, RunEvent):
         workers.work(event)
     else:

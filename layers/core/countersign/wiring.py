@@ -1,13 +1,12 @@
-"""Where the features plug into the worker: their stages of the tick, and their runners."""
+"""The features' stages of the scheduler's tick."""
 
 from countersign.automations import schedules, triggers
 from countersign.autonomy import shadow
 from countersign.deliveries import outbox as deliveries
-from countersign.evaluations import conductor
 from countersign.evidence import archive
 from countersign.notifications import delivery, outbox
 from countersign.tasks import queue
-from countersign.worker import held_calls, housekeeping, jobs, kill_switch, runner, turns
+from countersign.worker import housekeeping, kill_switch
 from countersign.worker.scheduler import Stage
 
 # Stages that create tasks come before "dispatched". Each wraps its items in `logs.isolated`.
@@ -33,13 +32,3 @@ STAGES: list[Stage] = [
     ("reminded", outbox.queue_reminders),
     ("mailed", delivery.send_due),  # last, because it waits for SES
 ]
-
-
-def register_runners() -> None:
-    runner.RUNNERS.update(
-        chat=turns.run,
-        background=turns.run,
-        job=jobs.run,
-        held_call=held_calls.run,
-        evaluation=conductor.conduct,
-    )

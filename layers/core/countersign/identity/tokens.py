@@ -6,8 +6,6 @@ from functools import cache
 from json import JSONDecodeError
 from typing import Any
 
-import jwt
-
 from countersign.errors import Unauthenticated, Unavailable
 from countersign.messages import _
 from countersign.settings import settings
@@ -26,6 +24,8 @@ class Claims:
 
 def verify(token: str, *, at_mcp: bool = False) -> Claims:
     """A token for the MCP server is in an agent's hands, so it is good there alone, and can never decide a card."""
+    import jwt  # slow to import, and a socket's message or a run verifies nothing
+
     config = settings()
     if not (config.oidc_issuer and config.oidc_audience and config.oidc_jwks_url):
         raise Unavailable("sign_in_unavailable", _("Sign-in has not been set up.")).advising(
@@ -77,5 +77,7 @@ def _text_claim(payload: dict[str, Any], name: str) -> str | None:
 
 
 @cache
-def _keys(url: str) -> jwt.PyJWKClient:
+def _keys(url: str) -> Any:
+    import jwt
+
     return jwt.PyJWKClient(url, timeout=5)

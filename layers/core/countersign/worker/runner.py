@@ -32,7 +32,7 @@ class Attempt:
     state: Row | None = None  # what the task starts from, where the claim has read it already
 
 
-# By the kind of task. `countersign.wiring` fills it in.
+# By the kind of task. `countersign.runners` fills it in.
 RUNNERS: dict[str, Callable[[Any, Attempt], None]] = {}
 
 

@@ -1,0 +1,16 @@
+"""The runner of each kind of task. It is apart from `wiring`, so that a run loads none of the tick's features."""
+
+from countersign.tasks import Job
+from countersign.worker import held_calls, jobs, runner, turns
+
+
+def register() -> None:
+    runner.RUNNERS.update(
+        chat=turns.run, background=turns.run, job=jobs.run, held_call=held_calls.run, evaluation=_evaluate
+    )
+
+
+def _evaluate(job: Job, attempt: runner.Attempt) -> None:
+    from countersign.evaluations import conductor  # seldom needed, and slow to import
+
+    conductor.conduct(job, attempt)
