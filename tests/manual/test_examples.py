@@ -66,12 +66,16 @@ def test_sql_runs_as_the_database_s_owner(stack, example):
 
 def test_the_frames_start_a_turn_and_are_all_answered(crm, model):
     model.will("Done.")
-    chat, subscribe, ping = map(json.loads, examples("json", on="protocol.md")[1].text.splitlines())
+    chat, subscribe, watch_inbox, ping = map(
+        json.loads, examples("json", on="protocol.md")[1].text.splitlines()
+    )
     with crm.admin.socket() as socket:
         socket.send(**chat, agent="units")
         done = socket.until("done")[-1]
         socket.send(**subscribe | {"conversation_id": done["conversation_id"], "after": done["seq"] - 1})
         assert socket.receive() == done
+        socket.send(**watch_inbox)
+        assert socket.receive()["type"] == "inbox"
         socket.send(**ping)
         assert socket.receive()["type"] == "pong"
 

@@ -4,10 +4,12 @@ import pytest
 from tenacity import wait_none
 
 from countersign.agent import attempts
+from countersign.agent.run import Run
 from countersign.conversations import stream
 from countersign.logs import logger
 from countersign.models import streaming
 from countersign.tasks import invocations as lambdas
+from countersign.worker import turns
 from tests.support.fake_bedrock import FakeBedrock
 from tests.support.fake_openai import KEY, FakeOpenAI
 from tests.support.fake_provider import REQUEST_ID
@@ -70,13 +72,13 @@ def test_m2_a_call_that_would_outlive_its_lambda_gets_one_more(
 
 
 def test_m2_attempts_that_fill_each_lambda_do_not_go_on_for_ever(team, fake, monkeypatch):
-    monkeypatch.setattr(attempts.Run, "load", _with_time_for_one_attempt(attempts.Run.load))
+    monkeypatch.setattr(turns, "Run", _with_time_for_one_attempt)
     fake.will(*[{"status": 408}] * 5)
     assert (turn_of(team)["error"]["code"], len(fake.requests)) == ("model_too_slow", 2)
 
 
-def _with_time_for_one_attempt(load):
-    return lambda *args, has_time: load(*args, has_time=iter([True, False]).__next__)
+def _with_time_for_one_attempt(task, state, audience, _has_time, conclude):
+    return Run(task, state, audience, iter([True, False]).__next__, conclude)
 
 
 @pytest.mark.parametrize(
