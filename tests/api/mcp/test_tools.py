@@ -227,3 +227,9 @@ def test_a_long_answer_is_cut_as_text_and_a_huge_one_is_refused(team):
     assert len(result["structuredContent"]["records"][3]["values"]["Body"]) == 100_000
     assert json.loads(result["content"][0]["text"])["cut"] == "Long text was shortened."
     assert agent.refusal("query_data", object="Notes")["code"] == "reply_too_large"
+
+
+def test_a_write_that_would_change_nothing_is_no_failure(crm):
+    crm.admin.tool("update_record", **SEVEN)
+    report = Agent(crm.admin).call("update_record", **SEVEN)
+    assert (report["status"], report["url"], report["changes"]) == ("unchanged", None, [])

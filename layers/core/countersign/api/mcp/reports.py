@@ -17,12 +17,15 @@ from countersign.messages import _, translate
 from countersign.settings import settings
 from countersign.workspace.drafts import Preview
 
-Status = Literal["waiting", "running", "applied", "declined", "stale", "expired", "canceled", "failed"]
+Status = Literal[
+    "waiting", "running", "applied", "unchanged", "declined", "stale", "expired", "canceled", "failed"
+]
 
 MESSAGES: dict[Status, str] = {
     "waiting": _("Nothing has changed yet. The card waits for a person's approval."),
     "running": _("The proposal is being worked on."),
     "applied": _("The card was approved, and its approved changes were made."),
+    "unchanged": _("There was nothing to change, so no card was raised."),
     "declined": _("The card was declined. Nothing on it ran."),
     "stale": _("What it was based on changed while it waited, so nothing on it ran."),
     "expired": _("The card expired before anyone decided. Nothing on it ran."),
@@ -92,6 +95,8 @@ def _status(outcome: ProposalOutcome) -> Status:
             return closed
         case "completed", "approved" if outcome.changes or not outcome.error:
             return "applied"
+        case "completed", None if not outcome.error:
+            return "unchanged"
         case "canceled", _:
             return "applied" if outcome.changes else "canceled"
     return "applied" if outcome.changes else "failed"
