@@ -352,3 +352,17 @@ def test_nothing_is_sent_for_a_suspended_member_or_by_a_tool_that_would_send_som
     found = state(crm.admin, change)
     assert (found["status"], found["error"]["code"]) == ("failed", since.replace("removed", "changed"))
     assert mails(crm) == []
+
+
+def test_an_effect_that_concerns_no_object_is_known_only_to_its_author_and_managers_of_agents(
+    crm, invocations
+):
+    def labels(member):
+        return [change["label"] for change in member.tool("get_change_history")["changes"]]
+
+    change = crm.admin.tool("set_ticket_status", **SOLVE)["change"]
+    crm.admin.tool("undo_change", change=change)
+    assert sum("ticket 7" in label for label in labels(crm.member("second", role="admin"))) == 2
+    for member in (crm.sales, crm.viewer):
+        assert labels(member) and "ticket" not in str(labels(member))
+        assert refusal(state, member, change).status == refusal(why, member, change).status == 404

@@ -46,7 +46,7 @@ def readable(workspace: Workspace) -> str:
     """Return SQL, for a condition of `select`, that tests whether the caller may see `change`.
 
     What merely followed something else does not hide the change: a link its record or relation, and a record or an
-    edited view its field.
+    edited view its field. No level covers an outside effect that concerns no object, so it is for those who may steer it.
     """
     structure = """change.id NOT IN (
         SELECT change_id FROM workspace.change_item
@@ -54,6 +54,9 @@ def readable(workspace: Workspace) -> str:
     if workspace.caller.role.hidden_fields or _has_hidden_views(workspace):
         structure += f""" AND EXISTS (SELECT FROM workspace.change_item
             WHERE change_id = change.id AND {VISIBLE_ITEM} OFFSET 0)"""
+    if "agent.manage" not in workspace.caller.role.permissions:
+        structure += f""" AND (change.object_id IS NOT NULL OR change.actor_id = '{workspace.caller.id}' OR EXISTS (
+            SELECT FROM workspace.change_item WHERE change_id = change.id AND kind <> 'effect' OFFSET 0))"""
     objects = (entity for entity in workspace.structure.by_id.values() if isinstance(entity, Object))
     if all(workspace.may_all("read", obj) for obj in objects):
         return f"({structure})"
