@@ -46,3 +46,10 @@ def test_a_member_adds_a_webhook_reads_its_log_and_deletes_it(console, crm):
     press(console.main, "Delete the webhook")
     press(console.dialog, "Delete")
     expect(console.main).to_contain_text("No webhooks yet")
+
+
+def test_a_long_address_leaves_a_webhooks_actions_in_view(console, crm):
+    with Receiver().serving() as receiver:
+        crm.sales.post("/webhooks", url=f"{receiver.url}/{'a' * 100}", events=["card.raised"])
+    console.open(crm.sales, "#/webhooks")
+    expect(console.main.get_by_role("button", name="Delete the webhook")).to_be_in_viewport(ratio=1)
