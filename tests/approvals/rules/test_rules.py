@@ -224,3 +224,15 @@ def test_an_object_that_a_rule_reaches_stays_on_and_one_that_it_guards_keeps_its
     held(shop.admin, "delete_field", object="Deals", field="Discount")
     held(shop.admin, "delete_relation", object="Tiers", relation="Deals")
     assert shop.admin.tool("create_field", object="Deals", name="Notes", type="text")["change"]
+
+
+@pytest.mark.parametrize(("language", "said"), [("en", "the approval rule"), ("ar", "قاعدة الاعتماد")])
+def test_an_undo_that_would_remove_what_a_rule_reads_names_the_rule(shop, language, said):
+    added = shop.admin.tool("create_field", object="Deals", name="Risk", type="number")["change"]
+    rule(shop, "Risky", object="Deals", filters=[{"field": "Risk", "op": "gt", "value": 5}])
+    refused = refusal(shop.admin.post, f"/tools/undo_change?language={language}", change=added)
+    assert (refused.code, said in refused.message, "Risky" in refused.message) == (
+        "undo_conflict",
+        True,
+        True,
+    )

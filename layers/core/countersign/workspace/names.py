@@ -19,6 +19,7 @@ _KINDS = {
     "field or relation": _("field or relation"),
     "view": _("view"),
     "automation": _("automation"),
+    "rule": _("approval rule"),
     "schedule": _("schedule"),
     "trigger": _("trigger"),
     "member": _("member"),

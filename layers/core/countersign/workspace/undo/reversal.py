@@ -92,6 +92,7 @@ class Reversal:
             "relation": _("the relation {name}", name=name),
             "view": _("the view {name}", name=name),
             "automation": _("the automation {name}", name=name),
+            "rule": _("the approval rule {name}", name=name),
         }[entity.kind]
 
     def conflict(self, reason: str, culprit: UUID, key: str | None = None) -> UndoConflict:
