@@ -46,7 +46,7 @@ def readable(workspace: Workspace) -> str:
     """Return SQL, for a condition of `select`, that tests whether the caller may see `change`.
 
     What merely followed something else does not hide the change: a link its record or relation, and a record or an
-    edited view its field. No level covers an outside effect that concerns no object, so it is for those who may steer it.
+    edited view its field. No level covers an outside effect that concerns no object: it is for those who may steer it.
     """
     structure = """change.id NOT IN (
         SELECT change_id FROM workspace.change_item
