@@ -125,6 +125,7 @@ def test_p7_the_second_to_save_a_cell_a_form_or_a_card_chooses_between_both_valu
     amount.press("Enter")
     expect(conflict.locator("tbody td")).to_have_text(["5.00 SAR", "6 SAR"])
     press(conflict, "Cancel")
+    expect(console.main.get_by_role("alert")).to_have_text("Not saved: someone else changed this first.")
     expect(amount).to_have_value("6")
     amount.press("Enter")
     press(conflict, "Save mine")
