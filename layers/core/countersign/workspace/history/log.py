@@ -55,7 +55,7 @@ def readable(workspace: Workspace) -> str:
         structure += f""" AND EXISTS (SELECT FROM workspace.change_item
             WHERE change_id = change.id AND {VISIBLE_ITEM} OFFSET 0)"""
     if "agent.manage" not in workspace.caller.role.permissions:
-        structure += f""" AND (change.object_id IS NOT NULL OR change.actor_id = '{workspace.caller.id}' OR EXISTS (
+        structure += """ AND (change.object_id IS NOT NULL OR change.actor_id = %(reader)s OR EXISTS (
             SELECT FROM workspace.change_item WHERE change_id = change.id AND kind <> 'effect' OFFSET 0))"""
     objects = (entity for entity in workspace.structure.by_id.values() if isinstance(entity, Object))
     if all(workspace.may_all("read", obj) for obj in objects):
@@ -92,6 +92,7 @@ def select(workspace: Workspace, condition: str, limit: int = 1, **params: Any) 
             {readable(workspace)} AS readable, {outside.DELIVERY}
         FROM workspace.change WHERE {condition} ORDER BY position DESC LIMIT %(limit)s""",
         hidden=_hidden(workspace),
+        reader=workspace.caller.id,
         limit=limit,
         **params,
     )
