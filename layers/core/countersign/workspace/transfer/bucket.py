@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import Any
+from typing import IO, Any
 
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -36,7 +36,7 @@ def address() -> str | None:
     return str(upload_form("any", 1)["url"]) if settings().files_bucket else None
 
 
-def put(key: str, content: bytes) -> None:
+def put(key: str, content: bytes | IO[bytes]) -> None:
     with _s3() as (s3, bucket):
         s3.put_object(Bucket=bucket, Key=key, Body=content)
 

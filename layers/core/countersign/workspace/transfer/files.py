@@ -1,10 +1,12 @@
 """Uploaded and exported files: small ones in the database, large ones in the bucket. Only the owner can use one."""
 
+import io
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
+from typing import IO
 from urllib.parse import quote
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from pydantic import BaseModel
 
@@ -88,12 +90,22 @@ def save(tx: Tx, caller: Caller, name: str, content: bytes) -> UUID:
     return keep(tx, caller, name, content)
 
 
-def keep(tx: Tx, caller: Caller, name: str, content: bytes, drawn_from: Provenance | None = None) -> UUID:
-    """Store a file of any size, in the database or the bucket."""
-    file = _insert(tx, caller, name, content if len(content) <= MAX_DIRECT_BYTES else None, drawn_from)
-    file_quota.count(tx, caller, file.id, len(content))
+def keep(
+    tx: Tx,
+    caller: Caller,
+    name: str,
+    content: bytes | IO[bytes],
+    drawn_from: Provenance | None = None,
+    file_id: UUID | None = None,
+) -> UUID:
+    """Store a file of any size, in the database or the bucket. A large open file is never read into memory."""
+    source = io.BytesIO(content) if isinstance(content, bytes) else content
+    size = source.seek(0, io.SEEK_END)
+    source.seek(0)
+    file = _insert(tx, caller, name, source.read() if size <= MAX_DIRECT_BYTES else None, drawn_from, file_id)
+    file_quota.count(tx, caller, file.id, size)
     if file.inline is None:
-        bucket.put(file.key, content)
+        bucket.put(file.key, source)
     return file.id
 
 
@@ -121,13 +133,19 @@ def find(tx: Tx, caller: Caller, reference: str) -> File:
 
 
 def _insert(
-    tx: Tx, caller: Caller, name: str, inline: bytes | None, drawn_from: Provenance | None = None
+    tx: Tx,
+    caller: Caller,
+    name: str,
+    inline: bytes | None,
+    drawn_from: Provenance | None = None,
+    file_id: UUID | None = None,
 ) -> File:
     basis = (drawn_from or Provenance()).model_dump(mode="json")
     row = tx.one(
-        """INSERT INTO files.file (owner_id, name, content, sources, basis)
-        VALUES (%(owner)s, %(name)s, %(content)s, %(sources)s, %(basis)s)
+        """INSERT INTO files.file (id, owner_id, name, content, sources, basis)
+        VALUES (%(id)s, %(owner)s, %(name)s, %(content)s, %(sources)s, %(basis)s)
         RETURNING id, tenant_id, name""",
+        id=file_id or uuid4(),
         owner=caller.id,
         name=name,
         content=inline,
