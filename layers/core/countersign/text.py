@@ -20,6 +20,13 @@ _DIGITS = str.maketrans("٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹", "0123456789"
 _INVISIBLE = re.compile("[\u061c\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _TASHKEEL_AND_TATWEEL = re.compile("[\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed]")
 _LETTER_VARIANTS = str.maketrans("أإآٱىیئؤةک", "اااايييوهك")
+_ACCENTS = re.compile("[\u0300-\u0337\u0339-\u036f]")  # not the stroke of ≠
+_TYPED_AS = str.maketrans("øłđðħı‘’‚‛ʻʼ′“”„‟«»‐‒–—―−", "olddhi" + "'" * 7 + '"' * 6 + "-" * 6) | {
+    ord("æ"): "ae",
+    ord("œ"): "oe",
+    ord("þ"): "th",
+}
+_SPACE_IN_A_NAME = re.compile("(?<=عبد) (?=ال)|(?<=ابو) (?=[\u0621-\u064a])")
 
 
 def plain(text: str) -> str:
@@ -28,11 +35,23 @@ def plain(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Return the form in which names are matched: case, Arabic marks and letter variants do not count."""
+    """Return the form in which words are read: case, Arabic marks and letter variants do not count."""
     if text.isascii():
         return " ".join(text.lower().split())
     composed = unicodedata.normalize("NFKC", text).casefold()
     return plain(_TASHKEEL_AND_TATWEEL.sub("", composed).translate(_LETTER_VARIANTS))
+
+
+def fold_name(text: str) -> str:
+    """Return the form in which names are matched, searched and sorted.
+
+    Beyond `fold`, accents and the shapes of quotes and dashes do not count, nor does the space in عبد الله.
+    Stored keys hold this form, so a change to it needs a migration that rebuilds them.
+    """
+    if (folded := fold(text)).isascii():
+        return folded
+    bare = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", folded)))
+    return _SPACE_IN_A_NAME.sub("", " ".join(bare.translate(_TYPED_AS).split()))
 
 
 def caseless(text: str) -> str:

@@ -73,7 +73,7 @@ def test_values_are_read_as_people_type_them(kind, spellings, expected):
         ("datetime", "2026-03-25 13:00 pm", "time of day"),
         ("datetime", "2026-03-08 02:30", "clocks change"),
         ("datetime", "2026-11-01 01:30", "clocks change"),
-        ("phone", "+966500000001 #12", "extension"),
+        ("phone", "9.66501E+11", "lost digits"),
     ],
 )
 def test_what_would_need_a_guess_or_lose_something_is_refused(kind, text, reason):

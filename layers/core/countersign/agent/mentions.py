@@ -3,9 +3,10 @@
 import re
 
 from countersign.agent.outline import quote
-from countersign.text import fold, shorten
+from countersign.text import fold_name, shorten
 from countersign.workspace.access import Workspace
-from countersign.workspace.values import keys, type_of
+from countersign.workspace.values import type_of
+from countersign.workspace.values.key_encoding import prefix_range
 
 MAX_WORDS = 40  # of the message
 MAX_PHRASE_WORDS = 3
@@ -26,7 +27,7 @@ def find(workspace: Workspace, message: str) -> dict[str, list[str]]:
     Where several titles fit, only the words that they share are given. Shown a choice, a weak model takes the first,
     while a call with those words is refused with what tells the records apart.
     """
-    words = re.findall(r"\w+", fold(message))[:MAX_WORDS]
+    words = re.findall(r"\w+", fold_name(message))[:MAX_WORDS]
     phrases = {
         " ".join(words[start : start + length])
         for start in range(len(words))
@@ -53,7 +54,7 @@ def find(workspace: Workspace, message: str) -> dict[str, list[str]]:
         fields=[title.id for _, title in titled],
         phrases=starts,
         lows=[phrase.encode() for phrase in starts],
-        highs=[keys.prefix_range(phrase + " ")[1] for phrase in starts],
+        highs=[prefix_range(phrase + " ")[1] for phrase in starts],
         scanned=MAX_SCANNED,
         most=MAX_ALIKE,
     )

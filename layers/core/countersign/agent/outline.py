@@ -7,7 +7,7 @@ import json
 from typing import Any
 
 from countersign.settings import settings
-from countersign.text import fold
+from countersign.text import fold_name
 from countersign.workspace.access import Workspace
 from countersign.workspace.structure import Field, Object
 
@@ -25,7 +25,7 @@ def quote(value: Any) -> str:
 def of_workspace(workspace: Workspace, message: str, in_focus: list[Object]) -> list[str]:
     """Where not every object fits, those in focus or named in the message come first."""
     objects = workspace.objects()
-    named = [obj for obj in objects if fold(obj.name).removesuffix("s") in fold(message)]
+    named = [obj for obj in objects if fold_name(obj.name).removesuffix("s") in fold_name(message)]
     described = _within_budget(workspace, list(dict.fromkeys([*in_focus, *named, *objects])))
     lines = [
         f"Objects: {quote([obj.name for obj in objects])}"

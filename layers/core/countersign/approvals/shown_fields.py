@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from countersign.approvals.intents import WriteIntent
-from countersign.text import fold
+from countersign.text import fold_name
 from countersign.workspace.structure import Field, Object, Structure
 
 # These show no record of their own object but those that they pin or create, and each value under its field's name.
@@ -39,9 +39,9 @@ def find(
     headings = [row.field for row in intent.preview.changes]
     for argument in ("values", "expected"):
         headings += intent.args.get(argument) or {}
-    folded = set(map(fold, headings))
+    folded = set(map(fold_name, headings))
     own = (field for field in fields if subject and field.object_id == subject.id)
-    written = [field for field in own if fold(field.name) in folded or field.slug in headings]
+    written = [field for field in own if fold_name(field.name) in folded or field.slug in headings]
     return written + _mentioned(structure, fields, objects, list(_filtered(intent.args.get("filters"))))
 
 
@@ -65,7 +65,7 @@ def _mentioned(
 
 def _words(text: str) -> str:
     """Return the text's words, each between spaces, so that a search finds only whole ones."""
-    folded = fold(text)
+    folded = fold_name(text)
     words = " ".join(re.findall(r"[^\W_]+", folded))
     return f" {words} " if words else folded
 

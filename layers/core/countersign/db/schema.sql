@@ -5048,6 +5048,7 @@ CREATE UNIQUE INDEX record_value_is_unique ON workspace.record_key (tenant_id, f
 ALTER TABLE workspace.record_key ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY record_key_owner ON workspace.record_key TO CURRENT_USER USING (true);
 CREATE POLICY record_key_tenant_isolation ON workspace.record_key TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+CREATE TRIGGER refold_keys_of_release_1 BEFORE INSERT ON workspace.record_key FOR EACH ROW WHEN (octet_length(new.text) > length(new.text) AND workspace.refolded(new.text) <> new.text) EXECUTE FUNCTION workspace.refold_key();
 GRANT DELETE, INSERT, SELECT ON workspace.record_key TO authenticated;
 
 CREATE TABLE workspace.relation (
@@ -5213,6 +5214,31 @@ BEGIN
     RETURN NULL;
 END $$;
 
+-- Release 1's functions go on serving until a deploy has replaced them, and write keys in their own way.
+CREATE FUNCTION workspace.refold_key()
+RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF NEW.key = workspace.text_key(NEW.text) THEN
+        NEW.text := workspace.refolded(NEW.text);
+        NEW.key := workspace.text_key(NEW.text);
+    END IF;
+    RETURN NEW;
+END $$;
+
+CREATE FUNCTION workspace.refolded(folded text)
+RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT regexp_replace(
+        btrim(regexp_replace(
+            replace(replace(replace(
+                translate(
+                    normalize(regexp_replace(normalize(folded, NFD), '[\u0300-\u0337\u0339-\u036f]', '', 'g'), NFC),
+                    'øłđðħı‘’‚‛ʻʼ′“”„‟«»‐‒–—―−', 'olddhi' || repeat(chr(39), 7) || repeat('"', 6) || repeat('-', 6)),
+                'æ', 'ae'), 'œ', 'oe'), 'þ', 'th'),
+            ' +', ' ', 'g')),
+        -- The space after "Abd" and before "al", and the one after "Abu".
+        '(?<=\u0639\u0628\u062f) (?=\u0627\u0644)|(?<=\u0627\u0628\u0648) (?=[\u0621-\u064a])', '', 'g')
+$$;
+
 -- A writer reads the structure before it knows which objects to lock, so it calls this once it has each lock.
 -- Every change of structure raises a version, so the sum of the versions tells whether one has committed since.
 CREATE FUNCTION workspace.require_structure(versions bigint)
@@ -5230,3 +5256,9 @@ BEGIN
         RAISE serialization_failure USING MESSAGE = 'The structure has changed since it was read.';
     END IF;
 END $$;
+
+CREATE FUNCTION workspace.text_key(folded text)
+RETURNS bytea LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN length(whole) <= 112 THEN whole ELSE substr(whole, 1, 112) || substr(sha256(whole), 1, 16) END
+    FROM convert_to(folded, 'UTF8') whole
+$$;

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from countersign.errors import NotFound
 from countersign.messages import _
-from countersign.text import fold, plain, shorten
+from countersign.text import fold_name, plain, shorten
 from countersign.workspace import links, names, storage, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
@@ -74,7 +74,7 @@ def _is_only_part(workspace: Workspace, obj: Object, name: str, record: Record) 
     field = workspace.title_field(obj)
     if not type_of(field).searchable or _REFERENCE.fullmatch(plain(name)):
         return False
-    if fold(name) == fold(linked_records.mention(workspace, obj, record)):
+    if fold_name(name) == fold_name(linked_records.mention(workspace, obj, record)):
         return False
     return _title_key(workspace, field, name) != keys.key(field, record.data.get(field.key, ""))
 
@@ -113,16 +113,18 @@ def _mentioned(workspace: Workspace, obj: Object, name: str) -> list[Record]:
         return []
     numbered = _candidates(workspace, obj, "number = %(number)s", number=int(reference[1]))
     return [
-        record for record in numbered if fold(linked_records.mention(workspace, obj, record)) == fold(name)
+        record
+        for record in numbered
+        if fold_name(linked_records.mention(workspace, obj, record)) == fold_name(name)
     ]
 
 
 def _containing(workspace: Workspace, obj: Object, words: str) -> list[Record]:
-    if not fold(words):
+    if not fold_name(words):
         return []
     condition = _KEYED.format("strpos(' ' || text || ' ', %(words)s) > 0")
     field = workspace.title_field(obj)
-    return _candidates(workspace, obj, condition, field=field.id, words=f" {fold(words)} ")
+    return _candidates(workspace, obj, condition, field=field.id, words=f" {fold_name(words)} ")
 
 
 def _missing(obj: Object, name: str) -> NotFound:

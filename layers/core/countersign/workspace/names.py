@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 
 from countersign.errors import Conflict, Invalid, NotFound
 from countersign.messages import _, joined, listed
-from countersign.text import caseless, fold, shorten
+from countersign.text import caseless, fold, fold_name, shorten
 from countersign.workspace.limits import MAX_DESCRIPTION, MAX_NAME
 
 MAX_SUGGESTED = 60
@@ -56,10 +56,13 @@ Flag = Annotated[bool, Field(exclude_if=lambda on: not on)]  # a result has it o
 
 
 def matching(name: str, candidates: Iterable[T]) -> list[T]:
-    """Return the candidates that have exactly this name, ignoring case, or else those that fold to the same."""
-    wanted = fold(name)
-    alike = [candidate for candidate in candidates if fold(candidate.name) == wanted]
-    return [candidate for candidate in alike if caseless(candidate.name) == caseless(name.strip())] or alike
+    """Return the candidates that have this name: but for its case, or else its Arabic spelling, or else its accents."""
+    wanted = fold_name(name)
+    alike = [candidate for candidate in candidates if fold_name(candidate.name) == wanted]
+    for form in (caseless, fold) if len(alike) > 1 else ():
+        if closer := [candidate for candidate in alike if form(candidate.name) == form(name.strip())]:
+            return closer
+    return alike
 
 
 def find(

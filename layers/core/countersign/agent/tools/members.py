@@ -1,7 +1,7 @@
 from pydantic import BaseModel, Field
 
 from countersign.agent.tooling import read_tool
-from countersign.text import fold
+from countersign.text import fold_name
 from countersign.workspace.access import Workspace
 from countersign.workspace.names import Arguments
 
@@ -39,6 +39,6 @@ def list_members(workspace: Workspace, args: ListMembers) -> Members:
                 manager=named.get(member.manager or ""),
             )
             for member in workspace.members.values()
-            if fold(args.search) in fold(f"{member.name} {member.email or ''}")
+            if fold_name(args.search) in fold_name(f"{member.name} {member.email or ''}")
         ]
     )

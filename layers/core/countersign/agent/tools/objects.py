@@ -2,7 +2,7 @@ from pydantic import BaseModel
 
 from countersign.agent.tooling import Changed, read_tool, write_tool
 from countersign.messages import _
-from countersign.text import fold
+from countersign.text import fold_name
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
 from countersign.workspace.names import Arguments, Description, Name
@@ -39,7 +39,9 @@ def _summary(workspace: Workspace, obj: Object, wanted: str | None) -> ObjectSum
     fields = workspace.fields(obj, inactive=True)
     return ObjectSummary(
         **dict(obj),
-        matching_fields=[field.name for field in fields if wanted and fold(wanted) in fold(field.name)],
+        matching_fields=[
+            field.name for field in fields if wanted and fold_name(wanted) in fold_name(field.name)
+        ],
         inactive_fields=[field.name for field in fields if not field.active],
     )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from countersign.errors import Invalid
 from countersign.messages import _, listed
-from countersign.text import fold, plain
+from countersign.text import fold_name, plain
 from countersign.workspace.access import Workspace
 from countersign.workspace.limits import MAX_FILTER_VALUES, check_limit
 from countersign.workspace.query import operands, paths, periods
@@ -14,6 +14,7 @@ from countersign.workspace.query.filter_arguments import Filter, Match, Op, chec
 from countersign.workspace.query.paths import Column, Path, column, path
 from countersign.workspace.structure import NESTING, Field, Object, Side
 from countersign.workspace.values import keys, type_of
+from countersign.workspace.values.key_encoding import prefix_range
 
 __all__ = [
     "Column",
@@ -239,7 +240,7 @@ def _comparison(subject: str, op: str, bounds: list[tuple[Any, Any]], params: Pa
 
 
 def _text_test(workspace: Workspace, field: Field, op: str, value: Any, params: Params) -> str:
-    text = fold(str(value)) if isinstance(value, str | int) else ""
+    text = fold_name(str(value)) if isinstance(value, str | int) else ""
     if not text:
         raise Invalid(
             "invalid_filter",
@@ -254,5 +255,5 @@ def _text_test(workspace: Workspace, field: Field, op: str, value: Any, params: 
         return f"number = ANY ({params.add([number for _field_id, number in rare])}::bigint[])"
     if not type_of(field).searched_as_written:  # any word of its search text may start so
         return f"strpos(' ' || text, {params.add(' ' + text)}) > 0"
-    low, high = map(params.add, keys.prefix_range(text))
+    low, high = map(params.add, prefix_range(text))
     return f"key BETWEEN {low} AND {high} AND starts_with(text, {params.add(text)})"

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from countersign.errors import Invalid
 from countersign.messages import _
-from countersign.text import fold
+from countersign.text import fold_name
 from countersign.workspace import storage
 from countersign.workspace.access import Workspace
 from countersign.workspace.limits import MAX_PAGE, MAX_TEXT, check_limit
@@ -31,7 +31,7 @@ class Search:
 
     def __init__(self, workspace: Workspace, objects: list[Object], text: str) -> None:
         check_limit(len(text), MAX_TEXT, _("characters in a search"))
-        self._workspace, self._objects, self._text = workspace, objects, fold(text)
+        self._workspace, self._objects, self._text = workspace, objects, fold_name(text)
         self._words = sorted(dict.fromkeys(self._text.split()), key=len, reverse=True)
         if not self._words:
             raise Invalid("invalid_filter", _("A search needs text that is not blank."))
@@ -96,7 +96,7 @@ class Search:
         title = self._workspace.title_field(hit.obj)
         if title not in self._fields[hit.obj.id] or self._words_in(title, hit.record) < len(self._words):
             return 2
-        return int(fold(hit.record.data[title.key]) != self._text)
+        return int(fold_name(hit.record.data[title.key]) != self._text)
 
     def _words_in(self, field: Field, record: Record) -> int:
         text = type_of(field).search_text(record.data[field.key]) if field.key in record.data else None

@@ -29,6 +29,7 @@ _CLOCK = re.compile(
 )
 _ERA = re.compile(r"(?<=\d) ?(?:(?P<hijri>ه|هجري|هجريه|a\.?h|h)|م|ميلادي)\.?$")
 _NUMERIC = re.compile(r"(\d{1,4}) ?([-/.]) ?(\d{1,2}) ?\2 ?(\d{1,4})")
+_ISO_DAY = re.compile(r"(19|20)\d\d-\d\d-\d\d")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b(?: of\b)?")
 _NAMED = [
@@ -64,6 +65,9 @@ class Spelling(NamedTuple):
 
 def read_date(text: str, conventions: Conventions) -> date:
     """Read a day. A time other than midnight is refused, because it would be lost."""
+    if _ISO_DAY.fullmatch(text):  # most cells of a large import
+        with suppress(ValueError):
+            return date.fromisoformat(text)
     day, clock = split(text)
     if clock and _time(clock).replace(tzinfo=None) != time():
         raise BadValue(_("has a time of day, which a date field cannot hold"))

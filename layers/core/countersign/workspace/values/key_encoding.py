@@ -12,6 +12,12 @@ def text_key(folded: str) -> bytes:
     return whole if len(whole) <= PREFIX_BYTES else whole[:PREFIX_BYTES] + hashlib.sha256(whole).digest()[:16]
 
 
+def prefix_range(folded: str) -> tuple[bytes, bytes]:
+    """Return the bounds between which lies the key of every text that starts so."""
+    prefix = folded.encode()[:PREFIX_BYTES]
+    return prefix, prefix + b"\xff" * 16
+
+
 def number_key(number: Decimal) -> bytes:
     """Return sign, magnitude, then digits. A negative has every byte inverted, so that it sorts in reverse."""
     if not number:

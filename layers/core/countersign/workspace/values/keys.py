@@ -9,7 +9,6 @@ from uuid import UUID
 from countersign.db import Tx, as_json
 from countersign.text import caseless
 from countersign.workspace.structure import Field
-from countersign.workspace.values.key_encoding import PREFIX_BYTES
 from countersign.workspace.values.types import TYPES
 
 RARE = 2000  # values that hold a word
@@ -20,15 +19,20 @@ def key(field: Field, item: Any) -> bytes:
     return TYPES[field.type].key(item)
 
 
-def prefix_range(folded: str) -> tuple[bytes, bytes]:
-    """Return the bounds between which lies the key of every text that starts so."""
-    prefix = folded.encode()[:PREFIX_BYTES]
-    return prefix, prefix + b"\xff" * 16
-
-
 def unique_hash(stored: Any) -> bytes:
     """Return the hash by which values count as equal for uniqueness. It ignores only case."""
     return hashlib.sha256(caseless(str(stored)).encode()).digest()[:16]
+
+
+def holders(tx: Tx, field: Field, hashes: Iterable[bytes]) -> dict[bytes, int]:
+    """Return the number of the record that has each of these unique values."""
+    rows = tx.rows(
+        """SELECT unique_hash, number FROM workspace.record_key
+        WHERE field_id = %(field)s AND unique_hash = ANY (%(hashes)s::bytea[])""",
+        field=field.id,
+        hashes=list(hashes),
+    )
+    return {row["unique_hash"]: row["number"] for row in rows}
 
 
 def insert(tx: Tx, entries: Iterable[tuple[Field, int, Any]]) -> None:

@@ -12,6 +12,7 @@ from countersign.workspace.values.conventions import BadValue, Conventions
 
 _SHAPE = re.compile(r"(?P<before>[^\d.,]*)(?P<digits>[\d.,'٫٬ ]*\d)(?P<after>\D*)")
 _SCIENTIFIC = re.compile(r"[-+]?\d+([.,]\d+)?e[-+]?\d{1,4}")
+_ROUNDED = re.compile(r"\d[.,]\d+[eE]\+(0?[7-9]|[12]\d)")
 _GROUPED = re.compile(r"\d*|[1-9]\d{0,2}([.,'٬ ])(\d{2,3}\1)*\d{3}")
 _SYMBOLS = str.maketrans("−–٪’،", "--%',")
 _SCALE = re.compile(r" ?(k|thousand|million|billion|الف|الاف|مليون|ملايين|مليار)\b")
@@ -42,6 +43,8 @@ class Spelling(NamedTuple):
 
 def read_number(text: str, conventions: Conventions, currency: str | None = None) -> Decimal:
     """Read a number, with any grouping, Arabic digits, accounting negative, or currency or percent sign."""
+    if text.isascii() and text.isdigit() and len(text) <= MAX_DIGITS:  # most cells of a large import
+        return Decimal(text)
     mark: str = conventions.decimal_mark
     if _SCIENTIFIC.fullmatch(folded := fold(text)) and {".", ","} & set(folded) <= {mark}:
         return Decimal(folded.replace(",", "."))
@@ -73,6 +76,21 @@ def spelling(text: str) -> Spelling | None:
     if unit not in ("", "%") and not currencies(unit):
         return None
     return Spelling(signs not in {("", ""), ("+", "")}, shape["digits"].strip(), zeros, unit)
+
+
+def decimal_mark_in(region: str) -> str:
+    from babel import Locale, UnknownLocaleError
+    from babel.numbers import get_decimal_symbol
+
+    try:
+        return get_decimal_symbol(Locale.parse(f"und_{region}"), numbering_system="latn")
+    except UnknownLocaleError:
+        return ""
+
+
+def is_rounded(text: str) -> bool:
+    """Return whether the text is like 9.66501E+11, which is what a spreadsheet makes of a long run of digits."""
+    return bool(_ROUNDED.fullmatch(text))
 
 
 def currencies(unit: str) -> list[str]:

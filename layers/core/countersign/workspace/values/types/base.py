@@ -49,6 +49,8 @@ class FieldType:
     """Whether `search_text` is the folded value itself, so that the key starts as that text does."""
     accepts_any_text = False
     """Whether any text that is short enough is stored unchanged."""
+    tells_apart = False
+    """Whether two records that share a value are likely to be duplicates."""
 
     @property
     def is_long(self) -> bool:
@@ -137,11 +139,23 @@ class FieldType:
         """Return the stored item that Postgres gave as text."""
         return stored_text
 
+    def likeness_sql(self, key: str, text: str) -> str:
+        """Turn SQL for an item's key and search text into SQL for what duplicates of it have in common."""
+        return key
+
+    def alike_keys(self, item: Any) -> list[tuple[bytes, bytes]]:
+        """Return ranges that take in the key of every item with the same likeness."""
+        return [(self.key(item), self.key(item))]
+
     # Converting and importing
 
     def convert_from(self, source: "FieldType", shown: Any) -> str | tuple[str, ...]:
         """Return what to give `read` for a value that a field of another type shows, or raise `BadValue`."""
         return source.as_text(shown)
+
+    def option_names(self, field: Field, text: str) -> list[str]:
+        """Return the names of the options that text gives, for a type that has options."""
+        return [text]
 
     def recognizes(self, cell: str) -> bool:
         """Return whether a cell plainly is of this type. A new column whose cells all are gets the type."""

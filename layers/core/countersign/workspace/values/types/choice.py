@@ -9,6 +9,8 @@ from countersign.workspace.structure import Field
 from countersign.workspace.values.conventions import BadValue, Conventions
 from countersign.workspace.values.types.base import EQUALITY_OPERATORS, FieldType
 
+_SEPARATOR = re.compile("(:::|[,;،؛|\n])")
+
 
 class Choice(FieldType):
     """The base of types whose values are taken from the field's options."""
@@ -55,12 +57,24 @@ class MultiSelect(Choice):
     many = True
 
     def read(self, field: Field, given: Any, conventions: Conventions) -> list[str] | None:
-        """Accept a list, or text with separators, unless that text as a whole names an option."""
-        if not isinstance(given, list):
-            whole = names.matching(str(given), field.options)
-            given = [given] if whole else re.split("[,;،؛|\n]", str(given))
+        """Accept a list, or text with separators."""
+        given = given if isinstance(given, list) else self.option_names(field, str(given))
         ids = {self.parse(field, name, conventions) for name in set(map(str, given)) if name.strip()}
         return sorted(ids) or None
+
+    def option_names(self, field: Field, text: str) -> list[str]:
+        """Split at each separator that is not inside the name of an option."""
+        if names.matching(text, field.options):
+            return [text]
+        pieces, found, start = _SEPARATOR.split(text), [], 0
+        longest = max((len(_SEPARATOR.split(option.name)) for option in field.options), default=1)
+        while start < len(pieces):
+            ends = range(min(start + longest, len(pieces)), start + 1, -2)
+            runs = (end for end in ends if names.matching("".join(pieces[start:end]), field.options))
+            end = next(runs, start + 1)
+            found.append("".join(pieces[start:end]))
+            start = end + 1
+        return found
 
     def show(self, field: Field, stored: Any, conventions: Conventions) -> list[str]:
         return [option.name for option in field.options if option.id in stored]

@@ -1,4 +1,4 @@
-"""Phone numbers, stored in E.164 and searched by their digits."""
+"""Phone numbers, stored in E.164 with any extension after it, and searched by their digits."""
 
 import re
 from typing import Any
@@ -7,22 +7,33 @@ from countersign.messages import _
 from countersign.text import plain
 from countersign.workspace.structure import Field
 from countersign.workspace.values.conventions import BadValue, Conventions
+from countersign.workspace.values.numbers import is_rounded
 from countersign.workspace.values.types.text import Textual
 
 MIN_SEARCHED_DIGITS = 3  # fewer are in nearly every number
+
+_WRAPPING = re.compile(r"""^(?:tel:|callto:|'|=?"(?=.*"$))|"$""", re.IGNORECASE)
+_EXTENSION = re.compile(
+    r"[ ,;]*(?:\(?(?:ext(?:ension|n)?|x|تحويلة|تحويله|داخلي)[.:=]?|#) ?(\d{1,10})\)?$", re.IGNORECASE
+)
 
 
 class Phone(Textual):
     name = "phone"
     label = _("phone")
     searched_as_written = False
+    tells_apart = True
 
     def parse(self, field: Field, text: str, conventions: Conventions) -> str:
         import phonenumbers
 
-        region = conventions.region
+        region, text = conventions.region, _WRAPPING.sub("", plain(text))
+        if is_rounded(text):
+            raise BadValue(_("has lost digits, because a spreadsheet rounded it as a number"))
+        extension = _EXTENSION.search(text)
+        text = text[: extension.start()] if extension else text
         try:
-            number = phonenumbers.parse(plain(text), region)
+            number = phonenumbers.parse(text, region)
         except phonenumbers.NumberParseException:
             raise BadValue(_("is not a phone number")) from None
         reason = phonenumbers.is_possible_number_with_reason(number)
@@ -32,18 +43,20 @@ class Phone(Textual):
             raise BadValue(
                 _("is not a whole phone number in {region}, nor one with a country code", region=region)
             )
-        if number.extension or re.search(r"/ *\d{7}", plain(text)):
-            raise BadValue(_("holds more than one number, or an extension"))
-        return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+        if number.extension or re.search(r"/ *\d{7}", text):
+            raise BadValue(_("holds more than one number"))
+        whole = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+        return f"{whole} ext. {extension[1]}" if extension else whole
 
     def search_text(self, item: Any) -> str:
         """Return the digits twice: as dialled from abroad, and as dialled at home."""
         import phonenumbers
 
+        whole, _mark, extension = item.partition(" ext. ")
         national = phonenumbers.format_number(
-            phonenumbers.parse(item), phonenumbers.PhoneNumberFormat.NATIONAL
+            phonenumbers.parse(whole), phonenumbers.PhoneNumberFormat.NATIONAL
         )
-        return f"{item[1:]} {phonenumbers.normalize_digits_only(national)}"
+        return f"{whole[1:]} {phonenumbers.normalize_digits_only(national)} {extension}".strip()
 
     def search_term(self, word: str, query: str) -> str | None:
         """Treat a number that is typed with spaces as one number."""
