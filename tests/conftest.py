@@ -5,6 +5,7 @@ from hypothesis import settings as hypothesis_settings
 
 from countersign import installation, models
 from countersign.agent import registry
+from countersign.db import transaction
 from countersign.local import demo
 from countersign.local import stack as local_stack
 from countersign.local.postgres import OWNER
@@ -53,6 +54,7 @@ SLOW = (
     "workspace/concurrency/",
     "workspace/test_hidden_marks",
     "workspace/test_large_values",
+    "workspace/transfer/test_round_trip.py::test_export_then_import",
     "workspace/undo/test_undo_property",
 )
 
@@ -131,6 +133,14 @@ def team(new_team):
 def crm(team):
     """The same workspace, with the demo's objects and records."""
     return team.with_demo_data()
+
+
+@pytest.fixture
+def linked_crm(crm):
+    """The same again, with the demo's relations and links."""
+    with transaction(crm.id) as tx:
+        demo.connect(tx)
+    return crm
 
 
 @pytest.fixture

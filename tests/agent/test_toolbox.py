@@ -30,6 +30,7 @@ def test_each_role_is_offered_just_the_tools_that_it_can_use(crm, model):
     reads = {name for name in admin if registry.find(name).tier == "READ"} - {"list_automations"}
     assert viewer == reads | {"create_view", "update_view", "delete_view"}  # for personal views
     assert sales - viewer == {
+        "merge_records",
         "create_record",
         "update_record",
         "link_records",

@@ -32,9 +32,10 @@ def test_a_dropped_file_is_previewed_imported_paged_sorted_searched_and_exported
     expect(references.first).to_have_text("#60")
     console.main.get_by_role("searchbox").fill("part 37")
     expect(references).to_have_text(["#37"])
+    press(console.main, "Export")
     with console.page.expect_download() as download:
-        press(console.main, "Export")
-    assert "Part 60,60" in download.value.path().read_text("utf-8-sig")
+        press(console.dialog, "Export")
+    assert download.value.path().read_text("utf-8-sig").splitlines()[1:] == ["Part 37,37"]
 
 
 def test_an_import_and_an_export_that_run_as_jobs_are_followed_to_their_end(deals, crm, configure):
@@ -44,10 +45,11 @@ def test_an_import_and_an_export_that_run_as_jobs_are_followed_to_their_end(deal
     expect(deals.dialog).to_contain_text("4 records affected")
     press(deals.dialog, "Import")
     expect(deals.main).to_contain_text("1–9 of 9")
+    press(deals.main, "Export")
     with deals.page.expect_download() as download:
-        press(deals.main, "Export")
+        press(deals.dialog, "Export")
     assert len(download.value.path().read_text("utf-8-sig").splitlines()) == 10
-    assert crm.count("agents.agent_task WHERE kind = 'job'") == 3
+    assert crm.count("agents.agent_task WHERE kind = 'job'") == 4
 
 
 def test_a_cell_keeps_what_is_typed_through_a_refusal_and_through_the_last_cells_save(deals, crm):

@@ -21,6 +21,7 @@ SEE_EVERY_FIELD = {
     "workspace/drafts.py": "refuses a change to a field that the caller may not write",
     "workspace/history/__init__.py": "rewinds fields; differences.py asks what may be shown",
     "workspace/records/__init__.py": "a new record needs every required value",
+    "workspace/records/merging.py": "says that some fields are left alone, and names none",
     "workspace/rights.py": "judges what may be seen",
     "workspace/role_levels.py": "whoever manages roles gives rights over every field",
     "workspace/schema/fields.py": "names and slugs are unique",

@@ -2,38 +2,11 @@ import io
 import zipfile
 from datetime import date
 
-import openpyxl
 import pytest
 
 from countersign.workspace.transfer.imports import keep_alive, tables, workbooks
 from tests.support.clients import refusal
-
-CLEAN = "Name,Amount,Day\nمؤسسة الأمل,1200.5,2026-03-25\nDune,-75,2026-03-04\n"
-RECORDS = [
-    {"Name": "مؤسسة الأمل", "Amount": "1200.5", "Day": "2026-03-25"},
-    {"Name": "Dune", "Amount": "-75", "Day": "2026-03-04"},
-]
-
-
-def load(person, content, into="T", *, call="tool", **args):
-    file = person.upload(content.encode() if isinstance(content, str) else content)
-    return getattr(person, call)("import_records", object=into, file=file, **args)
-
-
-def workbook(formats=(), **sheets):
-    book = openpyxl.Workbook()
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-        for cell, pattern in formats:
-            sheet[cell].number_format = pattern
-    book.save(saved := io.BytesIO())
-    return saved.getvalue()
-
-
-def types(person, name="T"):
-    return [field["type"] for field in person.tool("get_object_fields", object=name)["fields"]]
+from tests.support.tables import CLEAN, RECORDS, load, types, workbook
 
 
 def test_a_table_gives_the_same_records_however_it_was_saved(team):
@@ -62,19 +35,15 @@ def test_a_file_that_cannot_be_read_safely_names_the_cause_and_leaves_nothing(te
         (CLEAN.encode("cp1256"), "windows-1256"),
         ("A,B\nx,y\0z\n", "Row 2: The text contains a NUL"),
         ('A,B\nx,y\nz,"open\n', "Row 3: a quote"),
-        ("A,B,C\nx,y,z\nx,y\n", "Row 3: it has 2 cells"),
         ("A,B\nx,y\nx,y,z\n", "Row 3: it has 3 cells"),
         ("A,B\n", "no rows"),
-        ("A,B,C\n,$,(kg)\nx,1,2\n", "Row 2: it holds units"),
         ("x,12.5\ny,3\n", "header_row"),
-        ("A,a\nx,y\n", '"a (2)" repeats'),
         (
-            "A,B\nx,1.234\n",
+            "A;B\nx;1.234\n",
             'Row 2: B: "1.234" can be read in more than one way: 1.234 or 1234. Pass decimal_mark',
         ),
         ("A;B\nx;1.5\ny;2,5\n", 'Row 3: B: "2,5" does not have the decimal mark of "1.5" in row 2'),
         ("A,B\nx,1447-09-01\n", "Hijri"),
-        (workbook(S=[["A", None, "C"], ["x", "y", "z"]]), '"Column 2" has a value in row 2'),
         (workbook(S=[["A", "B"], ["x", "=1+1"]]), "formula in B2"),
         (workbook(One=[["A"], ["x"]], Two=[["A"], ["y"]]), "Choose one of: One, Two. Pass sheet"),
         (b"PK\x03\x04 and no more", "damaged"),
@@ -92,10 +61,8 @@ def test_w8_a_column_has_one_date_order_and_an_impossible_day_is_reported_with_i
     load(team.admin, "A,Day\nz,04-03-2026\n", date_order="mdy")
     for into in ("T", "New"):
         for last in ("31-02-2026", "03-25-2026", "2026-02-31"):
-            assert refusal(load, team.admin, f"A,Day\nx,25-03-2026\n\ny,{last}\n", into).details == {
-                "row": 4,
-                "field": "Day",
-            }
+            details = refusal(load, team.admin, f"A,Day\nx,25-03-2026\n\ny,{last}\n", into).details
+            assert (details["row"], details["field"], details["error_count"]) == (4, "Day", 1)
     assert [one["Day"] for one in team.admin.values("T")] == ["2026-03-04", "2026-03-25", "2026-04-03"]
 
 
@@ -130,13 +97,6 @@ def test_a_skipped_title_and_a_last_record_named_total_are_pointed_out(team):
     title, total = load(team.admin, "Report\nA,B\nx,Riyadh\nTotal,Paris\n")["warnings"]
     assert title.startswith("Row 2 is taken as the header")
     assert total.startswith('Row 4 starts with "Total"')
-
-
-@pytest.mark.parametrize("last", ["Total,,3", "المجموع:,,٣", ",Grand total,$3.00"])
-def test_a_row_of_totals_is_refused_with_its_number(team, last):
-    refused = refusal(load, team.admin, f"A,B,C\nx,a,1\ny,b,2\n{last}\n")
-    assert (refused.code, refused.details) == ("invalid_file", {"row": 4})
-    assert "row of totals" in refused.message
 
 
 def test_text_comes_back_from_an_export_as_it_was(team):
@@ -181,7 +141,7 @@ def test_match_on_needs_the_right_to_update_each_record(crm):
         """UPDATE identity.role SET levels = levels || '{"read": "all"}' WHERE name = 'sales' RETURNING 1"""
     )
     refused = refusal(load, crm.sales, "Name,Amount\nClinic renewal,1\n", "Deals", match_on="Name")
-    assert (refused.status, refused.details) == (403, {"row": 2})
+    assert (refused.status, refused.details["row"]) == (403, 2)
 
 
 def test_a_column_links_to_readable_records_by_title_or_reference(crm):
@@ -194,7 +154,7 @@ def test_a_column_links_to_readable_records_by_title_or_reference(crm):
     hidden = refusal(load, crm.sales, "Name,Company\nD,Dune Freight\n", "Deals")
     assert hidden.message == 'Row 2: Company: Companies has no record "Dune Freight".'
     taken = refusal(load, crm.admin, "Name,Back\nNew,C; A\n", "Companies")
-    assert (taken.code, taken.details) == ("cardinality", {"row": 2})
+    assert (taken.code, taken.details["row"]) == ("cardinality", 2)
 
 
 def test_a_fault_in_a_later_batch_leaves_nothing_of_the_earlier_ones(crm, monkeypatch):

@@ -18,6 +18,7 @@ from countersign.governance import ledger
 from countersign.messages import _, translate
 from countersign.models.messages import Reply, ToolResult
 from countersign.tasks import leases
+from countersign.workspace.access import Workspace
 
 ONLY_PROPOSED = "This task may only draft. The change was noted for the user and not made. Do not repeat it."
 EDITED = "edited_by_user"
@@ -30,12 +31,14 @@ def execute(run: Run, step: Step, review: Review) -> None:
         run.cards[step.number] = card
     answers, writes, reads = _sort(run, step, review, card)
     with leases.fencing_last(run.task) as tx:
+        early: Answers = {}
         if writes:
             answers |= _write(tx, run, step, batch, writes)
         else:
+            early = _read_long(tx, run, step, batch, {at: tool for at, tool in reads.items() if tool.long})
             leases.fence(tx, run.task)
         if reads:
-            answers |= _read(tx, run, step, batch, reads)
+            answers |= _read(tx, run, step, batch, reads, early)
         stored = _store(tx, run, step, answers, review.answered)
         tasks.log_event(tx, run.task.id, "step_completed", step=step.number)
         if closing := _closing(run, step, step.results | stored):
@@ -101,17 +104,32 @@ def _write(tx: Tx, run: Run, step: Step, batch: Batch, writes: list[BoundCall]) 
     return answers
 
 
-def _read(tx: Tx, run: Run, step: Step, batch: Batch, reads: dict[int, Tool]) -> Answers:
-    planned = batch.executions(
-        executions.origin(run.task, step), {at: tool.name for at, tool in reads.items()}
-    )
+def _read(tx: Tx, run: Run, step: Step, batch: Batch, reads: dict[int, Tool], early: Answers) -> Answers:
     baseline = Baseline.later(tx, run.task)
-    answers: Answers = {**ledger.admit(tx, run.task, planned).get()}
-    workspace = baseline.get().workspace(tx)
-    for position in sorted(reads.keys() - answers.keys()):
+    refused = ledger.admit(tx, run.task, _planned(run, step, batch, reads)).get()
+    rest = {at: tool for at, tool in reads.items() if at not in refused and at not in early}
+    return early | _answer(baseline.get().workspace(tx), step, rest) | refused
+
+
+def _read_long(tx: Tx, run: Run, step: Step, batch: Batch, reads: dict[int, Tool]) -> Answers:
+    """Run reads before the fence is taken. The guards judge them again afterwards, and only then do they count."""
+    if not reads:
+        return {}
+    refused = ledger.refusals(tx, run.task, _planned(run, step, batch, reads))
+    workspace = Baseline.later(tx, run.task).get().workspace(tx)
+    return _answer(workspace, step, {at: tool for at, tool in reads.items() if at not in refused})
+
+
+def _planned(run: Run, step: Step, batch: Batch, reads: dict[int, Tool]) -> dict[int, ledger.Execution]:
+    return batch.executions(executions.origin(run.task, step), {at: tool.name for at, tool in reads.items()})
+
+
+def _answer(workspace: Workspace, step: Step, reads: dict[int, Tool]) -> Answers:
+    answers: Answers = {}
+    for position, tool in sorted(reads.items()):
         try:
-            given = arguments.of_call(reads[position], step.unanswered[position])
-            answers[position] = results.of_read(calls.read(workspace, reads[position], given))
+            given = arguments.of_call(tool, step.unanswered[position])
+            answers[position] = results.of_read(calls.read(workspace, tool, given))
         except Problem as problem:
             answers[position] = problem
     return answers

@@ -10,6 +10,8 @@ MAX_RESULT_CHARACTERS = 16_000
 MAX_NOTE_CHARACTERS = 500
 MAX_STORED_CHARACTERS = 200
 
+_VERBATIM = "arguments"  # to be passed on to another tool, where null has a meaning
+
 
 def of_read(result: dict[str, Any]) -> dict[str, Any]:
     return bounded(_without_nulls(result))
@@ -38,7 +40,9 @@ def _without_nulls(value: Any, *, nested: bool = False) -> Any:
         return [_without_nulls(item, nested=True) for item in value]
     if not isinstance(value, dict):
         return value
-    kept = {key: _without_nulls(item, nested=True) for key, item in value.items()}
+    kept = {
+        key: item if key == _VERBATIM else _without_nulls(item, nested=True) for key, item in value.items()
+    }
     return {key: item for key, item in kept.items() if item not in (None, {}) and not (nested and item == [])}
 
 

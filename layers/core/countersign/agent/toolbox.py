@@ -3,6 +3,7 @@
 Being shown grants nothing. Any tool of the agent may be called by name, and the guard judges every call.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, get_args
@@ -41,6 +42,7 @@ EVERYDAY = (
     "build_workspace",
 )
 
+_FILE_NAME = re.compile(r"\.(csv|tsv|txt|xlsx?|ods)\b", re.IGNORECASE)
 _SHARING = "update_table_config"  # it needs the same right as a shared view
 _WRITING: tuple[Verb, ...] = ("create", "update", "delete")
 _ANY_NEW_OBJECT = UUID(int=0)  # one that the same card creates has the role's default levels
@@ -70,10 +72,12 @@ def usable(workspace: Workspace, target: UUID | None = None) -> frozenset[str]:
 
 def foreseen(workspace: Workspace, task: Task, context: str) -> list[str]:
     """Rarer tools that this turn is likely to need, which spares the call that would load them."""
+    names_a_file = bool(_FILE_NAME.search(task.goal_description))
     signs = {
         "get_object_fields": outline.INCOMPLETE in context,
         "toggle_field_status": any(not field.active for field in workspace.fields_of_every_object()),
-        "import_records": task.goal_description.strip().count("\n") >= MIN_PASTED_ROWS,
+        "inspect_files": names_a_file,
+        "import_records": names_a_file or task.goal_description.strip().count("\n") >= MIN_PASTED_ROWS,
     }
     return [name for name, sign in signs.items() if sign]
 

@@ -51,9 +51,12 @@ class Tool(tools.Tool):
 Declare = Callable[[Callable[[Any, Any], BaseModel]], Tool]
 
 
-def read_tool(*, needs: Need) -> Declare:
-    """For `(workspace: Workspace, args) -> result`. Every agent has the read tools."""
-    return lambda run: Tool(run, Tier.READ, needs, action=None, restructures=False, agents=())
+def read_tool(*, needs: Need, long: bool = False) -> Declare:
+    """For `(workspace: Workspace, args) -> result`. Every agent has the read tools.
+
+    `long` is for one that may take many seconds. A kill or a cancellation then does not wait for it.
+    """
+    return lambda run: Tool(run, Tier.READ, needs, action=None, restructures=False, agents=(), long=long)
 
 
 def write_tool(

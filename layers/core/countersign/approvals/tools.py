@@ -51,6 +51,7 @@ class Tool:
     shows: tuple[str, ...] = ()
     personal: bool = False  # any reader may use it on what is theirs alone, so it checks `needs` itself
     sends: Delivery | None = None
+    long: bool = False  # a read that may take longer than a kill should wait
 
     @property
     def name(self) -> str:

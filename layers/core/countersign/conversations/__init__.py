@@ -33,6 +33,11 @@ class Conversation(BaseModel):
     updated_at: datetime
 
 
+class OfferedFile(BaseModel):
+    file: UUID
+    name: str
+
+
 class ShownMessage(BaseModel):
     role: Literal["user", "assistant"]
     text: str
@@ -40,6 +45,7 @@ class ShownMessage(BaseModel):
     created_at: datetime
     status: TurnStatus | None = None
     changes: list[Receipt] = []
+    files: list[OfferedFile] = []  # exports, and the rows that an import skipped
     error: ErrorBody | None = None
     confirmation: Confirmation | None = None  # of an earlier turn; the latest turn's is the page's own
 
@@ -188,7 +194,16 @@ def _exchanges(
                 created_at=task.completed_at or task.created_at,
                 status=turns.STATUS[task.status],
                 changes=receipts.get(task.id, []),
+                files=list(_files(logs[task.turn])),
                 error=task.error,
                 confirmation=reader.card(shown[0]) if shown else None,
             ),
         ]
+
+
+def _files(log: transcript.TurnLog) -> Iterator[OfferedFile]:
+    for result in (result for step in log.steps for result in step.results.values() if not result.error_code):
+        if result.tool == "export_records":
+            yield OfferedFile(**result.content)
+        elif result.tool == "import_records":
+            yield from (OfferedFile(**rejects) for rejects in result.content.get("rejects", []))

@@ -80,7 +80,7 @@ def preview(
     except PreviewedRefusal as refusal:
         return {"label": refusal.label, **refusal.preview.model_dump(mode="json")}
     intent = written.intent(CALL_ID)
-    shown = {"label": intent.label, **intent.preview.model_dump(mode="json")}
+    shown = {"label": intent.label, **intent.preview.model_dump(mode="json"), **written.draft.report}
     if rules := [rule.name for rule in written.held_by]:
         shown |= {
             "held_by": rules,

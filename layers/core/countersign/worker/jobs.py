@@ -5,6 +5,7 @@ renewed, progress is written and a cancellation lands while the work goes on.
 """
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID, uuid4
 
@@ -20,6 +21,7 @@ from countersign.messages import Language
 from countersign.tasks import Job, Progress, Task, invocations, leases, transitions
 from countersign.worker import direct, held_calls, waits
 from countersign.worker.runner import Attempt
+from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import long_work, progress
 from countersign.workspace.transfer import exports
 from countersign.workspace.transfer.exports import Export
@@ -48,7 +50,7 @@ class ExportCall(BaseModel):
     export: Export
 
     def perform(self, tx: Tx, caller: Caller, task_id: UUID) -> Result:
-        return exports.run(tx, caller, self.export).model_dump(mode="json")
+        return exports.run(Workspace(tx, caller, datetime.now(UTC)), self.export).model_dump(mode="json")
 
 
 class _Input(BaseModel):

@@ -100,6 +100,7 @@ class Draft(Workspace):
         self.label = ""
         self.subject: Object | None = None
         self.preview = Preview()
+        self.report: State = {}  # what a dry run tells besides the preview
         self.deleted_records = 0
         self.item_count = 0
         self.samples: dict[str, list[Item]] = {}

@@ -23,10 +23,12 @@ MAX_VIEWS = 100
 MAX_PERSONAL_VIEWS = 20  # of one member, on one object
 MAX_PASSING_RELATIONS = 12  # each is a subquery in every read that it reaches
 MAX_BULK_RECORDS = 1000
+MAX_MERGED = 20  # into one record at a time
 MAX_DIRECT_BYTES = 4 * 1024 * 1024  # in base64, this fits Lambda's 6 MB payload
 MAX_FILE_BYTES = 50 * 1024 * 1024
 MAX_PASTED_CHARACTERS = 100_000
 MAX_ROWS = 250_000
+MAX_TABLES = 10  # in one import
 
 
 def check_limit(count: int, limit: int, what: str) -> None:

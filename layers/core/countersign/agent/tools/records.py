@@ -21,6 +21,8 @@ class CreateRecord(Arguments):
     object: str
     values: dict[str, Any]
     """By field name. A relation's name takes a record, or a list of them."""
+    owner: str | None = None
+    """The user by default."""
 
 
 class Created(Changed):
@@ -30,7 +32,7 @@ class Created(Changed):
 @write_tool("create", needs="create", shows=("record", "link"))
 def create_record(draft: Draft, args: CreateRecord) -> Created:
     """Add one new record. For many, use import_records."""
-    record = records.create(draft, draft.object(args.object), args.values)
+    record = records.create(draft, draft.object(args.object), args.values, args.owner)
     return Created(change=draft.change, record=record.reference)
 
 

@@ -62,6 +62,6 @@ def download_file(session: SignedIn, file_id: UUID) -> Response:
 
 @router.post("/exports", response_model=Exported, responses=MAY_BE_A_JOB)
 def export_records(session: PersonOrKey, export: Export) -> Response:
-    """Write the records that the caller may see to a CSV file."""
+    """Write the records that the caller may see to a CSV or xlsx file."""
     with acting(session) as (tx, caller):
         return result_or_task(tx, jobs.attempt(tx, caller, jobs.ExportCall(export=export)))

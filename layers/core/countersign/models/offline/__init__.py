@@ -54,7 +54,9 @@ def _step(command: rules.Command, scene: Scene, results: list[ToolResult]) -> Re
     if not rule.lookup:
         return _call(rule.tool, arguments | {"final": True})
     if not results:
-        return _call(rule.lookup.tool, {key: value for key, value in arguments.items() if key == "object"})
+        return _call(
+            rule.lookup.tool, {key: value for key, value in arguments.items() if key in rule.lookup.takes}
+        )
     completed = rule.lookup.complete(arguments, results[0].content)
     return (
         _call(rule.tool, completed | {"final": True}) if completed else Reply(text=say(rule.lookup.otherwise))

@@ -24,6 +24,7 @@ class Lookup:
     tool: str
     complete: Callable[[Arguments, wording.Content], Arguments | None]
     otherwise: str  # the reply when `complete` finds nothing
+    takes: tuple[str, ...] = ("object",)  # of the command's arguments
 
 
 @dataclass(frozen=True)

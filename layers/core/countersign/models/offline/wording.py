@@ -99,6 +99,20 @@ def sums(say: Voice, result: Content) -> str:
     return _listed(line(say(_("Total")), result.get("value", empty)), groups) + _cut(say, result)
 
 
+def exported(say: Voice, result: Content) -> str:
+    return say(ngettext("Exported {count:,} record.", "Exported {count:,} records.", result["records"]))
+
+
+def duplicates(say: Voice, result: Content) -> str:
+    if not result["groups"]:
+        return say(_("No duplicates were found."))
+    lines = (
+        " · ".join(_text(f"{record['record']} {record['title']}") for record in group["records"])
+        for group in result["groups"]
+    )
+    return _listed(say(_("Groups of likely duplicates: {count:,}.", count=result["total"])), lines)
+
+
 def written(say: Voice, result: Content) -> str:
     if "proposed" in result:
         return say(_("Noted as a proposal. Nothing changed."))

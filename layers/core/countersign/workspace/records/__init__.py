@@ -3,12 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from countersign.errors import Forbidden, Invalid
+from countersign.errors import Conflict, Forbidden, Invalid
+from countersign.identity.members import Member
 from countersign.messages import _, listed
 from countersign.workspace import lookup, names, storage, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
-from countersign.workspace.records import edit_conflicts, link_edits
+from countersign.workspace.records import duplicates, edit_conflicts, link_edits
 from countersign.workspace.records.link_edits import Edit
 from countersign.workspace.storage import Record, linked_records
 from countersign.workspace.structure import Field, Object, Side
@@ -68,17 +69,32 @@ def required_of_new(workspace: Workspace, obj: Object) -> list[Field]:
     return required
 
 
-def create(draft: Draft, obj: Object, given: dict[str, Any]) -> Record:
-    """Create a record, with its links, from values by name."""
-    draft.require("create", obj)
+def new_owner(workspace: Workspace, name: str) -> Member:
+    """Find a member who can be given records."""
+    owner = workspace.member(name)
+    if owner.status != "active":
+        raise Conflict(
+            "inactive", _("{member} is suspended, and cannot be given records.", member=owner.name)
+        )
+    return owner
+
+
+def create(draft: Draft, obj: Object, given: dict[str, Any], owner_name: str | None = None) -> Record:
+    """Create a record, with its links, from values by name. It is the caller's unless an owner is named."""
+    owner = new_owner(draft, owner_name) if owner_name else None
+    owner_id = owner.id if owner else draft.caller.id
+    draft.require("create", obj, owner_id)
     own, edits = split(draft, obj, given)
-    new = Record(draft.new_id("record"), {}, draft.caller.id).with_state(parse_values(draft, obj, own))
+    new = Record(draft.new_id("record"), {}, owner_id).with_state(parse_values(draft, obj, own))
     check_required(required_of_new(draft, obj), new.data)
     if not new.data:
         raise Invalid("required_value", _("A record needs a value in at least one field."))
     _lock_ends(draft, obj, [], edits)
+    warn_of_duplicates = duplicates.warning_later(draft, obj, new.data)
     [stored] = storage.edit(draft, obj, [(None, new)])
-    _show_difference(draft, obj, None, stored)
+    warn_of_duplicates()
+    show_difference(draft, obj, None, stored)
+    draft.show(_("Owner"), None, owner and owner.name)
     for edit in edits:
         link_edits.apply(draft, obj, stored, edit)
     if draft.title_field(obj).key in new.data:
@@ -102,7 +118,7 @@ def update(
     # Only what this edit clears: an old record may lack a value that became required later.
     check_required([field for field in draft.fields(obj) if field.key in record.data], new.data)
     storage.edit(draft, obj, [(record, new)])
-    _show_difference(draft, obj, record, new)
+    show_difference(draft, obj, record, new)
     for edit in edits:
         link_edits.apply(draft, obj, new, edit)
     draft.describe(obj, _("Update {record} in {object}", record=label, object=obj.name))
@@ -133,7 +149,7 @@ def delete(draft: Draft, obj: Object, name: str) -> None:
     if lost := listed(f"{relation}: {count:,}" for relation, count in counts if count):
         draft.warn(_("Its links go with it ({links}). The linked records stay.", links=lost))
     storage.edit(draft, obj, [(record, replace(record, deleted=True))])
-    _show_difference(draft, obj, record, None)
+    show_difference(draft, obj, record, None)
     draft.describe(obj, _("Delete {record} from {object}", record=label, object=obj.name))
 
 
@@ -169,7 +185,7 @@ def _lock_ends(draft: Draft, obj: Object, near: list[str], edits: list[Edit]) ->
         )
 
 
-def _show_difference(draft: Draft, obj: Object, old: Record | None, new: Record | None) -> None:
+def show_difference(draft: Draft, obj: Object, old: Record | None, new: Record | None) -> None:
     fields = draft.fields(obj)
     before, after = (shown_values(draft, fields, record) if record else {} for record in (old, new))
     for field in fields:

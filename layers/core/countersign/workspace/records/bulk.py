@@ -45,11 +45,7 @@ class _Tally:
 
 def assign(draft: Draft, obj: Object, selection: Selection, owner_name: str) -> int:
     """Give the selected records to a member, and return how many changed hands."""
-    owner = draft.member(owner_name)
-    if owner.status != "active":
-        raise Conflict(
-            "inactive", _("{member} is suspended, and cannot be given records.", member=owner.name)
-        )
+    owner = records.new_owner(draft, owner_name)
     done = _store(draft, obj, selection, {"owner": str(owner.id)})
     owner_heading = draft.translate(_("Owner"))
     for old, _new in done.samples:

@@ -111,16 +111,17 @@ def _held_elsewhere(draft: Draft, obj: Object, record: Record) -> Forbidden:
     return Forbidden("forbidden", _("{name} already has a link that your role may not replace.", name=name))
 
 
+def mentions(draft: Draft, obj: Object, records: list[Record]) -> str | None:
+    """Name the first records, and count the rest."""
+    shown = [linked_records.mention(draft, obj, record) for record in records[:MAX_SHOWN]]
+    more = [f"+{len(records) - MAX_SHOWN:,}"] * (len(records) > MAX_SHOWN)
+    return listed([*shown, *more]) or None
+
+
 def _show(draft: Draft, side: Side, removed: list[Record], added: list[Record]) -> None:
-    far = draft.far_object(side)
-
-    def mentions(records: list[Record]) -> str | None:
-        shown = [linked_records.mention(draft, far, record) for record in records[:MAX_SHOWN]]
-        more = [f"+{len(records) - MAX_SHOWN:,}"] * (len(records) > MAX_SHOWN)
-        return listed([*shown, *more]) or None
-
+    before, after = (mentions(draft, draft.far_object(side), records) for records in (removed, added))
     if side.many:
-        draft.show(_("{relation} (removed)", relation=side.name), mentions(removed), None)
-        draft.show(_("{relation} (added)", relation=side.name), None, mentions(added))
+        draft.show(_("{relation} (removed)", relation=side.name), before, None)
+        draft.show(_("{relation} (added)", relation=side.name), None, after)
     else:
-        draft.show(side.name, mentions(removed), mentions(added))
+        draft.show(side.name, before, after)

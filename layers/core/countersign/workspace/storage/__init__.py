@@ -25,7 +25,7 @@ from countersign.workspace.values import keys
 BATCH = 2000
 COLUMNS = """record.id, record.data, record.owner_id, record.deleted, record.number, record.version,
     record.created_by, record.updated_by, record.created_at, record.updated_at,
-    record.created_at = now() AS is_new"""
+    (record.created_at = now() OR record.version = 1 AND record.updated_at = now()) AS is_new"""
 
 # For records that are only named, linked or counted: every value that could be long is cut. Never store one.
 BRIEF_COLUMNS = COLUMNS.replace(
@@ -91,6 +91,21 @@ def load(
     return [Record(**row) for row in rows]
 
 
+def numbered(
+    workspace: Workspace, obj: Object, numbers: list[int], *, whole: bool = False, lock: bool = False
+) -> list[Record]:
+    """Return the live records with these numbers that the caller may read. Long values are cut unless `whole`."""
+    rows = workspace.tx.rows(
+        f"""SELECT {COLUMNS if whole else BRIEF_COLUMNS} FROM workspace.record
+        WHERE object_id = %(object)s AND number = ANY (%(numbers)s::bigint[]) AND NOT deleted
+            AND {workspace.scope_sql(obj)}
+        ORDER BY number {"FOR NO KEY UPDATE" if lock else ""}""",
+        object=obj.id,
+        numbers=numbers,
+    )
+    return [Record(**row) for row in rows]
+
+
 def locate(
     workspace: Workspace, ids: Collection[UUID], *, brief: bool = False
 ) -> dict[UUID, tuple[Object, Record]]:
@@ -143,8 +158,9 @@ def store(
     if not changed:
         return []
     draft.tx.defer(
-        """INSERT INTO workspace.record (id, object_id, number, data, owner_id, deleted, created_by, updated_by)
-        SELECT id, %(object)s, number, data, owner_id, deleted, %(actor)s, %(actor)s
+        """INSERT INTO workspace.record
+            (id, object_id, number, data, owner_id, deleted, created_by, updated_by, created_at)
+        SELECT id, %(object)s, number, data, owner_id, deleted, %(actor)s, %(actor)s, coalesce(created_at, now())
         FROM json_populate_recordset(NULL::workspace.record, %(records)s)
         ON CONFLICT (id) DO UPDATE
         SET data = excluded.data, owner_id = excluded.owner_id, deleted = excluded.deleted,
@@ -253,14 +269,9 @@ def _check_unique(draft: Draft, fields: list[Field], writes: Sequence[tuple[Reco
         hashes = {index: keys.unique_hash(value) for index, value in moved.items() if value is not None}
         if not hashes:
             continue
-        rows = draft.tx.rows(
-            """SELECT unique_hash FROM workspace.record_key
-            WHERE field_id = %(field)s AND unique_hash = ANY (%(hashes)s) AND number <> ALL (%(moved)s::bigint[])""",
-            field=field.id,
-            hashes=list(hashes.values()),
-            moved=[writes[index][1].number for index in moved],
-        )
-        taken = {row["unique_hash"] for row in rows}
+        releasing = {writes[index][1].number for index in moved}
+        holders = keys.holders(draft.tx, field, hashes.values())
+        taken = {hashed for hashed, number in holders.items() if number not in releasing}
         for index, hashed in hashes.items():
             if hashed in taken and not draft.may_see_field(field):
                 raise Conflict(

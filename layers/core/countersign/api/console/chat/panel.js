@@ -2,9 +2,10 @@
 
 import { get } from "../lib/api.js";
 import { fill, h, userText } from "../lib/dom.js";
+import { acceptDrops, fileInput, upload } from "../lib/files.js";
 import { t, withoutIsolates } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
-import { actionButton, badge, dialog, empty, iconButton, load, paged, when } from "../lib/ui.js";
+import { actionButton, badge, dialog, empty, iconButton, load, paged, toast, when } from "../lib/ui.js";
 import { Conversation } from "./conversation.js";
 import { suggestions } from "./suggestions.js";
 import { thread } from "./thread.js";
@@ -25,6 +26,18 @@ export function chatPanel(app, onClose) {
     "aria-label": t("Message"),
     onkeydown: (event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && submit(event),
   });
+  const attach = async (files) => {
+    try {
+      await Promise.all(files.map(upload));
+    } catch (error) {
+      return toast(error.message, "danger");
+    }
+    const names = { files: files.map(({ name }) => `"${name}"`).join(" "), object: app.object?.name };
+    const request = app.object && files.length === 1 ? t("Import {files} into {object}", names) : t("Import {files}", names);
+    input.value = [input.value, withoutIsolates(request)].filter(Boolean).join("\n");
+    input.focus();
+  };
+  const picker = fileInput(attach);
   const stop = actionButton("button.square", icon("stop"), () => conversation.stop());
   stop.ariaLabel = t("Stop");
   const send = h("button.primary.square", { "aria-label": t("Send") }, icon("send"));
@@ -72,8 +85,9 @@ export function chatPanel(app, onClose) {
     ),
     thread(conversation, welcome),
     offline,
-    h("form.composer", { onsubmit: submit }, input, h(".composer-bar", null, focus, stop, send)),
+    h("form.composer", { onsubmit: submit }, input, h(".composer-bar", null, focus, picker, iconButton("upload", t("Attach a file"), () => picker.click()), stop, send)),
   );
+  acceptDrops(element, attach);
   drawContext();
   conversation.refresh();
   return { element, conversation, input };

@@ -2,6 +2,7 @@
 
 import { receipt } from "../lib/changes.js";
 import { h } from "../lib/dom.js";
+import { downloadButton } from "../lib/files.js";
 import { goalOf } from "../lib/goals.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
@@ -47,6 +48,7 @@ function* parts(conversation) {
     const text = [before, streamed].filter(Boolean).join("\n\n");
     if (text) yield [`${key} text`, text, markdown];
     if (message.changes.length) yield [`${key} receipt`, message.changes, receipt];
+    if (message.files.length) yield [`${key} files`, message.files, (files) => h(".actions", null, files.map(downloadButton))];
     const confirmation = current ? history.confirmation : message.confirmation;
     if (confirmation) yield [`${key} card`, [confirmation.confirmation_id, confirmation.status], () => card(confirmation, () => conversation.refresh()), confirmation];
     if (message.status === "running") yield [`${key} working`, key === live.taskId ? [live.tools, live.progress, live.thinking] : [[]], ([tools, progress, thinking]) => working({ tools, progress, thinking })];

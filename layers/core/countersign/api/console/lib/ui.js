@@ -122,14 +122,13 @@ export function toast(content, tone = "plain") {
 }
 
 /** A modal dialog. With `submit`, it is a form that closes when that succeeds and shows its failure.
- * `alternative` is a further button for its footer. */
+ * It stays open if `submit` gives false. `alternative` is a further button for its footer. */
 export function dialog(title, body, { submit, submitLabel = t("Save"), tone = "primary", kind, alternative } = {}) {
   const failure = h(".dialog-failure");
   const close = () => element.close();
   const attempt = async () => {
     if (!form.reportValidity()) return;
-    await submit();
-    close();
+    if ((await submit()) !== false) close();
   };
   const report = (error) => (element.open ? fill(failure, errorNote(error)) : toast(error.message, "danger"));
   const confirm = submit && actionButton(`button.${tone}`, submitLabel, attempt, report);

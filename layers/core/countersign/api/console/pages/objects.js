@@ -1,16 +1,19 @@
-// #/objects/<slug>, then /views/<name> or /fields.
+// #/objects/<slug>, then /views/<name>, /fields or /duplicates.
 
+import { importWizard } from "../import/wizard.js";
 import { events, tool } from "../lib/api.js";
 import { fill, h, userText } from "../lib/dom.js";
+import { acceptDrops, filePicker } from "../lib/files.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { actionButton, badge, load, pageHeader, tabs } from "../lib/ui.js";
+import { duplicates } from "../workspace/duplicates.js";
+import { exportDialog } from "../workspace/export.js";
 import { fields } from "../workspace/fields.js";
 import { kanban } from "../workspace/kanban.js";
 import { personalViewButton } from "../workspace/personal-views.js";
 import { recordForm } from "../workspace/record.js";
 import { table } from "../workspace/table.js";
-import { acceptDrops, exportCsv, filePicker, importDialog } from "../workspace/transfer.js";
 
 const TYPING_PAUSE_MS = 250;
 
@@ -30,6 +33,7 @@ export function page({ app, path: [slug, section, viewName], signal }) {
   const { object } = app;
   const state = { search: "", sort: null, cursors: [], editors: new Map() };
   const [tabBar, content] = [h(".view-tabs"), h(".records")];
+  const isAside = ["fields", "duplicates"].includes(section);
   let context;
 
   const refresh = load(content, async () => {
@@ -40,13 +44,15 @@ export function page({ app, path: [slug, section, viewName], signal }) {
     fill(
       tabBar,
       tabs([
-        [base, [icon("table"), t("All records")], !view && section !== "fields"],
+        [base, [icon("table"), t("All records")], !view && !isAside],
         ...views.map((one) => [`${base}/views/${encodeURIComponent(one.name)}`, [icon(one.type), userText(one.name), one.personal && badge(t("Personal"))], one === view]),
         [`${base}/fields`, [icon("menu"), t("Fields")], section === "fields"],
+        [`${base}/duplicates`, [icon("search"), t("Duplicates")], section === "duplicates"],
       ]),
     );
     tabBar.firstChild.append(personalViewButton(slug, view, state));
     if (section === "fields") return fields(context);
+    if (section === "duplicates") return duplicates(context);
     return view?.type === "kanban" ? kanban(context, state) : table(context, state, () => refresh());
   });
   events.addEventListener("changed", () => ((context = null), refresh()), { signal });
@@ -62,14 +68,15 @@ export function page({ app, path: [slug, section, viewName], signal }) {
     },
   });
   const mayCreate = object.levels.create !== "none";
-  const importFile = (file) => importDialog(file, object.name);
+  const importFile = (files) => importWizard(app, files, files.length > 1 ? null : object.name);
+  const exportShown = () => exportDialog({ object: slug, view: context?.view?.name, search: state.search, sort: state.sort ? [state.sort] : [] });
   const create = async () => recordForm(object, await tool("get_object_fields", { object: slug }));
   const header = pageHeader(
     userText(object.name),
-    section !== "fields" && [
+    !isAside && [
       search,
       mayCreate && filePicker(t("Import"), importFile),
-      app.me.export && actionButton("button", [icon("download"), t("Export")], () => exportCsv(object, context?.view)),
+      app.me.export && actionButton("button", [icon("download"), t("Export")], exportShown),
       mayCreate && actionButton("button.primary", [icon("plus"), t("New record")], create),
     ],
   );

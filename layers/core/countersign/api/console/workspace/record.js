@@ -1,8 +1,8 @@
 // One record: its form, and its details and history.
 
-import { events, tool } from "../lib/api.js";
+import { events, preview, tool } from "../lib/api.js";
 import { confirmThenCall, toastWithUndo } from "../lib/changes.js";
-import { h, userText } from "../lib/dom.js";
+import { fill, h, userText } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { actionButton, badge, dialog, labelled, load, when } from "../lib/ui.js";
@@ -24,16 +24,28 @@ export function recordForm(object, schema, record) {
     if (field.read_only) for (const part of [control, ...control.querySelectorAll("input")]) part.disabled = true;
     return { field, control, read, isTouched, seen: links ? links.map((link) => link.record) : value };
   });
+  const warning = h("div", { role: "alert" });
+  let checked;
+  /** Each set of values is warned of once, so saving it again creates the record. */
+  const looksNew = async (args) => {
+    if (checked === JSON.stringify(args)) return true;
+    const { duplicates, warnings } = await preview("create_record", args);
+    checked = JSON.stringify(args);
+    fill(warning, duplicates && h(".note.warning", null, icon("alert"), h("div", null, warnings.map((text) => h("p", null, userText(text))), t("Save again to create it all the same."))));
+    warning.scrollIntoView({ block: "nearest" });
+    return !duplicates;
+  };
   const submit = async () => {
     const edits = controls.filter(({ isTouched }) => isTouched()).map(({ field, read, seen }) => ({ field, value: read(), seen }));
     if (record) return edits.length && updateRecord(object, record, edits, controls);
     const values = Object.fromEntries(edits.map(({ field, value }) => [field.name, value]));
+    if (!(await looksNew({ object: object.slug, values }))) return false;
     toastWithUndo(t("Created"), (await tool("create_record", { object: object.slug, values }, null, controls)).change);
   };
   const linkHint = t("The linked record's title, or its #number");
   dialog(
     record ? userText(titleOf(schema, record)) : t("New record"),
-    controls.map(({ field, control }) => labelled([userText(field.name), field.required && " *"], control, field.read_only ? FIELD_LEVELS.read : field.linked && linkHint)),
+    [controls.map(({ field, control }) => labelled([userText(field.name), field.required && " *"], control, field.read_only ? FIELD_LEVELS.read : field.linked && linkHint)), warning],
     { submit },
   );
 }

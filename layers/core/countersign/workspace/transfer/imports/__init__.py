@@ -1,95 +1,190 @@
-"""Load a CSV or xlsx file, or pasted rows, into an object, whole or not at all."""
+"""Load files, sheets or pasted rows into objects, as one change. Every row is checked before any is written."""
 
-from typing import NamedTuple
+from pydantic import BaseModel
 
-from countersign.errors import NotFound
-from countersign.messages import _
-from countersign.text import fold
-from countersign.workspace import names
+from countersign.errors import NotFound, Problem
+from countersign.messages import _, listed
 from countersign.workspace.concurrency import progress
 from countersign.workspace.drafts import Draft
 from countersign.workspace.structure import Object
 from countersign.workspace.transfer import files
-from countersign.workspace.transfer.imports import columns
+from countersign.workspace.transfer.imports import columns, faults, rejects, row_links, suggestions
+from countersign.workspace.transfer.imports.checking import Rows, Seen
+from countersign.workspace.transfer.imports.faults import Faults, RowError
 from countersign.workspace.transfer.imports.keep_alive import KeepAlive
 from countersign.workspace.transfer.imports.loading import Loader
-from countersign.workspace.transfer.imports.request import Import, bad_row
+from countersign.workspace.transfer.imports.parts import Part, check_total, naming
+from countersign.workspace.transfer.imports.rejects import Rejects
+from countersign.workspace.transfer.imports.request import Import, Source
+from countersign.workspace.transfer.imports.row_links import LinkColumn
 from countersign.workspace.transfer.imports.tables import Table
 
-__all__ = ["Counts", "Import", "run"]
+__all__ = ["Import", "Outcome", "run"]
 
-_TOTALS = frozenset(map(fold, ["total", "totals", "grand total", "sum", "المجموع", "الإجمالي"]))
+CHECKING_SHARE = 0.25  # of the progress that is reported
+SHOWN_FAULTS = 3
 
 
-class Counts(NamedTuple):
+class Outcome(BaseModel):
     created: int
     updated: int
+    skipped: int
+    errors: list[RowError]
+    error_count: int
+    rejects: list[Rejects]
 
 
-def run(draft: Draft, request: Import) -> Counts:
-    """Import every row, into a new object if there is none of that name."""
-    existing = _destination(draft, request)
-    source, table = _read(draft, request)
-    _check_layout(draft, table)
-    progress.expect(table.size)
-    progress.report(0, table.count)
-    wanted = columns.targets(table, request)
-    obj = existing or columns.create_object(draft, table, request, wanted)
-    plan = columns.resolve(draft, obj, table, request, wanted)
-    draft.hold(*(side.far_id for side in plan.sides.values()))  # now, so as not to start again after the rows
-    loader = Loader(draft, obj, plan, request.match_on)
-    steps = [loader.store, loader.link] if plan.sides else [loader.store]
-    done = 0
-    for step in steps:
-        for batch in table.batches():
-            step(batch)
-            done += len(batch)
-            progress.report(done // len(steps), table.count)
-    counts = Counts(loader.created, len(loader.updated))
-    draft.preview.affected_records = sum(counts)
-    draft.show(_("New records"), None, counts.created or None)
-    draft.show(_("Updated records"), None, counts.updated or None)
-    draft.describe(obj, _("Import {source} into {object}", source=source, object=obj.name))
-    return counts
-
-
-def _destination(draft: Draft, request: Import) -> Object | None:
-    """Return the object to import into, or None to create it. Rights come first, so a refusal costs no parsing."""
+def run(draft: Draft, request: Import) -> Outcome:
+    """Import every table, each into a new object if there is none of that name."""
+    for source in request.sources:  # rights come first, so a refusal costs no parsing
+        _destination(draft, source)
+    parts = _read(draft, request.sources)
+    if draft.tx.rehearsing:
+        draft.report["suggestions"] = suggestions.arguments(draft, parts)
     try:
-        obj = draft.object(request.object)
+        tables, link_columns = _check(draft, parts)
+        _refuse_or_skip(draft, request, parts, link_columns)
+    except Problem as problem:
+        problem.details |= draft.report
+        raise
+    created, updated = _write(draft, tables, link_columns)
+    summary = faults.summary([part.faults for part in parts])
+    draft.report |= summary
+    sources, objects = (
+        listed(dict.fromkeys(found))
+        for found in ([part.name for part in parts], [rows.obj.name for rows in tables])
+    )
+    draft.describe(tables[0].obj, _("Import {source} into {object}", source=sources, object=objects))
+    kept = [rejects.keep(draft, part) for part in parts if part.faults.count]
+    return Outcome(
+        created=created, updated=updated, skipped=sum(file.rows for file in kept), rejects=kept, **summary
+    )
+
+
+def _destination(draft: Draft, source: Source) -> Object | None:
+    """Return the object to import into, or None to create it."""
+    try:
+        obj = draft.object(source.object)
     except NotFound:
-        if request.match_on:
+        if source.match_on:
             raise
         draft.caller.require("object.create")
         return None
-    draft.require("update" if request.match_on else "create", obj)
+    draft.require("update" if source.match_on else "create", obj)
     return obj
 
 
-def _read(draft: Draft, request: Import) -> tuple[str, Table]:
-    """Return what the card calls the source, and its table."""
-    if not (name := request.file):
-        return _("pasted rows"), Table(request.text or "", request, KeepAlive(draft.tx))
-    reference = draft.pin("file", lambda: str(files.find(draft.tx, draft.caller, name).id))
-    file = files.find(draft.tx, draft.caller, reference)
-    return file.name, Table(file.content, request, KeepAlive(draft.tx))
+def _read(draft: Draft, sources: list[Source]) -> list[Part]:
+    parts: list[Part] = []
+    for position, source in enumerate(sources):
+        file = _pinned_file(draft, source.file, position) if source.file else None
+        name = file.name if file else _("pasted rows")
+        told_apart = None if len(sources) == 1 else f"{name} ({source.sheet})" if source.sheet else name
+        with naming(told_apart):
+            table = Table(file.content if file else source.text or "", source, KeepAlive(draft.tx))
+        parts.append(Part(position, name, source, table, Faults(draft.caller.language, told_apart)))
+        check_total(parts)
+    progress.report(0, sum(part.table.count for part in parts))
+    return parts
 
 
-def _check_layout(draft: Draft, table: Table) -> None:
-    if table.skipped:
-        draft.warn(_("Row {row} is taken as the header. What is above it is left out.", row=table.header_row))
-    row, cells = table.last
-    first, *rest = filter(None, cells)
-    if fold(first).rstrip(":") in _TOTALS:
-        # Total is also a company's name, so a row that has words of its own is a record.
-        if table.count > 1 and rest and all(any(map(str.isdigit, cell)) for cell in rest):
-            raise bad_row(
-                row, _("it looks like a row of totals. Remove it, or move it up if it is a record.")
+def _pinned_file(draft: Draft, name: str, position: int) -> files.File:
+    pin = f"file:{position}" if position else "file"
+    reference = draft.pin(pin, lambda: str(files.find(draft.tx, draft.caller, name).id))
+    return files.find(draft.tx, draft.caller, reference)
+
+
+def _check(draft: Draft, parts: list[Part]) -> tuple[list[Rows], list[LinkColumn]]:
+    """Make the structure, then judge every row, and then every link, which may lead to a row of any table."""
+    objects, tables, seen = [], [], Seen()
+    arriving = [part.request.object for part in parts]
+    for part in parts:
+        with naming(part.faults.source):
+            _warn(
+                draft,
+                part,
+                [
+                    *part.table.notes,
+                    *(
+                        heading.note
+                        for heading in part.targets
+                        if heading.note and heading not in part.mapped
+                    ),
+                ],
             )
+            objects.append(columns.make_room(draft, part, _destination(draft, part.request), arriving))
+    for part, obj in zip(parts, objects, strict=True):
+        with naming(part.faults.source):
+            tables.append(Rows(draft, part, obj, columns.resolve(draft, part, obj), seen))
+    link_columns = [
+        LinkColumn(draft, rows, heading, link, seen)
+        for rows in tables
+        for heading, link in rows.columns.links.items()
+    ]
+    draft.hold(*(column.far.id for column in link_columns))  # now, so as not to start again after the rows
+    done, total = 0, sum(part.table.count for part in parts)
+    for rows in tables:
+        for batch in rows.part.table.batches():
+            rows.check(batch)
+            done += len(batch)
+            progress.report(int(done * CHECKING_SHARE), total)
+        parsed = [*rows.columns.fields, *filter(None, [rows.columns.created_at])]
+        _warn(draft, rows.part, [note for column in parsed for note in column.notes])
+    for column in link_columns:
+        column.check()
+    return tables, link_columns
+
+
+def _refuse_or_skip(draft: Draft, request: Import, parts: list[Part], link_columns: list[LinkColumn]) -> None:
+    found = [part.faults for part in parts]
+    if not any(table.count for table in found):
+        return
+    if request.on_error == "refuse" or any(table.fatal for table in found):
+        raise faults.refusal(found)
+    row_links.skip_dependents(link_columns)
+    skipped = sum(len(table.reasons) for table in found)
+    if skipped == sum(part.table.count for part in parts):
+        raise faults.refusal(found)
+    draft.warn(_("Rows that are skipped, and given back as a file: {count:,}.", count=skipped))
+    for problem in [problem for table in found for problem in table.problems()][:SHOWN_FAULTS]:
+        draft.warn(problem.message)
+
+
+def _write(draft: Draft, tables: list[Rows], link_columns: list[LinkColumn]) -> tuple[int, int]:
+    """Return how many of the rows' records were created, and how many updated."""
+    loaders = {rows: Loader(draft, rows) for rows in tables}
+    done, total = 0, sum(rows.part.table.count for rows in tables)
+    for rows, loader in loaders.items():
+        for batch in rows.states:
+            with naming(rows.part.faults.source):
+                loader.store(batch)
+            done += len(batch)
+            progress.report(int(total * CHECKING_SHARE + done * (1 - CHECKING_SHARE)), total)
+    also_created = row_links.create_missing(draft, link_columns)
+    for column in link_columns:
+        column.unlink()
+    for column in link_columns:
+        loaders[column.rows].updated |= column.link()
+    progress.report(total, total)
+    created = sum(loader.created for loader in loaders.values())
+    updated = len({record_id for loader in loaders.values() for record_id in loader.updated})
+    draft.preview.affected_records = created + updated + also_created
+    draft.show(_("New records"), None, created or None)
+    draft.show(_("Updated records"), None, updated or None)
+    if overwritten := sum(loader.overwritten for loader in loaders.values()):
         draft.warn(
             _(
-                "Row {row} starts with {cell}. It is imported as a record; remove it if it is a sum.",
-                row=row,
-                cell=names.quoted(first),
+                "Records that were edited after this export, and go back to its values: {count:,}.",
+                count=overwritten,
             )
+        )
+    if alike := draft.pin("lookalikes", lambda: sum(rows.lookalikes for rows in tables)):
+        draft.warn(_("New records that may be duplicates of existing ones: {count:,}.", count=alike))
+    return created, updated
+
+
+def _warn(draft: Draft, part: Part, notes: list[str]) -> None:
+    for note in notes:
+        draft.warn(
+            _("{source}: {fault}", source=source, fault=note) if (source := part.faults.source) else note
         )

@@ -1,143 +1,186 @@
-"""Where each column of a table goes: to a field, the owner or a relation."""
+"""Where each column of a table goes: to a field, a relation, or one of the things that every record has."""
 
+import dataclasses
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
+from uuid import UUID
 
-from countersign.errors import Invalid, NotFound
+from countersign.errors import Invalid, NotFound, Problem
 from countersign.messages import _
-from countersign.workspace import names, values
+from countersign.text import fold_name
+from countersign.workspace import names
+from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
-from countersign.workspace.limits import MAX_FIELDS, MAX_NAME, check_limit
-from countersign.workspace.schema import objects
-from countersign.workspace.schema.objects import ObjectSpec
+from countersign.workspace.limits import MAX_FIELDS
 from countersign.workspace.structure import Field, Object, Side
 from countersign.workspace.system_fields import SystemField, system_field
-from countersign.workspace.transfer.imports import pasted
-from countersign.workspace.transfer.imports.inference import TypeGuess
-from countersign.workspace.transfer.imports.notation import ColumnNotation
-from countersign.workspace.transfer.imports.request import Import, bad_row
-from countersign.workspace.transfer.imports.tables import Heading, Table
-from countersign.workspace.transfer.imports.workbooks import Number
-from countersign.workspace.values import Conventions
+from countersign.workspace.transfer.imports import additions, pasted
+from countersign.workspace.transfer.imports.faults import bad_row
+from countersign.workspace.transfer.imports.field_columns import FieldColumn
+from countersign.workspace.transfer.imports.parts import Part
+from countersign.workspace.transfer.imports.request import NUMBER
+from countersign.workspace.transfer.imports.tables import Heading
+from countersign.workspace.values import type_of
 
-Targets = dict[Heading, str]
-
-
-@dataclass(frozen=True)
-class FieldColumn:
-    index: int
-    field: Field
-    conventions: Conventions
-
-    def parse(self, cells: list[str]) -> Any:
-        cell, conventions = cells[self.index], self.conventions
-        if isinstance(cell, Number):
-            conventions = Conventions(conventions.region, conventions.now)
-        return values.parse(self.field, cell, conventions)
+SETTABLE = ("owner_id", "created_at")  # of the system's fields
 
 
-@dataclass(frozen=True)
+class Link(NamedTuple):
+    """A relation, and the field of its far object by which a cell names records."""
+
+    side: Side
+    by: Field
+
+
+@dataclass
 class Columns:
-    fields: list[FieldColumn]
-    sides: dict[int, Side]
-    owner: int | None
+    fields: list[FieldColumn] = dataclasses.field(default_factory=list)
+    links: dict[Heading, Link] = dataclasses.field(default_factory=dict)
+    system: dict[str, Heading] = dataclasses.field(default_factory=dict)  # by the record's column, or NUMBER
+    created_at: FieldColumn | None = None
 
 
-def targets(table: Table, request: Import) -> Targets:
-    """Return the name of what each column goes to, without the columns that are left out."""
-    mapped: dict[Heading, str | None] = {}
-    for column, target in request.mapping.items():
-        if len(found := names.matching(column, table.headings)) != 1:
-            known = [heading.name for heading in table.headings]
-            message = _(
-                "The file has no column {column}. It has: {columns}.",
-                column=names.quoted(column),
-                columns=names.listing(known),
-            )
-            raise Invalid("invalid_file", message, column=column)
-        mapped[found[0]] = target
-    for heading in (heading for heading in table.headings if heading not in mapped):
-        fault = heading.fault
-        if not fault and len(heading.name) > MAX_NAME:
-            fault = _(
-                "The column {column} has a name of over {limit} characters.",
-                column=names.quoted(heading.name),
-                limit=MAX_NAME,
-            )
-        if fault:
-            raise Invalid("invalid_file", fault, column=heading.name).advising(
-                "Map it to a field or to null, or pass header_row if the header is elsewhere."
-            )
-    kept = {heading: name for heading in table.headings if (name := mapped.get(heading, heading.name))}
-    if not kept:
-        raise Invalid("invalid_file", _("The mapping leaves out every column."))
-    check_limit(len(kept), MAX_FIELDS, _("columns in an import"))
-    return kept
+def make_room(draft: Draft, part: Part, obj: Object | None, arriving: list[str]) -> Object:
+    """Create the object, or the fields that it is to gain. `arriving` names every object of the import.
 
-
-def create_object(draft: Draft, table: Table, request: Import, wanted: Targets) -> Object:
-    """Create an object with a field for each column, whose type is inferred from its cells.
-
-    A column is the records' owner only if the mapping says so, because a file's "Owner" may be a landlord.
+    A new object's column is anything but a field only if the mapping says so: a file's "Owner" may be a landlord.
     """
-    draft.caller.require("object.create")
-    mapped = set(request.mapping.values())
-    kept = {
-        heading.index: name for heading, name in wanted.items() if not (name in mapped and _is_owner(name))
+    linkable = {*map(fold_name, arriving), *(fold_name(other.name) for other in draft.objects())}
+
+    def is_no_field(heading: Heading, name: str) -> bool:
+        system = system_field(name)
+        is_link = any(fold_name(head) in linkable for head, _tail in _halves(name))
+        return heading in part.mapped and (is_link or bool(system and system.column in SETTABLE))
+
+    wanted = {heading: name for heading, name in part.targets.items() if not is_no_field(heading, name)}
+    if obj is None:
+        return additions.create_object(draft, part, wanted)
+    new = {
+        heading: name
+        for heading, name in wanted.items()
+        if heading in part.types and not find(draft, obj, name)
     }
-    if not kept:
-        raise Invalid("invalid_file", _("A new object needs a column besides the owner."))
-    guesses = {index: TypeGuess(draft, name, is_title=index == min(kept)) for index, name in kept.items()}
-    for batch in table.batches():
-        for index, guess in guesses.items():
-            for _row, cells in batch:
-                guess.see(cells[index])
-    specs = [guess.spec() for guess in guesses.values()]
-    return objects.create(draft, ObjectSpec(name=request.object, fields=specs))
+    additions.add_fields(draft, part, obj, new)
+    return obj
 
 
-def resolve(draft: Draft, obj: Object, table: Table, request: Import, wanted: Targets) -> Columns:
-    """Find the field, relation or owner for each column, and settle how its dates and numbers are written."""
-    if request.text and not request.mapping:
-        _check_header(draft, obj, table)
-    found: dict[Field | Side | SystemField, Heading] = {}
-    for heading, name in wanted.items():
-        target = _target(draft, obj, heading, name)
-        if (other := found.setdefault(target, heading)) != heading:
-            first, second = names.quoted(other.name), names.quoted(heading.name)
-            message = _(
-                "The columns {first} and {second} both go to {field}. Leave one out.",
-                first=first,
-                second=second,
-                field=target.name,
-            )
-            raise Invalid("invalid_file", message, column=heading.name).advising("Map one to null.")
-    notations = [
-        (heading.index, field, ColumnNotation(heading.name, field, request, draft.conventions))
-        for field, heading in found.items()
-        if isinstance(field, Field)
-    ]
-    for batch in table.batches():
-        for index, _field, notation in notations:
-            for row, cells in batch:
-                notation.see(row, cells[index])
-    draft.depend_on([(field.id, field.type, field.currency) for _index, field, _notation in notations])
-    return Columns(
-        fields=[FieldColumn(index, field, notation.settle()) for index, field, notation in notations],
-        sides={heading.index: side for side, heading in found.items() if isinstance(side, Side)},
-        owner=next(
-            (heading.index for target, heading in found.items() if isinstance(target, SystemField)), None
-        ),
+def resolve(draft: Draft, part: Part, obj: Object) -> Columns:
+    """Find what each column goes to, and settle how its dates and numbers are written."""
+    if part.request.text and not part.request.mapping:
+        _check_header(draft, part, obj)
+    columns, taken = Columns(), dict[object, Heading]()
+    for heading, name in part.targets.items():
+        try:
+            _place(draft, part, obj, heading, name, columns, taken)
+        except (Invalid, NotFound) as problem:
+            part.stop(heading, problem)
+    parsed = [*columns.fields, *filter(None, [columns.created_at])]
+    for batch in part.table.batches() if any(type_of(column.field).notation for column in parsed) else ():
+        for column in parsed:
+            column.see(batch)
+    for column in parsed:
+        column.settle()
+    draft.depend_on(
+        [(column.field.id, column.field.type, column.field.currency) for column in columns.fields]
     )
+    return columns
 
 
-def _is_owner(name: str) -> bool:
-    return (found := system_field(name)) is not None and found.column == "owner_id"
+def find(workspace: Workspace, obj: Object, name: str) -> Field | Link | None:
+    """Find a field, a relation, or a relation and the field to link by."""
+    with suppress(NotFound):
+        return workspace.field(obj, name)
+    with suppress(NotFound):
+        side = workspace.side(obj, name)
+        return Link(side, workspace.title_field(workspace.far_object(side)))
+    for head, tail in _halves(name):
+        if len(sides := names.matching(head, workspace.sides(obj))) == 1:
+            return Link(sides[0], workspace.field(workspace.far_object(sides[0]), tail))
+    return None
 
 
-def _check_header(draft: Draft, obj: Object, table: Table) -> None:
+def _place(
+    draft: Draft,
+    part: Part,
+    obj: Object,
+    heading: Heading,
+    name: str,
+    columns: Columns,
+    taken: dict[object, Heading],
+) -> None:
+    target = (
+        find(draft, obj, name) or _new_link(draft, part, obj, heading, name, taken) or _system(part, name)
+    )
+    if not target:
+        raise _unmatched(draft, obj, heading, name)
+    place = target.side if isinstance(target, Link) else target
+    if (other := taken.setdefault(place, heading)) != heading:
+        message = _(
+            "The columns {first} and {second} both go to {field}. Leave one out.",
+            first=names.quoted(other.name),
+            second=names.quoted(heading.name),
+            field=name,
+        )
+        raise Invalid("invalid_file", message, column=heading.name).advising("Map one to null, or join them.")
+    if isinstance(target, Field):
+        _check_type(part, heading, target)
+        field = (
+            additions.with_options(draft, part, obj, heading, target) if part.request.add_options else target
+        )
+        taken[field] = heading
+        columns.fields.append(FieldColumn(part, heading, field, draft.conventions))
+    elif isinstance(target, Link):
+        if type_of(target.by).many:
+            raise Invalid(
+                "invalid_file", _("{field} holds a list, so it cannot name one record.", field=target.by.name)
+            )
+        columns.links[heading] = target
+    elif isinstance(target, SystemField) and target.column == "created_at":
+        moment = Field(
+            id=UUID(int=0), object_id=obj.id, name=heading.name, slug=target.slug, type=target.type
+        )
+        columns.created_at = FieldColumn(part, heading, moment, draft.conventions)
+    else:
+        columns.system[target.column if isinstance(target, SystemField) else target] = heading
+
+
+def _new_link(
+    draft: Draft, part: Part, obj: Object, heading: Heading, name: str, taken: dict[object, Heading]
+) -> Link | None:
+    for head, tail in _halves(name) if heading in part.mapped else ():
+        if len(found := names.matching(head, draft.objects())) == 1:
+            by = draft.field(found[0], tail)
+            return Link(additions.relation(draft, part, obj, heading, found[0], taken), by)
+    return None
+
+
+def _system(part: Part, name: str) -> SystemField | str | None:
+    """What only the system writes is no place for a column, but is passed over in an export that comes back."""
+    is_export = part.request.match_on == NUMBER
+    if found := system_field(name):
+        return found if is_export or found.column in SETTABLE else None
+    return NUMBER if is_export and name == NUMBER else None
+
+
+def _halves(name: str) -> Iterator[tuple[str, str]]:
+    return ((name[:at], name[at + 1 :]) for at, character in enumerate(name) if character == ".")
+
+
+def _check_type(part: Part, heading: Heading, field: Field) -> None:
+    if part.types.get(heading, field.type) != field.type:
+        message = _(
+            "{field} is already a {type} field, and an import does not change that.",
+            field=field.name,
+            type=type_of(field).label,
+        )
+        raise Invalid("invalid_file", message, column=heading.name).advising("Use change_field_type first.")
+
+
+def _check_header(draft: Draft, part: Part, obj: Object) -> None:
     """Refuse pasted rows that seem to lack a header. Advice to map the columns would lose the first record."""
-    if not any(_find(draft, obj, heading.name) for heading in table.headings):
+    if not any(find(draft, obj, name) or _system(part, name) for name in part.targets.values()):
         choices = _choices(draft, obj)
         fault = _(
             "it names no field of {object}, so the header may be missing. {hint} The columns may be: "
@@ -146,32 +189,25 @@ def _check_header(draft: Draft, obj: Object, table: Table) -> None:
             hint=pasted.HEADER_HINT,
             choices=names.listing(choices, MAX_FIELDS),
         )
-        raise bad_row(table.header_row, fault, choices=choices)
+        raise bad_row(part.table.header_row, fault, choices=choices)
 
 
-def _target(draft: Draft, obj: Object, heading: Heading, name: str) -> Field | Side | SystemField:
-    if found := _find(draft, obj, name):
-        return found
+def _unmatched(draft: Draft, obj: Object, heading: Heading, name: str) -> Problem:
     column, choices = names.quoted(heading.name), _choices(draft, obj)
     message = _(
         "{object} has no field {name}. Leave the column {column} out, or send it to one of: {choices}.",
         object=obj.name,
         name=names.quoted(name),
         column=column,
-        choices=names.listing(choices, MAX_FIELDS),
+        choices=names.listing(choices),
     )
-    raise Invalid("invalid_file", message, column=heading.name, choices=choices).advising(
-        f"In mapping, map the column {column} to null to leave it out, or to one of those."
+    advice = (
+        'To update the records that have these numbers, pass match_on: "#". Else map "#" to null.'
+        if name == NUMBER
+        else f"In mapping, map the column {column} to null to leave it out, or to one of those. In types, it "
+        "becomes a new field."
     )
-
-
-def _find(draft: Draft, obj: Object, name: str) -> Field | Side | SystemField | None:
-    for find in (draft.field, draft.side):
-        try:
-            return find(obj, name)
-        except NotFound:
-            continue
-    return system_field(name) if _is_owner(name) else None
+    return Invalid("invalid_file", message, column=heading.name, choices=choices).advising(advice)
 
 
 def _choices(draft: Draft, obj: Object) -> list[str]:

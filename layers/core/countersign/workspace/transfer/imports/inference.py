@@ -5,15 +5,19 @@ from collections.abc import Callable
 
 from countersign.messages import _
 from countersign.text import fold, plain
-from countersign.workspace.drafts import Draft
+from countersign.workspace import names
 from countersign.workspace.limits import MAX_DIGITS, MAX_TEXT
 from countersign.workspace.schema.fields import FieldSpec
-from countersign.workspace.transfer.imports.workbooks import Number
+from countersign.workspace.transfer.imports import odd_cells
+from countersign.workspace.transfer.imports.cell_text import Number
 from countersign.workspace.values import TYPES, dates, numbers
 
 ID_DIGITS = 10  # a bare run of this many digits is a phone number or an id
 
 _NAMES_A_CODE = re.compile(r"\b(version|phone|mobile|tel|fax|zip|postal|(ال)?(اصدار|جوال|هاتف|فاكس))\b")
+_NAMES_A_DATE = re.compile(
+    r"date|\b(day|birthday|due|deadline|clos(e|es|ed|ing)|created|updated|(ال)?(تاريخ|موعد))\b"
+)
 _AMOUNT = re.compile(r"(0|[1-9]\d*|[1-9]\d{0,2}(([.,'٬ ])\d{2,3})*[.,'٬ ]\d{3})?([.,٫]\d+)?")
 # 1E5 may be a code, and 9.665E+11 is what a spreadsheet makes of a phone number.
 _SCIENTIFIC = re.compile(r"-?\d[.,]\d+[eE](-\d\d?|\+0?\d)")
@@ -25,8 +29,13 @@ _PLAIN_CODES = re.compile("USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SAR|AED|KWD|QAR|B
 class TypeGuess:
     """Infers one column's type. Show it every cell with `see`, then ask for its `spec`."""
 
-    def __init__(self, draft: Draft, name: str, *, is_title: bool) -> None:
-        self._draft, self._name = draft, name
+    def __init__(self, name: str, currency: str, *, is_title: bool) -> None:
+        """`currency` is the workspace's."""
+        self._name, self._currency = name, currency
+        self.notes: list[str] = []  # messages about what `spec` had to settle
+        self._placeholder: tuple[int, str] | None = None
+        self._serial: tuple[int, str] | None = None
+        self._all_serials = bool(_NAMES_A_DATE.search(fold(name).replace("_", " ")))
         allowed = (field_type for field_type in TYPES.values() if field_type.can_identify or not is_title)
         # A number or a date is judged by its whole column. Any other type knows its own cells.
         self._tests: dict[str, Callable[[str], bool]] = {
@@ -41,13 +50,61 @@ class TypeGuess:
         self._units: set[str] = set()
         self._decimals: set[int] = set()
 
-    def see(self, cell: str) -> None:
-        if cell:
-            self._count += 1
-            self._longest = max(self._longest, len(cell))
-            self._tests = {kind: test for kind, test in self._tests.items() if test(cell)}
+    def see(self, row: int, cell: str) -> None:
+        if not cell:
+            return
+        if odd_cells.is_placeholder(cell):
+            self._placeholder = self._placeholder or (row, cell)
+            return
+        self._count += 1
+        self._longest = max(self._longest, len(cell))
+        self._tests = {kind: test for kind, test in self._tests.items() if test(cell)}
+        self._all_serials = self._all_serials and bool(odd_cells.serial_date(cell))
+        self._serial = (self._serial or (row, cell)) if self._all_serials else None
 
     def spec(self) -> FieldSpec:
+        """Return the field that holds every cell as it is."""
+        spec = self._fitting_spec()
+        if self._placeholder:
+            row, cell = self._placeholder
+            self.notes.clear()
+            if TYPES[spec.type].has_extremes:
+                self.notes.append(
+                    _(
+                        "{field} stays text because of {cell} in row {row}. If you choose the type {type}, such "
+                        "cells are left empty.",
+                        field=self._name,
+                        cell=names.quoted(cell),
+                        row=row,
+                        type=TYPES[spec.type].label,
+                    )
+                )
+            return spec if TYPES[spec.type].accepts_any_text else FieldSpec(name=self._name, type="text")
+        if self._serial:
+            row, cell = self._serial
+            self.notes.append(
+                _(
+                    "{field}: {cell} in row {row} may be a spreadsheet's number for {day}. If so, choose "
+                    "the type date.",
+                    field=self._name,
+                    cell=cell,
+                    row=row,
+                    day=odd_cells.serial_date(cell),
+                )
+            )
+        return spec
+
+    def meant_type(self) -> str:
+        """Return the type that the column would have if placeholders were empty and day numbers were dates."""
+        if self._serial:
+            return "datetime" if "." in self._serial[1] else "date"
+        return self._fitting_spec().type
+
+    def currency(self) -> str | None:
+        """Return the currency that the cells name, if they agree on one."""
+        return spec.currency if self._units and (spec := self._numeric_spec()) else None
+
+    def _fitting_spec(self) -> FieldSpec:
         if self._longest > MAX_TEXT:
             return FieldSpec(name=self._name, type="long_text")
         fitting = self._tests if self._count else {}
@@ -89,7 +146,7 @@ class TypeGuess:
             return None if versions else FieldSpec(name=self._name, type="number")
         if "%" in self._units:
             return FieldSpec(name=self._name, type="percent") if self._units == {"%"} else None
-        own = self._draft.caller.tenant.currency
+        own = self._currency
         signs = sorted(self._units - {""})
         meanings = [numbers.currencies(sign) for sign in signs]
         shared = [code for code in meanings[0] if all(code in others for others in meanings)]
@@ -99,7 +156,7 @@ class TypeGuess:
         if code.lower() in signs and code != own and not _PLAIN_CODES.fullmatch(code):
             return None
         if code != own and len(set(shared)) > 1:
-            self._draft.warn(
+            self.notes.append(
                 _(
                     "{field}: {sign} is taken to mean {currency}.",
                     field=self._name,
