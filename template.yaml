@@ -308,12 +308,6 @@ Resources:
             - Effect: Allow
               Action: lambda:InvokeFunction
               Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-chat
-            - Effect: Allow
-              Action: s3:GetObject
-              Resource: !Sub ${EvidenceBucket.Arn}/*
-            - Effect: Allow
-              Action: s3:ListBucket
-              Resource: !GetAtt EvidenceBucket.Arn
             - !If
               - NewUserPool
               - Effect: Allow
@@ -363,11 +357,8 @@ Resources:
               Action: lambda:InvokeFunction
               Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-scheduler
             - Effect: Allow
-              Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
+              Action: s3:DeleteObject
               Resource: !Sub ${EvidenceBucket.Arn}/*
-            - Effect: Allow
-              Action: s3:ListBucket
-              Resource: !GetAtt EvidenceBucket.Arn
             - !If
               - SendsMail
               # SES checks the identity that covers the sender, which may be a parent domain, and its default
@@ -484,11 +475,14 @@ Resources:
             Action: execute-api:ManageConnections
             Resource: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${WebSocketApi}/live/POST/@connections/*
           - Effect: Allow
-            Action: [s3:GetObject, s3:PutObject]
+            Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
             Resource: !Sub ${FilesBucket.Arn}/files/*
           - Effect: Allow
+            Action: [s3:GetObject, s3:PutObject]  # whoever runs an erasure replaces the envelopes that it reaches
+            Resource: !Sub ${EvidenceBucket.Arn}/*
+          - Effect: Allow
             Action: s3:ListBucket  # without it, S3 reports a missing object as a refusal
-            Resource: !GetAtt FilesBucket.Arn
+            Resource: [!GetAtt FilesBucket.Arn, !GetAtt EvidenceBucket.Arn]
           - !If
             - Bedrock
             - Effect: Allow
@@ -761,6 +755,7 @@ Resources:
 
   # ---------------------------------------------------------------- Buckets
 
+  # Neither bucket keeps versions, which would hold on to what an erasure removes.
   FilesBucket:
     Type: AWS::S3::Bucket
     DeletionPolicy: RetainExceptOnCreate

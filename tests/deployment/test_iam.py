@@ -33,8 +33,9 @@ DEPLOYMENTS = pytest.mark.parametrize("parameters", [{}, OWN_EVERYTHING], ids=["
 CALLS = {
     ("db/connections.py", "secretsmanager:GetSecretValue"): (set(HANDLERS), "DATABASE_SECRET_ARN"),
     ("evidence/vault.py", "s3:DeleteObject"): ({"scheduler"}, "EVIDENCE_BUCKET"),
-    ("evidence/vault.py", "s3:GetObject"): ({"chat", "scheduler"}, "EVIDENCE_BUCKET"),
-    ("evidence/vault.py", "s3:PutObject"): ({"scheduler"}, "EVIDENCE_BUCKET"),
+    ("evidence/vault.py", "s3:GetObject"): (RUNNERS, "EVIDENCE_BUCKET"),
+    ("evidence/vault.py", "s3:ListBucket"): ({"scheduler"}, "EVIDENCE_BUCKET"),
+    ("evidence/vault.py", "s3:PutObject"): (RUNNERS, "EVIDENCE_BUCKET"),
     ("identity/logins.py", "cognito-idp:AdminCreateUser"): ({"chat", "migrate"}, "USER_POOL_ID"),
     ("identity/logins.py", "cognito-idp:AdminGetUser"): ({"chat", "migrate"}, "USER_POOL_ID"),
     ("models/bedrock.py", "bedrock:InvokeModel"): (RUNNERS, "MODEL"),
@@ -42,6 +43,8 @@ CALLS = {
     ("notifications/delivery.py", "ses:SendEmail"): ({"scheduler"}, "MAIL_SENDER"),
     ("tasks/invocations.py", "lambda:InvokeFunction"): (RUNNERS, "AWS_LAMBDA_FUNCTION_NAME"),
     ("conversations/sockets.py", "execute-api:ManageConnections"): (RUNNERS, "WEBSOCKET_ENDPOINT"),
+    ("workspace/transfer/bucket.py", "s3:DeleteObject"): (RUNNERS, "FILES_BUCKET"),
+    ("workspace/transfer/bucket.py", "s3:ListBucket"): (RUNNERS, "FILES_BUCKET"),
     ("workspace/transfer/bucket.py", "s3:GetObject"): (RUNNERS, "FILES_BUCKET"),
     ("workspace/transfer/bucket.py", "s3:PutObject"): (RUNNERS, "FILES_BUCKET"),
 }
@@ -122,6 +125,8 @@ def needs(action, setting, variables):
             targets += [f"{here}:inference-profile/{model}", f"{here}:project/*"]
             return {(action, f"arn:aws:bedrock:{target}") for target in targets if provider == "bedrock"}
     arn, keys = value.replace(">", ".Arn>"), {"FILES_BUCKET": "files/*", "EVIDENCE_BUCKET": "*"}[setting]
+    if action == "s3:ListBucket":
+        return {(action, arn)}
     # Without ListBucket, S3 answers AccessDenied where the code expects NoSuchKey.
     return {(action, f"{arn}/{keys}")} | ({("s3:ListBucket", arn)} if action == "s3:GetObject" else set())
 

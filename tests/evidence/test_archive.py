@@ -10,7 +10,7 @@ from moto import mock_aws
 from countersign import aws
 from countersign.agent import roster, snapshots
 from countersign.db import Tx, transaction
-from countersign.evidence import archive, envelopes, retention, vault
+from countersign.evidence import archive, retention, vault
 from tests.support.cards import new_deal, propose, set_amount
 from tests.support.clients import eventually, refusal
 from tests.support.evidence import age, approved_change, archived, as_sent, opened, place, stored, why
@@ -168,9 +168,8 @@ def test_work_is_bounded_and_a_bad_item_holds_up_no_other(crm, model, monkeypatc
 
 def test_an_envelope_stored_twice_has_one_manifest(crm, model):
     evidence = archived(crm, model)
-    with transaction(crm.id) as tx:
-        again = envelopes.assemble(tx, evidence, snapshots.rebuild(tx, evidence))
-    assert not envelopes.store(crm.id, place(crm, evidence)["Bucket"], again)
+    archive.store_and_verify(crm.id, evidence)
+    assert crm.count("agents.decision_context_manifest") == 1
     assert crm.admin.post(f"/evidence/{evidence}/verify")["status"] == "verified"
 
 

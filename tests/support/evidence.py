@@ -29,8 +29,8 @@ def archived(team, model, amount=7):
 
 def place(team, evidence):
     [row] = team.sql(
-        """SELECT storage_bucket AS "Bucket", storage_reference AS "Key" FROM agents.decision_context_manifest
-        WHERE decision_context_snapshot_id = %(id)s""",
+        """SELECT DISTINCT storage_bucket AS "Bucket", storage_reference AS "Key"
+        FROM agents.decision_context_manifest WHERE decision_context_snapshot_id = %(id)s""",
         id=evidence,
     )
     return row

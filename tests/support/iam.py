@@ -16,6 +16,7 @@ ACTIONS = {
     "bedrock:Converse": "bedrock:InvokeModel",
     "bedrock:ConverseStream": "bedrock:InvokeModelWithResponseStream",
     "s3:HeadObject": "s3:GetObject",
+    "s3:ListObjectsV2": "s3:ListBucket",
 }
 
 
@@ -34,7 +35,9 @@ def _allowed(function, action, params):
     if "Bucket" not in params:
         return bool(resources)
     bucket = "FilesBucket" if params["Bucket"] == settings().files_bucket else "EvidenceBucket"
-    key = f"<{bucket}.Arn>/{params.get('Key')}"
+    if "Key" not in params:
+        return f"<{bucket}.Arn>" in resources
+    key = f"<{bucket}.Arn>/{params['Key']}"
     return any(key.startswith(resource.removesuffix("*")) for resource in resources if resource.endswith("*"))
 
 

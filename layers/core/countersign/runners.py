@@ -6,8 +6,19 @@ from countersign.worker import held_calls, jobs, runner, turns
 
 def register() -> None:
     runner.RUNNERS.update(
-        chat=turns.run, background=turns.run, job=jobs.run, held_call=held_calls.run, evaluation=_evaluate
+        chat=turns.run,
+        background=turns.run,
+        job=jobs.run,
+        held_call=held_calls.run,
+        evaluation=_evaluate,
+        erasure=_erase,
     )
+
+
+def _erase(job: Job, attempt: runner.Attempt) -> None:
+    from countersign.erasure import jobs as erasure_jobs  # seldom needed
+
+    erasure_jobs.run(job, attempt)
 
 
 def _evaluate(job: Job, attempt: runner.Attempt) -> None:

@@ -3,6 +3,7 @@
 from countersign.automations import schedules, triggers
 from countersign.autonomy import shadow
 from countersign.deliveries import outbox as deliveries
+from countersign.erasure import buckets, workspaces
 from countersign.evidence import archive
 from countersign.notifications import delivery, outbox
 from countersign.tasks import queue
@@ -24,11 +25,13 @@ STAGES: list[Stage] = [
     ("trimmed", housekeeping.apply_retention),
     ("default_partition_rows", housekeeping.maintain_partitions),
     ("queue_age_seconds", queue.report_age),
+    ("erased_files", buckets.delete_files_left),
     ("archived", archive.store_new),
     ("expired", archive.delete_expired),
     ("verified", archive.verify_due),
     ("old_events_dropped", deliveries.drop_old_events),
     ("old_mail_dropped", outbox.drop_old),
+    ("deleted_workspaces", workspaces.delete_requested),
     ("reminded", outbox.queue_reminders),
     ("mailed", delivery.send_due),  # last, because it waits for SES
 ]

@@ -18,6 +18,7 @@ from countersign.api.openapi import Described
 from countersign.automations import routes as automation_routes
 from countersign.autonomy import routes as autonomy_routes
 from countersign.deliveries import routes as delivery_routes
+from countersign.erasure import routes as erasure_routes
 from countersign.errors import NotFound, WrongMethod, invalid_input
 from countersign.evaluations import routes as evaluation_routes
 from countersign.evidence import routes as evidence_routes
@@ -33,7 +34,7 @@ MCP_HEADERS = ("MCP-Protocol-Version", "Mcp-Method", "Mcp-Name", "Mcp-Session-Id
 def app() -> FastAPI:
     # FastAPI's documentation pages load scripts from other sites, so they are off.
     api = Described(title="Countersign", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
-    for feature in (administration_routes, automation_routes, notification_routes):
+    for feature in (administration_routes, automation_routes, erasure_routes, notification_routes):
         api.include_router(feature.router)
     for package in (
         routes,

@@ -23,7 +23,7 @@ def verify(server: Server, ids: tuple[UUID, ...]) -> None:
         if ids
         else items(server, "/evidence")
     )
-    checked = faults = waiting = 0
+    checked = faults = waiting = redacted = 0
     for snapshot in snapshots:
         status = snapshot["status"]
         if snapshot["archived_at"] and status != "deleted":
@@ -32,11 +32,14 @@ def verify(server: Server, ids: tuple[UUID, ...]) -> None:
             waiting += status == "pending"
             continue
         checked += 1
-        if status != "verified":
+        redacted += status == "redacted"
+        if status not in ("verified", "redacted"):
             faults += 1
             click.echo(screen.line(f"{snapshot['id']}  {status}"))
     click.echo(
-        f"Verified {checked - faults:,} of {checked:,}." + f" Not stored yet: {waiting:,}." * bool(waiting)
+        f"Verified {checked - faults:,} of {checked:,}."
+        + f" Redacted by an erasure: {redacted:,}." * bool(redacted)
+        + f" Not stored yet: {waiting:,}." * bool(waiting)
     )
     if faults:
         raise click.exceptions.Exit(1)

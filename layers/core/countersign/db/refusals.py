@@ -29,6 +29,7 @@ SENTENCES: dict[str, list[Message]] = {
         _("Only an operator of the platform may use this scope."),
     ],
     "idempotency_key_required": [_("A write tool needs an idempotency key.")],
+    "legal_hold": [_("This workspace is on legal hold, so nothing can be erased from it.")],
     "not_approved": [
         _("The request that this action names did not approve it."),
         _("An outside effect needs a person to approve it."),

@@ -31,7 +31,9 @@ CREATE TABLE agents.agent_action (
     FOREIGN KEY (source_module_id) REFERENCES platform.module_catalog(id),
     FOREIGN KEY (tenant_id) REFERENCES platform.tenant(id)
 );
+CREATE INDEX agent_action_agent_decision_id_idx ON agents.agent_action (agent_decision_id);
 CREATE INDEX agent_action_agent_execution_id_idx ON agents.agent_action (agent_execution_id);
+CREATE INDEX agent_action_approval_request_id_idx ON agents.agent_action (approval_request_id) WHERE approval_request_id IS NOT NULL;
 CREATE INDEX agent_action_tenant_id_source_module_id_source_type_source__idx ON agents.agent_action (tenant_id, source_module_id, source_type, source_ref);
 ALTER TABLE agents.agent_action ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY agent_action_owner ON agents.agent_action TO CURRENT_USER USING (true);
@@ -128,6 +130,7 @@ CREATE TABLE agents.agent_decision (
     CONSTRAINT chk_agent_decision_decision_type CHECK (decision_type = ANY (ARRAY['action_selection'::text, 'escalation'::text, 'no_action'::text]))
 ) PARTITION BY RANGE (created_at);
 CREATE INDEX agent_decision_agent_execution_id_idx ON agents.agent_decision (agent_execution_id);
+CREATE INDEX agent_decision_decision_context_snapshot_id_idx ON agents.agent_decision (decision_context_snapshot_id);
 CREATE INDEX agent_decision_tenant_id_idx ON agents.agent_decision (tenant_id);
 ALTER TABLE agents.agent_decision ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY agent_decision_owner ON agents.agent_decision TO CURRENT_USER USING (true);
@@ -260,7 +263,7 @@ ALTER TABLE agents.agent_eval_suite_version ENABLE ROW LEVEL SECURITY, FORCE ROW
 CREATE POLICY agent_eval_suite_version_owner ON agents.agent_eval_suite_version TO CURRENT_USER USING (true);
 CREATE POLICY agent_eval_suite_version_select ON agents.agent_eval_suite_version FOR SELECT TO authenticated USING ((agent_eval_suite_id IN ( SELECT agent_eval_suite.id FROM agents.agent_eval_suite)));
 CREATE POLICY agent_eval_suite_version_write ON agents.agent_eval_suite_version TO authenticated USING ((agent_eval_suite_id IN ( SELECT agent_eval_suite.id FROM agents.agent_eval_suite WHERE agent_eval_suite.tenant_id IS NOT NULL)));
-CREATE TRIGGER trg_agent_eval_suite_version_frozen BEFORE DELETE OR UPDATE ON agents.agent_eval_suite_version FOR EACH ROW WHEN (old.status <> 'draft'::text) EXECUTE FUNCTION agents.freeze_published_version();
+CREATE TRIGGER trg_agent_eval_suite_version_frozen BEFORE DELETE OR UPDATE ON agents.agent_eval_suite_version FOR EACH ROW WHEN (old.status <> 'draft'::text AND NOT platform.is_erasing('agents.agent_eval_suite_version'::regclass)) EXECUTE FUNCTION agents.freeze_published_version();
 CREATE TRIGGER trg_agent_eval_suite_version_no_truncate BEFORE TRUNCATE ON agents.agent_eval_suite_version FOR EACH STATEMENT EXECUTE FUNCTION platform.reject_append_only_mutation();
 GRANT INSERT, SELECT, UPDATE ON agents.agent_eval_suite_version TO authenticated;
 
@@ -279,6 +282,7 @@ CREATE TABLE agents.agent_event_log (
     CONSTRAINT chk_agent_event_log_event_type CHECK (event_type = ANY (ARRAY['task_created'::text, 'step_started'::text, 'step_completed'::text, 'step_failed'::text, 'escalated'::text, 'approval_requested'::text, 'approval_resolved'::text, 'checkpoint_saved'::text, 'resumed'::text, 'paused'::text, 'completed'::text, 'failed'::text, 'canceled'::text, 'rolled_back'::text]))
 );
 CREATE INDEX agent_event_log_agent_task_id_created_at_idx ON agents.agent_event_log (agent_task_id, created_at);
+CREATE INDEX agent_event_log_agent_thread_id_idx ON agents.agent_event_log (agent_thread_id) WHERE agent_thread_id IS NOT NULL;
 CREATE INDEX agent_event_log_tenant_id_idx ON agents.agent_event_log (tenant_id);
 ALTER TABLE agents.agent_event_log ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY agent_event_log_owner ON agents.agent_event_log TO CURRENT_USER USING (true);
@@ -865,14 +869,17 @@ CREATE TABLE agents.evidence_envelope (
     checked_at timestamp with time zone,
     check_after timestamp with time zone,
     claimed_until timestamp with time zone NOT NULL DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone,
+    erasure_id uuid,
     PRIMARY KEY (id),
+    FOREIGN KEY (erasure_id, tenant_id) REFERENCES workspace.erasure(id, tenant_id),
     FOREIGN KEY (id, tenant_id, created_at) REFERENCES agents.decision_context_snapshot(id, tenant_id, created_at),
-    CHECK (status = ANY (ARRAY['pending'::text, 'verified'::text, 'hash_mismatch'::text, 'unreachable'::text, 'deleted'::text]))
+    CHECK (status = ANY (ARRAY['pending'::text, 'verified'::text, 'redacted'::text, 'hash_mismatch'::text, 'unreachable'::text, 'deleted'::text]))
 );
 CREATE INDEX envelope_faults ON agents.evidence_envelope (tenant_id, status, created_at, id) WHERE status <> 'verified'::text;
 CREATE INDEX envelope_to_delete ON agents.evidence_envelope (tenant_id, created_at) WHERE check_after IS NOT NULL;
 CREATE INDEX envelope_to_store ON agents.evidence_envelope (created_at) WHERE archived_at IS NULL;
 CREATE INDEX envelope_to_verify ON agents.evidence_envelope (check_after) WHERE check_after IS NOT NULL;
+CREATE INDEX evidence_envelope_erasure_id_idx ON agents.evidence_envelope (erasure_id) WHERE erasure_id IS NOT NULL;
 CREATE INDEX evidence_envelope_tenant_id_created_at_id_idx ON agents.evidence_envelope (tenant_id, created_at, id);
 ALTER TABLE agents.evidence_envelope ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY evidence_envelope_owner ON agents.evidence_envelope TO CURRENT_USER USING (true);
@@ -962,7 +969,7 @@ CREATE TABLE agents.manifest_verification (
     PRIMARY KEY (id),
     FOREIGN KEY (manifest_id, tenant_id, manifest_created_at) REFERENCES agents.decision_context_manifest(id, tenant_id, created_at),
     FOREIGN KEY (tenant_id) REFERENCES platform.tenant(id),
-    CHECK (status = ANY (ARRAY['verified'::text, 'hash_mismatch'::text, 'unreachable'::text, 'deleted'::text]))
+    CHECK (status = ANY (ARRAY['verified'::text, 'redacted'::text, 'hash_mismatch'::text, 'unreachable'::text, 'deleted'::text]))
 );
 CREATE INDEX manifest_verification_tenant_id_manifest_id_id_idx ON agents.manifest_verification (tenant_id, manifest_id, id);
 ALTER TABLE agents.manifest_verification ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
@@ -2610,6 +2617,18 @@ BEGIN
     END IF;
 END $$;
 
+-- The lock keeps the answer true until the commit.
+CREATE FUNCTION agents.require_no_legal_hold(tenant uuid)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF (SELECT bool_or(legal_hold) FROM (
+        SELECT legal_hold FROM agents.evidence_retention_policy WHERE tenant_id = tenant
+        ORDER BY applies_to FOR SHARE) policy)
+    THEN
+        PERFORM platform.refuse(409, 'legal_hold', 'This workspace is on legal hold, so nothing can be erased from it.');
+    END IF;
+END $$;
+
 -- Refuses new work in a stopped scope.
 CREATE FUNCTION agents.require_running(scopes uuid[])
 RETURNS void LANGUAGE plpgsql STABLE AS $$
@@ -2992,6 +3011,7 @@ CREATE TABLE ai.agent_execution (
     CONSTRAINT chk_agent_execution_sequence_needs_task CHECK (sequence_index IS NULL OR agent_task_id IS NOT NULL)
 );
 CREATE INDEX agent_execution_agent_task_id_idx ON ai.agent_execution (agent_task_id);
+CREATE INDEX agent_execution_approval_request_id_idx ON ai.agent_execution (approval_request_id) WHERE approval_request_id IS NOT NULL;
 CREATE INDEX agent_execution_tenant_id_agent_identity_id_created_at_idx ON ai.agent_execution (tenant_id, agent_identity_id, created_at);
 ALTER TABLE ai.agent_execution ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY agent_execution_owner ON ai.agent_execution TO CURRENT_USER USING (true);
@@ -3436,6 +3456,7 @@ CREATE TABLE approvals.approval_request (
     CONSTRAINT chk_approval_request_status CHECK (status = ANY (ARRAY['pending'::text, 'approved'::text, 'declined'::text, 'superseded'::text, 'expired'::text, 'stale'::text, 'canceled'::text]))
 );
 CREATE INDEX approval_request_approver_id_created_at_idx ON approvals.approval_request (approver_id, created_at) WHERE status = 'pending'::text;
+CREATE INDEX approval_request_conversation_id_idx ON approvals.approval_request (conversation_id);
 CREATE INDEX approval_request_decided_at_idx ON approvals.approval_request (decided_at) WHERE trimmed_at IS NULL AND status <> 'pending'::text AND agent_task_id IS NOT NULL;
 CREATE INDEX approval_request_expires_at_idx ON approvals.approval_request (expires_at) WHERE status = 'pending'::text;
 CREATE INDEX approval_request_submitted ON approvals.approval_request (tenant_id, created_at, id) WHERE status = 'pending'::text AND submitted_at IS NOT NULL;
@@ -3810,6 +3831,13 @@ CREATE FUNCTION files.due_for_measuring(most integer)
 RETURNS TABLE(tenant_id uuid, id uuid) LANGUAGE sql STABLE SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
     SELECT tenant_id, id FROM files.file WHERE measure_at <= now() ORDER BY measure_at LIMIT most
 $$;
+
+CREATE FUNCTION files.erase(ids uuid[])
+RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
+BEGIN
+    PERFORM workspace.require_erasure();
+    DELETE FROM files.file WHERE id = ANY (ids) AND tenant_id = platform.current_tenant();
+END $$;
 
 -- ====================================================== identity =====================================================
 
@@ -4211,7 +4239,7 @@ CREATE TABLE platform.delivery (
     FOREIGN KEY (webhook_id, tenant_id) REFERENCES platform.webhook(id, tenant_id),
     CHECK (event = ANY (ARRAY['effect'::text, 'card.raised'::text, 'card.decided'::text, 'change.made'::text])),
     CHECK (progress = ANY (ARRAY['queued'::text, 'retrying'::text, 'delivered'::text, 'failed'::text, 'stopped'::text])),
-    CHECK (stopped_by = ANY (ARRAY['kill'::text, 'undo'::text, 'evaluation'::text])),
+    CHECK (stopped_by = ANY (ARRAY['kill'::text, 'undo'::text, 'evaluation'::text, 'erasure'::text])),
     CONSTRAINT only_an_effect_has_no_webhook CHECK ((event = 'effect'::text) = (webhook_id IS NULL))
 );
 CREATE INDEX delivery_created_at_idx ON platform.delivery (created_at) WHERE webhook_id IS NOT NULL;
@@ -4298,10 +4326,12 @@ CREATE TABLE platform.tenant (
     eval_run_id uuid,
     host_id uuid,
     host_agent_id uuid,
+    deletion_requested_at timestamp with time zone,
     PRIMARY KEY (id),
     UNIQUE (external_id),
     FOREIGN KEY (eval_run_id, host_id, host_agent_id) REFERENCES agents.agent_eval_run(id, tenant_id, agent_identity_id) MATCH FULL,
     CONSTRAINT no_token_leads_to_an_evaluation CHECK (eval_run_id IS NULL OR substr(id::text, 15, 1) = '4'::text),
+    CONSTRAINT tenant_being_deleted_is_suspended CHECK (deletion_requested_at IS NULL OR status = 'suspended'::text),
     CONSTRAINT tenant_language_is_a_code CHECK (language ~ '^[a-z]{2,3}$'::text),
     CHECK (status = ANY (ARRAY['active'::text, 'suspended'::text]))
 );
@@ -4406,6 +4436,44 @@ END $$;
 CREATE FUNCTION platform.current_tenant() RETURNS uuid LANGUAGE sql STABLE PARALLEL SAFE
 RETURN NULLIF(current_setting('app.current_tenant_id', true), '')::uuid;
 
+-- Deletes the current workspace, if that has been asked for. One statement empties every table, so that foreign
+-- keys are checked only at its end, and no order has to be kept by hand.
+CREATE FUNCTION platform.delete_tenant()
+RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
+DECLARE
+    tenants uuid[] := (SELECT with_guests FROM platform.tenants_to_delete() WHERE tenant_id = platform.current_tenant());
+    scopes uuid[] := tenants || ARRAY(SELECT id FROM identity.agent_identity WHERE tenant_id = ANY (tenants));
+    deletions text;
+BEGIN
+    IF tenants IS NULL THEN
+        RAISE insufficient_privilege USING MESSAGE = 'nobody has asked for this workspace to be deleted';
+    END IF;
+    PERFORM agents.require_no_legal_hold(platform.current_tenant());
+    PERFORM FROM platform.tenant WHERE id = ANY (tenants) FOR UPDATE;  -- waits for those who are adding rows
+
+    WITH owned (target, condition) AS (
+        SELECT target, 'tenant_id = ANY ($1)' FROM platform.tenant_tables() target
+        UNION ALL  -- a table with no tenant of its own, through the rows that it refers to
+        SELECT conrelid, format('%I IN (SELECT %I FROM %s WHERE tenant_id = ANY ($1))',
+            child.attname, parent.attname, confrelid::regclass)
+        FROM pg_constraint
+        JOIN pg_attribute child ON (child.attrelid, child.attnum) = (conrelid, conkey[1])
+        JOIN pg_attribute parent ON (parent.attrelid, parent.attnum) = (confrelid, confkey[1])
+        WHERE confrelid IN (SELECT platform.tenant_tables()) AND cardinality(conkey) = 1
+            AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = conrelid AND attname = 'tenant_id')
+        UNION ALL VALUES  -- an operator's stop belongs to no workspace, and would outlive this one
+            ('agents.kill_switch_event'::regclass, 'scope_ref = ANY ($2)'),
+            ('agents.kill_switch_scope_state', 'scope_ref = ANY ($2)')
+    ), deletion AS (
+        SELECT format('from_%s AS (DELETE FROM %s WHERE %s)', target::oid, target, string_agg(condition, ' OR ')) AS sql
+        FROM owned GROUP BY target)
+    SELECT string_agg(sql, ', ') INTO deletions FROM deletion;
+
+    PERFORM set_config('app.erasing', 'on', true);
+    EXECUTE format('WITH %s DELETE FROM platform.tenant WHERE id = ANY ($1)', deletions) USING tenants, scopes;
+    PERFORM set_config('app.erasing', '', true);
+END $$;
+
 -- Deletes up to `most` rows from each table, and returns how many went in all.
 CREATE FUNCTION platform.drop_leftovers(most integer)
 RETURNS integer LANGUAGE plpgsql SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
@@ -4468,6 +4536,13 @@ BEGIN
             EXECUTE FUNCTION platform.reject_append_only_mutation()',
         'trg_' || platform.table_name(target) || '_no_truncate', target);
 END $$;
+
+-- Any role can change the setting, so it counts only in a function that runs as the table's owner.
+CREATE FUNCTION platform.is_erasing(target regclass)
+RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT coalesce(current_setting('app.erasing', true) = 'on', false) AND pg_get_userbyid(relowner) = current_user
+    FROM pg_catalog.pg_class WHERE oid = target
+$$;
 
 -- Row security is forced, so the owner needs a policy too: migrations and SECURITY DEFINER functions
 -- work across tenants through it.
@@ -4574,6 +4649,9 @@ END $$;
 CREATE FUNCTION platform.reject_append_only_mutation()
 RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
+    IF TG_LEVEL = 'ROW' AND platform.is_erasing(TG_RELID) THEN
+        RETURN CASE TG_OP WHEN 'DELETE' THEN OLD ELSE NEW END;
+    END IF;
     RAISE EXCEPTION '%.% is append-only', TG_TABLE_SCHEMA, TG_TABLE_NAME
         USING ERRCODE = 'insufficient_privilege';
 END $$;
@@ -4652,6 +4730,20 @@ END $$;
 
 CREATE FUNCTION platform.table_name(target regclass) RETURNS text LANGUAGE sql STABLE
 RETURN (SELECT relname FROM pg_class WHERE oid = target);
+
+-- The tables that hold a workspace's rows. It reads the catalog, so that none can be forgotten.
+CREATE FUNCTION platform.tenant_tables()
+RETURNS SETOF regclass LANGUAGE sql STABLE AS $$
+    SELECT attrelid::regclass FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_class ON oid = attrelid
+    WHERE attname = 'tenant_id' AND relkind = 'r' ORDER BY oid
+$$;
+
+-- Each comes with the workspaces in which it ran evaluations.
+CREATE FUNCTION platform.tenants_to_delete()
+RETURNS TABLE(tenant_id uuid, with_guests uuid[]) LANGUAGE sql STABLE SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
+    SELECT id, id || ARRAY(SELECT guest.id FROM platform.tenant guest WHERE guest.host_id = tenant.id)
+    FROM platform.tenant WHERE deletion_requested_at IS NOT NULL ORDER BY deletion_requested_at
+$$;
 
 CREATE FUNCTION platform.tenants_with_events()
 RETURNS SETOF uuid LANGUAGE sql STABLE SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
@@ -4909,10 +5001,35 @@ CREATE TABLE workspace.direct_call (
     FOREIGN KEY (job_id, tenant_id) REFERENCES agents.agent_task(id, tenant_id)
 );
 CREATE INDEX direct_call_created_at_idx ON workspace.direct_call (created_at);
+CREATE INDEX direct_call_job_id_idx ON workspace.direct_call (job_id) WHERE job_id IS NOT NULL;
 ALTER TABLE workspace.direct_call ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY direct_call_owner ON workspace.direct_call TO CURRENT_USER USING (true);
 CREATE POLICY direct_call_tenant_isolation ON workspace.direct_call TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
 GRANT INSERT, SELECT, UPDATE ON workspace.direct_call TO authenticated;
+
+-- The receipt. It names the record by number, and holds none of its values.
+CREATE TABLE workspace.erasure (
+    id uuid NOT NULL,
+    tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
+    object_id uuid NOT NULL,
+    number bigint NOT NULL,
+    record_ids uuid[] NOT NULL,
+    actor_id uuid NOT NULL,
+    outcome jsonb NOT NULL,
+    files_left text[] NOT NULL,
+    created_at timestamp with time zone NOT NULL DEFAULT now(),
+    PRIMARY KEY (id),
+    UNIQUE (id, tenant_id),
+    UNIQUE (object_id, number),
+    FOREIGN KEY (actor_id, tenant_id) REFERENCES identity.actor(id, tenant_id),
+    FOREIGN KEY (object_id, tenant_id) REFERENCES workspace.object(id, tenant_id)
+);
+CREATE INDEX erasure_has_files_left ON workspace.erasure (created_at) WHERE files_left <> '{}'::text[];
+CREATE INDEX erasure_tenant_id_created_at_id_idx ON workspace.erasure (tenant_id, created_at, id);
+ALTER TABLE workspace.erasure ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY erasure_owner ON workspace.erasure TO CURRENT_USER USING (true);
+CREATE POLICY erasure_tenant_isolation ON workspace.erasure TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+GRANT INSERT, SELECT, UPDATE (files_left) ON workspace.erasure TO authenticated;
 
 CREATE TABLE workspace.field (
     id uuid NOT NULL,
@@ -5158,6 +5275,11 @@ BEGIN
             UNION ALL SELECT 'rule', position, to_json(one) FROM workspace.rule one) entities);
 END $$;
 
+CREATE FUNCTION workspace.erasures_with_files_left(most integer)
+RETURNS TABLE(tenant_id uuid, id uuid) LANGUAGE sql STABLE SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
+    SELECT tenant_id, id FROM workspace.erasure WHERE files_left <> '{}' ORDER BY created_at LIMIT most
+$$;
+
 -- LIKE is not leakproof, so neither row security nor a security-barrier view lets it reach that index.
 -- This runs as the owner and applies the tenant filter itself. `word` is text, never a pattern.
 CREATE FUNCTION workspace.keys_containing(fields uuid[], word text, most integer)
@@ -5211,6 +5333,42 @@ RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM platform.queue_event(NEW.tenant_id, 'change.made', NEW.id, NULL);
     RETURN NULL;
+END $$;
+
+-- Rewrites text and JSON columns in rows of the current workspace. `edits` is {ctid: {column: its new text}}.
+-- A row that has changed since it was read has another ctid, and is left for the next search.
+CREATE FUNCTION workspace.redact(target regclass, edits jsonb)
+RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
+DECLARE
+    assignments text;
+BEGIN
+    PERFORM workspace.require_erasure();
+    IF target = 'workspace.erasure'::regclass OR target NOT IN (SELECT platform.tenant_tables()) THEN
+        RAISE insufficient_privilege USING MESSAGE = format('%s cannot be redacted', target);
+    END IF;
+    SELECT string_agg(format('%1$I = coalesce(($1 -> ctid::text ->> %1$L)::%2$s, %1$I)', attname, atttypid::regtype), ', ')
+    INTO assignments FROM pg_attribute
+    WHERE attrelid = target AND atttypid = ANY ('{text, json, jsonb}'::regtype[])
+        AND attname IN (SELECT jsonb_object_keys(value) FROM jsonb_each(edits));
+    IF assignments IS NULL THEN
+        RAISE insufficient_privilege USING MESSAGE = 'only text and JSON can be redacted';
+    END IF;
+    PERFORM set_config('app.erasing', 'on', true);
+    EXECUTE format('UPDATE %s SET %s WHERE ctid = ANY ($2) AND tenant_id = $3', target, assignments)
+        USING edits, ARRAY(SELECT jsonb_object_keys(edits)::tid), platform.current_tenant();
+    PERFORM set_config('app.erasing', '', true);
+END $$;
+
+-- No rewrite without a receipt from the same transaction, and none by an agent's worker or under a legal hold.
+CREATE FUNCTION workspace.require_erasure()
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_setting('app.held_task_id', true) <> '' OR NOT EXISTS (
+        SELECT FROM workspace.erasure WHERE tenant_id = platform.current_tenant() AND created_at = now())
+    THEN
+        RAISE insufficient_privilege USING MESSAGE = 'no erasure is under way in this transaction';
+    END IF;
+    PERFORM agents.require_no_legal_hold(platform.current_tenant());
 END $$;
 
 -- A writer reads the structure before it knows which objects to lock, so it calls this once it has each lock.

@@ -107,6 +107,9 @@ def put_back(tx: Tx, claimed: Claim) -> None:
 
 def retry(tx: Tx, delivery_id: UUID) -> None:
     """Queue a delivery to go now, under the key that it always had."""
+    stop = tx.value("SELECT stopped_by FROM platform.delivery WHERE id = %(id)s FOR UPDATE", id=delivery_id)
+    if stop == "erasure":
+        raise Conflict("not_retryable", _("It named a person who has been erased."))
     if not tx.rows(
         """UPDATE platform.delivery
         SET progress = 'queued', stopped_by = NULL, due_at = now(), queued_at = now(),

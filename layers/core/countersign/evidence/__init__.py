@@ -13,7 +13,7 @@ from countersign.messages import _
 from countersign.tasks import Autonomy
 from countersign.workspace.rights import reads_everything
 
-Status = Literal["pending", "verified", "hash_mismatch", "unreachable", "deleted"]
+Status = Literal["pending", "verified", "redacted", "hash_mismatch", "unreachable", "deleted"]
 
 
 class ResolvedPolicy(BaseModel):
@@ -43,6 +43,7 @@ class Evidence(BaseModel):
     status: Status
     archived_at: datetime | None
     checked_at: datetime | None
+    erasure_id: UUID | None = None  # the latest erasure that reached its conversation
 
 
 def latest(

@@ -18,15 +18,13 @@ MAX_SECONDS = 15
 
 def store_new() -> int:
     """Store the envelopes of new snapshots, and count them.  With no bucket, snapshots wait until there is one."""
-    if not (bucket := settings().evidence_bucket):
-        return 0
+    return _work_through("store", _store) if settings().evidence_bucket else 0
 
-    def store(tenant_id: UUID, snapshot_id: UUID) -> bool:
-        with transaction(tenant_id) as tx:
-            envelope = envelopes.assemble(tx, snapshot_id, snapshots.rebuild(tx, snapshot_id))
-        return envelopes.store(tenant_id, bucket, envelope)
 
-    return _work_through("store", store)
+def store_and_verify(tenant_id: UUID, snapshot_id: UUID) -> None:
+    """Do for one envelope now what the tick would do for it."""
+    if _store(tenant_id, snapshot_id):
+        envelopes.verify(tenant_id, snapshot_id)
 
 
 def delete_expired() -> int:
@@ -36,6 +34,17 @@ def delete_expired() -> int:
 def verify_due() -> int:
     """Verify the envelopes that are due, and count those that are sound."""
     return _work_through("verify", envelopes.verify)
+
+
+def _store(tenant_id: UUID, snapshot_id: UUID) -> bool:
+    if not (bucket := settings().evidence_bucket):
+        return False
+    with transaction(tenant_id) as tx:
+        # Held until it is stored, so that no erasure comes between, and has the old words written back after it.
+        if not envelopes.hold_unstored(tx, snapshot_id):
+            return False
+        envelopes.store(tx, bucket, envelopes.assemble(tx, snapshot_id, snapshots.rebuild(tx, snapshot_id)))
+    return True
 
 
 def _work_through(chore: Literal["store", "delete", "verify"], act: Callable[[UUID, UUID], object]) -> int:

@@ -34,6 +34,11 @@ def load(tx: Tx, *, lock: bool = False) -> Retention:
     return Retention(**periods, legal_hold=any(row["legal_hold"] for row in rows))
 
 
+def require_no_hold(tx: Tx) -> None:
+    """Refuse under a legal hold. One that is placed later waits for this transaction to end."""
+    tx.rows("SELECT agents.require_no_legal_hold(%(tenant)s)", tenant=tx.tenant_id)
+
+
 def provide(tx: Tx) -> None:
     """Give the workspace the default policies, unless it has its own."""
     for kind, period in PERIODS.items():

@@ -1,8 +1,9 @@
 """The S3 bucket of envelopes."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
+from uuid import UUID
 
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -28,6 +29,13 @@ def get(bucket: str, key: str) -> bytes | None:
             return None
         with closing(found["Body"]) as body:
             return bytes(body.read(MAX_BYTES) if found["ContentLength"] > MAX_BYTES else body.read())
+
+
+def keys(bucket: str, tenant_id: UUID) -> Iterator[str]:
+    """Yield the keys of a workspace's envelopes."""
+    with _s3() as s3, suppress(s3.exceptions.NoSuchBucket):
+        for page in s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=f"{tenant_id}/"):
+            yield from (stored["Key"] for stored in page.get("Contents", []))
 
 
 def delete(bucket: str, key: str) -> None:

@@ -1,14 +1,17 @@
-"""S3, over a folder: put, get, head, delete, presigned URLs and presigned POST. Signatures are checked."""
+"""S3, over a folder: put, get, head, delete, list, presigned URLs and presigned POST. Signatures are checked."""
 
 import base64
 import hashlib
 import hmac
 import json
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.parser import HeaderParser
 from pathlib import Path
 from urllib.parse import quote
 from uuid import uuid4
+from xml.sax.saxutils import escape
 
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
@@ -30,14 +33,17 @@ class _Refusal(Exception):
 class ObjectStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._names = folder.with_name(f"{folder.name}-names")  # each object's bucket and key, for listing
         self.routes = [
-            Route(PREFIX + "/{bucket}", self._serve, methods=["POST"]),
+            Route(PREFIX + "/{bucket}", self._serve, methods=["GET", "POST"]),
             Route(PREFIX + "/{bucket}/{key:path}", self._serve, methods=["GET", "HEAD", "PUT", "DELETE"]),
         ]
 
     async def _serve(self, request: Request) -> Response:
         try:
-            return await (self._post(request) if request.method == "POST" else self._object(request))
+            if request.method == "POST":
+                return await self._post(request)
+            return await self._object(request) if "key" in request.path_params else self._list(request)
         except _Refusal as refusal:
             return refusal.response
         except (KeyError, ValueError):  # a part of the signature or of the form is missing or malformed
@@ -47,10 +53,11 @@ class ObjectStore:
         _check_request(request)
         path = self._path(**request.path_params)
         if request.method == "PUT":
-            _write(path, await _body(request))
+            self._store(await _body(request), **request.path_params)
             return Response()
         if request.method == "DELETE":
             path.unlink(missing_ok=True)
+            (self._names / path.name).unlink(missing_ok=True)
             return Response(status_code=204)
         if not path.exists():
             raise _Refusal(404, "NoSuchKey")
@@ -60,6 +67,26 @@ class ObjectStore:
             if name.startswith("response-")
         }
         return FileResponse(path, headers=overrides, media_type="application/octet-stream")
+
+    def _list(self, request: Request) -> Response:
+        """Answer ListObjectsV2, in one page."""
+        _check_request(request)
+        bucket, prefix = f"{request.path_params['bucket']}/", request.query_params.get("prefix", "")
+        keys = sorted(
+            name.removeprefix(bucket) for name in self._stored() if name.startswith(bucket + prefix)
+        )
+        contents = "".join(f"<Contents><Key>{escape(key)}</Key></Contents>" for key in keys)
+        return Response(f"<ListBucketResult>{contents}</ListBucketResult>", media_type="application/xml")
+
+    def _stored(self) -> Iterator[str]:
+        for path in self._names.glob("?" * 64):  # a hash, and not a file that is still being written
+            with suppress(FileNotFoundError):
+                yield path.read_text("utf-8")
+
+    def _store(self, content: bytes, bucket: str, key: str) -> None:
+        path = self._path(bucket, key)
+        _write(self._names / path.name, f"{bucket}/{key}".encode())
+        _write(path, content)
 
     async def _post(self, request: Request) -> Response:
         fields, content = _form(request.headers["content-type"], await _body(request))
@@ -77,7 +104,7 @@ class ObjectStore:
                     pass
                 case _:
                     raise _Refusal
-        _write(self._path(fields["bucket"], fields["key"]), content)
+        self._store(content, fields["bucket"], fields["key"])
         return Response(status_code=204)
 
     def _path(self, bucket: str, key: str) -> Path:

@@ -109,7 +109,7 @@ class Job(_Leased, frozen=True):
 
     @property
     def runner(self) -> str:
-        return "evaluation" if self.input.get("evaluation") else self.kind
+        return next((work for work in ("evaluation", "erasure") if self.input.get(work)), self.kind)
 
 
 def create(

@@ -21,6 +21,7 @@ _STOPS = {
     "kill": _("The kill switch stopped it."),
     "undo": _("Its change was undone."),
     "evaluation": _("An evaluation sends nothing."),
+    "erasure": _("It named a person who has been erased."),
 }
 
 

@@ -2,12 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import Path
+from fastapi import Path, Response
 
 from countersign.administration import audit
 from countersign.administration.audit import Author
 from countersign.conversations import countersigning
 from countersign.db import transaction
+from countersign.erasure import workspaces
+from countersign.erasure.workspaces import WorkspaceDeletion
 from countersign.governance import provisioning
 from countersign.identity import members, tenants
 from countersign.identity.members import Member, MemberChanges
@@ -26,6 +28,7 @@ class WorkspaceChanges(TenantChanges):
 @router.put("/{workspace}")
 def save_workspace(_: Operator, workspace: ExternalId, body: WorkspaceChanges) -> Tenant:
     with transaction(tenant_id(workspace)) as tx:
+        workspaces.require_not_requested(tx)
         return provisioning.save_workspace(tx, workspace, body, body.status)
 
 
@@ -33,6 +36,22 @@ def save_workspace(_: Operator, workspace: ExternalId, body: WorkspaceChanges) -
 def get_workspace(_: Operator, workspace: ExternalId) -> Tenant:
     with transaction(tenant_id(workspace)) as tx:
         return tenants.load(tx)
+
+
+@router.delete("/{workspace}", status_code=202, responses={200: {"model": WorkspaceDeletion}})
+def delete_workspace(
+    operator: Operator,
+    workspace: ExternalId,
+    response: Response,
+    confirm: str | None = None,
+    dry_run: bool = False,
+) -> WorkspaceDeletion:
+    """Delete a workspace for good. `confirm` repeats its id. Once the scheduler has done it, `GET` answers 404."""
+    with transaction(tenant_id(workspace)) as tx:
+        if dry_run:
+            response.status_code = 200
+            return workspaces.preview(tx)
+        return workspaces.request(tx, operator, confirm)
 
 
 @router.put("/{workspace}/members/{user:path}")  # some issuers name a user by a URL

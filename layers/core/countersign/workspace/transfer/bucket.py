@@ -1,8 +1,11 @@
 """The S3 bucket that holds what is too large for a request."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from tempfile import TemporaryFile
 from typing import IO, Any
+from uuid import UUID
 
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -61,6 +64,35 @@ def size(key: str) -> int:
             return 0
         with closing(found["Body"]):
             return int(found["ContentLength"])
+
+
+@contextmanager
+def opened(key: str) -> Iterator[IO[bytes] | None]:
+    """Give a copy of the file on disk, however large it is, or None if there is no such file."""
+    with TemporaryFile() as copy:
+        with _s3() as (s3, bucket):
+            try:
+                with closing(s3.get_object(Bucket=bucket, Key=key)["Body"]) as body:
+                    shutil.copyfileobj(body, copy)
+                exists = True
+            except s3.exceptions.NoSuchKey:
+                exists = False
+        copy.seek(0)
+        yield copy if exists else None
+
+
+def keys(tenant_id: UUID) -> Iterator[str]:
+    """Yield the keys of a workspace's files."""
+    if not settings().files_bucket:
+        return
+    with _s3() as (s3, bucket):
+        for page in s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=f"files/{tenant_id}/"):
+            yield from (stored["Key"] for stored in page.get("Contents", []))
+
+
+def delete(key: str) -> None:
+    with _s3() as (s3, bucket):
+        s3.delete_object(Bucket=bucket, Key=key)
 
 
 @contextmanager

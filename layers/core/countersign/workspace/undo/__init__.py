@@ -17,7 +17,7 @@ from countersign.workspace.history import log
 from countersign.workspace.history.differences import Comparison
 from countersign.workspace.history.log import Change
 from countersign.workspace.structure import Object
-from countersign.workspace.undo import entities, links, outside_effects, records, rights
+from countersign.workspace.undo import entities, erased, links, outside_effects, records, rights
 from countersign.workspace.undo.extent import Extent
 from countersign.workspace.undo.reversal import Reversal, UndoConflict
 
@@ -31,6 +31,7 @@ def run(draft: Draft, reference: str) -> int:
     undo = Reversal(draft, change, keeps_edited=first.tool == "import_records" and not is_redo)
     rights.require_for_structure(undo)
     _lock(undo)
+    erased.leave_out(undo)
     draft.undoes = change.id
     if undo.keeps_edited:
         _undo_import(undo)

@@ -153,7 +153,7 @@ def add_removed(undo: Reversal) -> None:
 
 def _batches(undo: Reversal, *, linked: bool) -> Iterator[tuple[Side, set[Pair]]]:
     """Yield the links that the change made, or those that it removed. A kept record keeps its links as they are."""
-    left_alone = undo.kept | undo.spared
+    left_alone = undo.kept | undo.spared | undo.erased
     for batch in log.items(undo.draft.tx, undo.change, ["link"]):
         by_relation: dict[UUID, set[Pair]] = defaultdict(set)
         for item in batch:

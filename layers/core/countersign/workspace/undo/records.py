@@ -77,6 +77,8 @@ class _Restorer:
 
     def plan(self, obj: Object, record: Record, item: Item, as_left: State) -> Record | None:
         """Return the record as it will be, or None if it stays as it is."""
+        if record.id in self.undo.erased:
+            return None
         # Values that were rewritten because their field changed follow it back, in deleted records too.
         follows_field = self.reshaped.issuperset(item.inverse)
         if follows_field:

@@ -55,6 +55,7 @@ class Reversal:
         self.keeps_edited = keeps_edited
         self.kept: set[UUID] = set()
         self.spared: set[UUID] = set()  # an import's records whose links were edited since, deleted ones too
+        self.erased: set[UUID] = set()
         self.deleted_or_restored: set[UUID] = set()  # of records
         self.found = dict(draft.structure.by_id)
         self.items: dict[UUID, Item] = {

@@ -47,7 +47,8 @@ export function explanation({ status, error, next_attempt_at: next }) {
  * @param {(latest: Delivery) => void} onRetried
  */
 export function retryButton({ id, status, error }, onRetried) {
-  if (status === "queued" || status === "delivered" || error?.code === "stopped_by_undo") return null;
+  const isFinal = error?.code === "stopped_by_undo" || error?.code === "stopped_by_erasure";
+  if (status === "queued" || status === "delivered" || isFinal) return null;
   const submit = async () => onRetried(await post(`/deliveries/${id}/retry`));
   const submitLabel = t("Send again");
   const risk = t("It may already have arrived. If the receiver does not recognise a repeat, it will get it twice.");

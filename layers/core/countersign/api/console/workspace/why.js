@@ -18,6 +18,7 @@ const HOW = {
 const ENVELOPE = {
   pending: [t("Awaiting its check")],
   verified: [t("Verified"), "accent"],
+  redacted: [t("Verified, with a person erased"), "accent"],
   hash_mismatch: [t("Tampered with"), "danger"],
   unreachable: [t("Lost"), "danger"],
   deleted: [t("Deleted after its retention")],

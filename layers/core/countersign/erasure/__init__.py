@@ -1,0 +1,1 @@
+"""Erase a person from a workspace, or delete a whole workspace. Neither is a tool, so no agent can do either."""
