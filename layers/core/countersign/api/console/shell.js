@@ -21,6 +21,7 @@ const PAGES = [
   { name: "agents", icon: "agent", title: t("Agents") },
   { name: "rules", icon: "sign", title: t("Approval rules"), needs: "workspace.manage" },
   { name: "people", icon: "people", title: t("Members and roles"), needs: "member.manage" },
+  { name: "erasures", icon: "trash", title: t("Erasures"), needs: "workspace.manage" },
   { name: "keys", icon: "key", title: t("API keys") },
   { name: "webhooks", icon: "send", title: t("Webhooks") },
 ];

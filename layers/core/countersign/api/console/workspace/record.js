@@ -7,6 +7,7 @@ import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { actionButton, badge, dialog, labelled, load, when } from "../lib/ui.js";
 import { FIELD_LEVELS } from "../people/words.js";
+import { eraseButton } from "./erase.js";
 import { historyList } from "./history.js";
 import { updateRecord } from "./saving.js";
 import { showValue, SYSTEM_NAMES, valueControl } from "./values.js";
@@ -83,6 +84,7 @@ export function recordDetails(app, object, reference, firstTitle) {
           actionButton("button", [icon("chat"), t("Ask about this")], ask),
           object.levels.update !== "none" && actionButton("button", [icon("edit"), t("Edit")], () => recordForm(object, schema, record)),
           object.levels.delete !== "none" && actionButton("button", [icon("trash"), t("Delete")], remove),
+          eraseButton(app, object, reference, () => (events.removeEventListener("changed", refresh), element.close())),
         ),
       ),
       h("section", null, h("h3", null, t("History")), history),
