@@ -146,3 +146,23 @@ def test_only_a_manager_changes_the_workspaces_conventions(team):
     assert refusal(team.sales.send, "PATCH", "/workspace", json={"name": "Mine"}).code == "forbidden"
     for bad in ({"time_zone": "Mars"}, {"status": "suspended"}):
         assert refusal(team.admin.send, "PATCH", "/workspace", json=bad).status == 422
+
+
+def test_a_large_file_goes_by_a_presigned_upload_and_is_imported_by_a_job(crm, invocations):
+    rows = (f"Deal {number},{number if number % 1000 else 'lots'},{'x' * 700}\n" for number in range(1, 6001))
+    content = f"Name,Amount,Notes\n{''.join(rows)}".encode()
+    assert len(content) > files.MAX_DIRECT_BYTES
+    form = crm.admin.post("/files/uploads", name="deals.csv")
+    assert post_form(form, content) == 204
+
+    task = crm.admin.tool(
+        "import_records", object="Deals", file=form["file"], types={"Notes": "text"}, on_error="skip"
+    )
+    assert (task["status"], len(crm.admin.values("Deals"))) == ("pending", 5)
+    invocations.run()
+
+    report = crm.admin.get(f"/tasks/{task['id']}")
+    assert report["progress"] == {"done": 6000, "total": 6000}
+    assert (report["result"]["created"], report["result"]["skipped"]) == (5994, 6)
+    [rejects] = report["result"]["rejects"]
+    assert crm.admin.request("GET", f"/files/{rejects['file']}").text.count("is not a number") == 6

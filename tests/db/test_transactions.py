@@ -72,3 +72,26 @@ def test_an_earlier_statement_s_error_is_not_a_savepoint_s(team):
         tx.defer("SELECT 1 / 0")
         with tx.savepoint():
             pytest.fail("the block ran")
+
+
+@pytest.fixture
+def sending_ahead(monkeypatch):
+    monkeypatch.setattr(transactions, "MAX_QUEUED_CHARACTERS", 0)
+
+
+def test_the_failure_of_what_was_sent_ahead_stops_the_commit(team, sending_ahead):
+    with pytest.raises(DivisionByZero), transaction(team.id) as tx:
+        tx.defer("UPDATE platform.tenant SET name = 'Renamed'")
+        tx.defer("SELECT pg_sleep(0.05), 1 / (random() * 0)::integer")
+        assert tx._running
+    assert team.admin.get("/workspace")["name"] != "Renamed"
+
+
+def test_a_savepoint_takes_back_what_was_sent_ahead_with_its_failure(team, sending_ahead):
+    with transaction(team.id) as tx:
+        with pytest.raises(DivisionByZero), tx.savepoint():
+            tx.defer("SELECT 1 / 0")
+        with pytest.raises(KeyError), tx.savepoint():
+            tx.defer("SELECT 1 / 0")
+            raise KeyError
+        assert tx.value("SELECT 2") == 2

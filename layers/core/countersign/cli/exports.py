@@ -9,10 +9,13 @@ from countersign.cli.server import Server, server_options
 @click.argument("file", type=click.Path(dir_okay=False, writable=True, path_type=Path))
 @click.option("--object", "name", required=True, metavar="NAME")
 @click.option("--view", metavar="NAME", help="Only this view's records and columns, in its order.")
+@click.option("--all-columns", is_flag=True, help="With record numbers and owners, to import it back.")
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @server_options
-def command(server: Server, file: Path, name: str, view: str | None, force: bool) -> None:
-    """Write an object's records to a CSV file."""
+def command(
+    server: Server, file: Path, name: str, view: str | None, force: bool, all_columns: bool = False
+) -> None:
+    """Write an object's records to a CSV file, or to a workbook if FILE ends in .xlsx."""
     from countersign.cli.remote import screen, transfers
     from countersign.cli.remote.client import Client
     from countersign.text import check_text
@@ -21,7 +24,9 @@ def command(server: Server, file: Path, name: str, view: str | None, force: bool
     if file.exists() and not force:
         raise click.ClickException(f"{file} exists. Pass --force to replace it.")
     client = Client(server)
-    result = transfers.perform(client, "Exporting", "/exports", json={"object": name, "view": view})
+    kind = "xlsx" if file.suffix.lower() == ".xlsx" else "csv"
+    asked = {"object": name, "view": view, "all_columns": all_columns, "format": kind}
+    result = transfers.perform(client, "Exporting", "/exports", json=asked)
     content = transfers.download(client, result["file"])
     try:
         file.write_bytes(content)

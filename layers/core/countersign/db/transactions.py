@@ -10,8 +10,9 @@ from uuid import UUID
 from weakref import WeakKeyDictionary
 
 import psycopg
-from psycopg import ClientCursor, Connection
-from psycopg.errors import IdleInTransactionSessionTimeout, QueryCanceled
+from psycopg import ClientCursor, Connection, generators
+from psycopg.errors import IdleInTransactionSessionTimeout, QueryCanceled, error_from_result
+from psycopg.pq import ExecStatus
 from psycopg.rows import DictRow
 from pydantic_core import from_json, to_json
 
@@ -71,6 +72,7 @@ class Tx:
         self._queue: list[str] = []
         self._awaited: list[list[list[Row]]] = []  # for each `later` in the queue, where its rows are to go
         self._after_commit: list[Callable[[], object]] = []
+        self._running = False  # whether statements have been sent ahead, and not yet answered
         self.defer(
             BEGIN,
             tenant=str(tenant_id or ""),
@@ -81,7 +83,7 @@ class Tx:
     def defer(self, sql: str, /, *positional: Any, **params: Any) -> None:
         self._queue.append(self._bind(sql, positional or params))
         if sum(map(len, self._queue)) > MAX_QUEUED_CHARACTERS:
-            self.flush()
+            self._send_ahead()
 
     def later(self, sql: str, /, **params: Any) -> Pending[list[Row]]:
         """Queue a query. Its rows can be read in the transaction, or after it."""
@@ -116,6 +118,7 @@ class Tx:
     def flush(self) -> None:
         if self._queue:
             self._send()
+        self._catch_up()
 
     def wait_for_locks(self, seconds: float) -> None:
         """From now on, a statement that waits longer for one lock raises `LockNotAvailable`."""
@@ -142,6 +145,8 @@ class Tx:
         finally:
             self.rehearsing = rehearsing
             if not keep:
+                with suppress(Exception):  # they are being rolled back, and so is their failure
+                    self._catch_up()
                 self.marks = marks
                 del self._after_commit[actions:]
                 self._awaited = []
@@ -150,6 +155,7 @@ class Tx:
             self._queue.append(f"RELEASE {name}")
 
     def _surface_errors(self) -> None:
+        self._catch_up()
         if not all(statement.startswith(_CANNOT_FAIL) for statement in self._queue):
             self.flush()
 
@@ -158,10 +164,30 @@ class Tx:
             raise RuntimeError("The transaction has ended.")
         return self._binder.mogrify(sql, params)
 
+    def _send_ahead(self) -> None:
+        """Have the database start on the queue while the caller prepares what follows it."""
+        if self._awaited or not self._begun or deadlines.binds():
+            self.flush()
+            return
+        self._catch_up()
+        script, self._queue = ";\n".join(self._queue).encode(), []
+        self.connection.pgconn.send_query(script)
+        self._running = True
+        self.connection.wait(generators.send(self.connection.pgconn))
+
+    def _catch_up(self) -> None:
+        """Wait for what was sent ahead, and raise its error."""
+        if self._running:
+            self._running = False
+            for result in self.connection.wait(generators.fetch_many(self.connection.pgconn)):
+                if result.status == ExecStatus.FATAL_ERROR:
+                    raise _translate(error_from_result(result))
+
     def _send(self, ending: str | None = None) -> list[Row]:
         """Send the queue, and with it the COMMIT or ROLLBACK if one is given. Returns the last statement's rows."""
         statements, awaited = self._queue, self._awaited
         self._queue, self._awaited = [], []
+        self._catch_up()
         if deadlines.binds():
             statements = _within_deadline(statements, commits=ending == "COMMIT")
         cursor = self._execute(";\n".join([*statements, ending] if ending else statements).encode(), ending)
@@ -199,6 +225,8 @@ class Tx:
         if not self._borrowed:
             return
         self._borrowed = False
+        with suppress(Exception):
+            self._catch_up()
         with suppress(psycopg.Error):
             self.connection.rollback()
         pool().putconn(self.connection)

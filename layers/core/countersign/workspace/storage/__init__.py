@@ -235,14 +235,15 @@ def _size(items: list[Item]) -> progress.Size:
     return progress.Size(len(items), len(cells), sum(len(cell) for cell in cells if isinstance(cell, str)))
 
 
-def _keyed_value(record: Record | None, field: Field) -> Any:
-    return record.data.get(field.key) if record and not record.deleted else None
+def _keyed_value(record: Record | None, key: str) -> Any:
+    return record.data.get(key) if record and not record.deleted else None
 
 
 def _write_keys(tx: Tx, fields: list[Field], changed: list[tuple[Record | None, Record]]) -> None:
     entries = []
     for field in fields:
-        moves = [(new.number, _keyed_value(old, field), _keyed_value(new, field)) for old, new in changed]
+        key = field.key
+        moves = [(new.number, _keyed_value(old, key), _keyed_value(new, key)) for old, new in changed]
         if outdated := [number for number, old, new in moves if old not in (None, new)]:
             keys.delete(tx, field, outdated)
         entries += [(field, number, new) for number, old, new in moves if new not in (None, old)]
@@ -262,9 +263,9 @@ def _check_unique(draft: Draft, fields: list[Field], writes: Sequence[tuple[Reco
     """Refuse a duplicate, and name its value. The unique index behind this catches two writers who race."""
     for field in (field for field in fields if field.unique):
         moved = {
-            index: _keyed_value(new, field)
+            index: _keyed_value(new, field.key)
             for index, (old, new) in enumerate(writes)
-            if _keyed_value(old, field) != _keyed_value(new, field)
+            if _keyed_value(old, field.key) != _keyed_value(new, field.key)
         }
         hashes = {index: keys.unique_hash(value) for index, value in moved.items() if value is not None}
         if not hashes:

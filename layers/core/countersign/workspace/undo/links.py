@@ -41,7 +41,9 @@ def _spare_relinked(undo: Reversal) -> None:
     blocked = [(side, _unlinked_since(undo, side, pairs)) for side, pairs in _batches(undo, linked=True)]
     blocked += [(side, _cannot_return(undo, side, pairs)) for side, pairs in _batches(undo, linked=False)]
     for side, pairs in blocked:
-        imported = [end for end in side.relation.sides if end.near_id == undo.change.object_id]
+        imported = [
+            end for end in side.relation.sides if end.near_id == undo.change.object_id
+        ] or side.relation.sides
         # Within one object, a link belongs to the record that has room for only one.
         ends = [end for end in imported if not end.many] or imported
         ids = {pair[not end.forward] for pair in pairs for end in ends}

@@ -236,7 +236,7 @@ class Rows:
                 records.check_required(held, state)
             elif not self._faults.fatal:  # the value may be in a column that found no field
                 records.check_required(self._required, state)
-                if all(state.get(column.field.key) is None for column in fields):
+                if all(value is None for key, value in state.items() if key not in ("owner", CREATED_AT)):
                     raise Invalid("required_value", _("A record needs a value in at least one field."))
         except Problem as problem:
             lacking = problem.details.get("fields", [])

@@ -27,6 +27,8 @@ BATCH_CHARACTERS = 1_000_000
 QUICK_BYTES = 100_000
 ZIPPED_ROW_BYTES = 40
 
+_CHARACTERS, _ROWS = _("characters in a table"), _("rows in a file")
+
 REASON_COLUMN = "Import error"  # a rejects file has it, and an import passes over it
 
 
@@ -110,7 +112,7 @@ class Table:
             except Problem as problem:
                 raise in_row(number, problem) from None
             self._characters += len(whole)
-            check_limit(self._characters, MAX_CHARACTERS, _("characters in a table"))
+            check_limit(self._characters, MAX_CHARACTERS, _CHARACTERS)
             if len(cells) > MAX_FIELDS:
                 last = max(index for index, cell in enumerate(cells) if cell.strip())
                 check_limit(last + 1, 2 * MAX_FIELDS, _("columns in a file"))
@@ -169,7 +171,7 @@ class Table:
             else:
                 self._used.update(index for index, cell in enumerate(cells) if cell)
             self.count += 1
-            check_limit(self.count, MAX_ROWS, _("rows in a file"))
+            check_limit(self.count, MAX_ROWS, _ROWS)
             yield number, cells
         if subtotals:
             self.notes.append(
