@@ -21,6 +21,7 @@ GROUPS = [
     "model_calls",
     "queries",
     "imports",
+    "archives",
     "contention",
     "large_values",
     "queue",

@@ -6,8 +6,19 @@ from countersign.worker import held_calls, jobs, runner, turns
 
 def register() -> None:
     runner.RUNNERS.update(
-        chat=turns.run, background=turns.run, job=jobs.run, held_call=held_calls.run, evaluation=_evaluate
+        chat=turns.run,
+        background=turns.run,
+        job=jobs.run,
+        held_call=held_calls.run,
+        evaluation=_evaluate,
+        archive=_archive,
     )
+
+
+def _archive(job: Job, attempt: runner.Attempt) -> None:
+    from countersign.archives import jobs as archive_jobs  # seldom needed
+
+    archive_jobs.run(job)
 
 
 def _evaluate(job: Job, attempt: runner.Attempt) -> None:

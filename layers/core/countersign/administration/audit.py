@@ -1,4 +1,7 @@
-"""Record each change to a rule, a member or a role in its own transaction, with the whole of it before and after."""
+"""Record each change to a rule, a member or a role in its own transaction, with the whole of it before and after.
+
+Each archive that is exported or restored is recorded too.
+"""
 
 from typing import Literal, Self
 from uuid import UUID
@@ -10,7 +13,7 @@ from countersign.identity import members
 from countersign.identity.callers import Caller
 from countersign.identity.members import Member, MemberChanges
 
-Kind = Literal["rule", "member", "role"]
+Kind = Literal["rule", "member", "role", "archive"]
 
 
 class Author(BaseModel, frozen=True):

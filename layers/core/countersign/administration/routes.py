@@ -16,12 +16,13 @@ from countersign.routing.requests import Limit, Page, SignedIn, acting, new_rout
 
 router = new_router("identity")
 
-Action = Literal["created", "changed", "deleted"]
+Action = Literal["created", "changed", "deleted", "exported", "restored"]
 
 PERMISSIONS: dict[Kind, Permission] = {
     "rule": "workspace.manage",
     "member": "member.manage",
     "role": "member.manage",
+    "archive": "workspace.manage",
 }
 
 
@@ -41,7 +42,7 @@ class AdminChange(BaseModel):
 def list_admin_changes(
     session: SignedIn, kind: Kind | None = None, limit: Limit = 50, cursor: paging.Cursor = None
 ) -> Page[AdminChange]:
-    """List the changes, newest first. Rules need workspace.manage, and members and roles need member.manage."""
+    """List the changes, newest first. Rules and archives need workspace.manage, and the rest member.manage."""
     asked, place = [kind] if kind else list(PERMISSIONS), paging.place(cursor)
     with acting(session) as (tx, caller):
         kinds = [name for name in asked if PERMISSIONS[name] in caller.role.permissions]
@@ -65,6 +66,8 @@ def list_admin_changes(
 
 def _shown(row: Row, language: str) -> AdminChange:
     action: Action = "created" if row["before"] is None else "deleted" if row["after"] is None else "changed"
+    if row["kind"] == "archive":
+        action = row["after"]["action"]
     return AdminChange(
         **row,
         at=row["created_at"],
@@ -84,4 +87,6 @@ def _label(kind: Kind, action: Action, name: str) -> str:
         ("role", "created"): _("Created the role {name}", name=name),
         ("role", "changed"): _("Changed the role {name}", name=name),
         ("role", "deleted"): _("Deleted the role {name}", name=name),
+        ("archive", "exported"): _("Exported the workspace to {name}", name=name),
+        ("archive", "restored"): _("Restored the workspace from {name}", name=name),
     }[kind, action]

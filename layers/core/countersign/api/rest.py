@@ -15,6 +15,7 @@ from countersign.administration import routes as administration_routes
 from countersign.api import routes
 from countersign.api.failures import as_problem, error_body
 from countersign.api.openapi import Described
+from countersign.archives import routes as archive_routes
 from countersign.automations import routes as automation_routes
 from countersign.autonomy import routes as autonomy_routes
 from countersign.deliveries import routes as delivery_routes
@@ -33,7 +34,7 @@ MCP_HEADERS = ("MCP-Protocol-Version", "Mcp-Method", "Mcp-Name", "Mcp-Session-Id
 def app() -> FastAPI:
     # FastAPI's documentation pages load scripts from other sites, so they are off.
     api = Described(title="Countersign", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
-    for feature in (administration_routes, automation_routes, notification_routes):
+    for feature in (administration_routes, archive_routes, automation_routes, notification_routes):
         api.include_router(feature.router)
     for package in (
         routes,

@@ -3780,6 +3780,7 @@ CREATE TABLE files.file (
     expires_at timestamp with time zone,
     measure_at timestamp with time zone,
     basis jsonb NOT NULL DEFAULT '{}'::jsonb,
+    is_archive boolean NOT NULL DEFAULT false,
     PRIMARY KEY (id),
     FOREIGN KEY (owner_id, tenant_id) REFERENCES identity.actor(id, tenant_id)
 );
@@ -3858,7 +3859,7 @@ CREATE TABLE identity.admin_change (
     created_at timestamp with time zone NOT NULL DEFAULT clock_timestamp(),
     PRIMARY KEY (id),
     FOREIGN KEY (tenant_id) REFERENCES platform.tenant(id),
-    CHECK (kind = ANY (ARRAY['rule'::text, 'member'::text, 'role'::text]))
+    CHECK (kind = ANY (ARRAY['rule'::text, 'member'::text, 'role'::text, 'archive'::text]))
 );
 CREATE INDEX admin_change_tenant_id_created_at_id_idx ON identity.admin_change (tenant_id, created_at, id);
 ALTER TABLE identity.admin_change ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
@@ -4852,6 +4853,8 @@ CREATE TABLE workspace.change (
     created_at timestamp with time zone NOT NULL DEFAULT now(),
     undoes uuid,
     key_name text DEFAULT NULLIF(current_setting('app.key_name'::text, true), ''::text),
+    restored boolean NOT NULL DEFAULT false,
+    restored_agent text,
     PRIMARY KEY (id),
     UNIQUE (id, tenant_id),
     FOREIGN KEY (actor_id, tenant_id) REFERENCES identity.actor(id, tenant_id),
@@ -4868,7 +4871,7 @@ CREATE POLICY change_owner ON workspace.change TO CURRENT_USER USING (true);
 CREATE POLICY change_tenant_isolation ON workspace.change TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
 CREATE TRIGGER trg_change_append_only BEFORE DELETE OR UPDATE ON workspace.change FOR EACH ROW EXECUTE FUNCTION platform.reject_append_only_mutation();
 CREATE TRIGGER trg_change_no_truncate BEFORE TRUNCATE ON workspace.change FOR EACH STATEMENT EXECUTE FUNCTION platform.reject_append_only_mutation();
-CREATE TRIGGER trg_change_queue_event AFTER INSERT ON workspace.change FOR EACH ROW EXECUTE FUNCTION workspace.queue_change_event();
+CREATE TRIGGER trg_change_queue_event AFTER INSERT ON workspace.change FOR EACH ROW WHEN (NOT new.restored) EXECUTE FUNCTION workspace.queue_change_event();
 GRANT INSERT, SELECT ON workspace.change TO authenticated;
 
 -- One thing that a change altered. before and after hold only what differed; before is NULL for a new thing.

@@ -3,16 +3,16 @@
 import itertools
 import select
 import time
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
+from collections.abc import Callable, Generator, Hashable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any, cast
 from uuid import UUID
 from weakref import WeakKeyDictionary
 
 import psycopg
 from psycopg import ClientCursor, Connection
 from psycopg.errors import IdleInTransactionSessionTimeout, QueryCanceled
-from psycopg.rows import DictRow
+from psycopg.rows import DictRow, scalar_row
 from pydantic_core import from_json, to_json
 
 from countersign.db import deadlines, refusals
@@ -112,6 +112,14 @@ class Tx:
         """The first column of the first row, or None when there is no row."""
         row = self.row(sql, **params)
         return next(iter(row.values())) if row else None
+
+    @contextmanager
+    def stream(self, sql: str, /, **params: Any) -> Iterator[Iterator[Any]]:
+        """Give each row's first column as it arrives, however many there are. The block may run no other statement."""
+        self.flush()
+        values = self.connection.cursor(row_factory=scalar_row).stream(self._bind(sql, params).encode())
+        with closing(cast(Generator[Any, None, None], values)):  # until then, it holds the connection
+            yield values
 
     def flush(self) -> None:
         if self._queue:
@@ -223,6 +231,14 @@ def transaction(tenant_id: UUID | None, *, keep: bool = True) -> Iterator[Tx]:
     for action in tx._after_commit:
         deadlines.note_acceptance()
         action()
+
+
+@contextmanager
+def snapshot(tenant_id: UUID) -> Iterator[Tx]:
+    """A transaction that only reads, and sees the tenant's rows as they were at its first query."""
+    with transaction(tenant_id, keep=False) as tx:
+        tx.defer("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        yield tx
 
 
 def _within_deadline(statements: list[str], *, commits: bool) -> list[str]:

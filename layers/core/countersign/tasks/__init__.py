@@ -109,7 +109,7 @@ class Job(_Leased, frozen=True):
 
     @property
     def runner(self) -> str:
-        return "evaluation" if self.input.get("evaluation") else self.kind
+        return "evaluation" if self.input.get("evaluation") else str(self.input.get("runner", self.kind))
 
 
 def create(

@@ -58,26 +58,32 @@ class _Input(BaseModel):
 
 def attempt(tx: Tx, caller: Caller, work: ToolCall | ExportCall) -> Outcome:
     """Return the work's result, or the task that goes on with it: because it is long, or because rules hold it."""
-    task_id = uuid4()
+    task_id, given = uuid4(), _Input(work=work, language=caller.language)
+    goal = work.tool if isinstance(work, ToolCall) else work.type
     try:
         with tx.savepoint(), short_work.only(), waits.noticing_long_work() as was_long:
             result = work.perform(tx, caller, task_id)
     except short_work.TooLong as long:
-        invocations.start(tx, task_id)
-        return _create(tx, task_id, caller, work, long.records, "long_running_integration")
+        return start(tx, task_id, caller, goal, given, long.records)
     except direct.Held as held:
-        _create(tx, task_id, caller, work, 0, "interactive_copilot")
+        _create(tx, task_id, caller, goal, given, 0, "interactive_copilot")
         return held_calls.send_for_signatures(tx, task_id, caller, held.call)
     if was_long():
         tx.after_commit(lambda: waits.wake(caller.tenant.id))
     return result
 
 
+def start(tx: Tx, task_id: UUID, caller: Caller, goal: str, given: BaseModel, total: int = 0) -> Job:
+    """Leave long work to a worker. `given` has the job's `language`, and its `runner` unless that is `run`."""
+    invocations.start(tx, task_id)
+    return _create(tx, task_id, caller, goal, given, total, "long_running_integration")
+
+
 def run(job: Job, attempt: Attempt) -> None:
     """Do the job's work, with the rights that the person has now."""
     given = _Input(**job.input)
     try:
-        with transaction(job.tenant_id) as tx, progress.watching(_recorder(job)):
+        with transaction(job.tenant_id) as tx, progress.watching(recorder(job)):
             direct.allow_silence(tx)
             caller = (
                 active_caller(attempt.state) if attempt.state else load_caller(tx, job.principal_actor_id)
@@ -103,7 +109,7 @@ def find(tx: Tx, task_id: UUID, principal: UUID) -> Job | None:
 
 
 def _create(
-    tx: Tx, task_id: UUID, caller: Caller, work: ToolCall | ExportCall, total: int, workload: str
+    tx: Tx, task_id: UUID, caller: Caller, goal: str, given: BaseModel, total: int, workload: str
 ) -> Job:
     # Every task names an agent, though none acts in a job.
     row = tx.one(
@@ -118,8 +124,8 @@ def _create(
         id=task_id,
         workload=workload,
         actor=caller.id,
-        goal=work.tool if isinstance(work, ToolCall) else work.type,
-        input=as_json(_Input(work=work, language=caller.language)),
+        goal=goal,
+        input=as_json(given),
         progress=as_json(Progress(done=0, total=total)),
     )
     job = Job(**row)
@@ -127,7 +133,9 @@ def _create(
     return job
 
 
-def _recorder(job: Job) -> Callable[[int, int], None]:
+def recorder(job: Job) -> Callable[[int, int], None]:
+    """Return a watcher that writes progress to the job's row."""
+
     def record(done: int, total: int) -> None:
         with leases.holding(job) as tx:  # this is also where a canceled job stops
             tx.defer(

@@ -4,6 +4,7 @@ from countersign.errors import TooLarge
 from countersign.messages import _
 
 MAX_OBJECTS = 500
+MAX_ROLES = 200
 MAX_FIELDS = 300
 MAX_OPTIONS = 500
 MAX_NAME = 100

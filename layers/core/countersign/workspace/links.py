@@ -129,6 +129,11 @@ def lock_records(
         )
 
 
+def history_id(relation_id: UUID, source: UUID, target: UUID) -> UUID:
+    """Return the id by which the history knows a link, however often it is made and removed."""
+    return uuid5(relation_id, f"{source}{target}")
+
+
 def _write(draft: Draft, side: Side, pairs: Collection[Pair], sql: str, *, linked: bool) -> int:
     if not pairs:
         return 0
@@ -149,5 +154,5 @@ def _write(draft: Draft, side: Side, pairs: Collection[Pair], sql: str, *, linke
 
 def _item(relation: Relation, source: UUID, target: UUID, *, linked: bool) -> Item:
     ends = {"relation": str(relation.id), "source": str(source), "target": str(target)}
-    link_id = uuid5(relation.id, f"{source}{target}")
+    link_id = history_id(relation.id, source, target)
     return Item("link", link_id, {**ends, "linked": not linked}, {**ends, "linked": linked})

@@ -23,6 +23,7 @@ const PAGES = [
   { name: "people", icon: "people", title: t("Members and roles"), needs: "member.manage" },
   { name: "keys", icon: "key", title: t("API keys") },
   { name: "webhooks", icon: "send", title: t("Webhooks") },
+  { name: "archive", icon: "download", title: t("Archive"), needs: "workspace.manage" },
 ];
 const UNLISTED = ["objects", "import", "notifications"];
 

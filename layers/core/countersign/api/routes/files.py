@@ -2,13 +2,13 @@ from typing import Annotated
 from uuid import UUID
 
 from fastapi import Depends, Query, Response
-from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, Field
 
+from countersign.routing import downloads
 from countersign.routing.reports import MAY_BE_A_JOB, result_or_task
 from countersign.routing.requests import PersonOrKey, Proposing, SignedIn, acting, new_router, raw_body
 from countersign.worker import jobs
-from countersign.workspace.transfer import bucket, files
+from countersign.workspace.transfer import files
 from countersign.workspace.transfer.exports import Export, Exported
 from countersign.workspace.transfer.files import Upload
 
@@ -46,18 +46,11 @@ def start_upload(session: Proposing, upload: NewUpload) -> Upload:
         return files.start_upload(tx, caller, upload.name)
 
 
-@router.get(
-    "/files/{file_id}",
-    response_class=Response,
-    responses={307: {"description": "A file in the bucket: fetch `Location` without the token"}},
-)
+@router.get("/files/{file_id}", response_class=Response, responses=downloads.MAY_REDIRECT)
 def download_file(session: SignedIn, file_id: UUID) -> Response:
     with acting(session) as (tx, caller):
         file = files.find(tx, caller, str(file_id))
-    headers = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
-    if file.inline is None:
-        return RedirectResponse(bucket.download_url(file.key, file.disposition), headers=headers)
-    return Response(file.inline, 200, {**headers, "Content-Disposition": file.disposition}, bucket.MEDIA_TYPE)
+    return downloads.response(file)
 
 
 @router.post("/exports", response_model=Exported, responses=MAY_BE_A_JOB)

@@ -29,12 +29,10 @@ from countersign.identity.roles import (
 from countersign.messages import _
 from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
 from countersign.workspace import role_levels
-from countersign.workspace.limits import check_limit
+from countersign.workspace.limits import MAX_ROLES, check_limit
 from countersign.workspace.structure import Object, Structure
 
 router = new_router("identity")
-
-MAX_ROLES = 200
 
 Key = Annotated[str, Path(max_length=255, pattern=r"^\S(.*\S)?$")]  # one line, with no space around it
 

@@ -1,7 +1,8 @@
 """The REST client that the commands share. Every failure becomes a short message, never a traceback."""
 
 from collections.abc import Iterator
-from typing import Any
+from contextlib import contextmanager
+from typing import IO, Any
 
 import click
 import httpx2
@@ -50,14 +51,34 @@ class Client:
 
     def reach(self, method: str, url: str, **options: Any) -> httpx2.Response:
         """Send a request without the token, as a presigned address requires."""
+        with self._streaming(method, url, **options) as response:
+            response.read()
+        return response
+
+    def download(self, path: str, output: IO[bytes]) -> None:
+        """Write a stored file to `output`. One that is in the file store is never held in memory."""
+        response = self.send("GET", path)
+        if response.is_success:
+            output.write(response.content)
+            return
+        if not response.has_redirect_location:
+            self.read(response)  # raises the server's refusal
+        with self._streaming("GET", response.headers["location"]) as stored:
+            if not stored.is_success:
+                raise click.ClickException(f"The download failed: HTTP {stored.status_code}.")
+            output.writelines(stored.iter_bytes())
+
+    @contextmanager
+    def _streaming(self, method: str, url: str, **options: Any) -> Iterator[httpx2.Response]:
         try:
-            return httpx2.request(
+            with httpx2.stream(
                 method,
                 url,
                 timeout=httpx2.Timeout(60, connect=10),
                 trust_env=not self.server.is_local,  # a proxy cannot reach this machine's loopback
                 **options,
-            )
+            ) as response:
+                yield response
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise click.ClickException(line(f"No answer from {url.partition('?')[0]}: {error}")) from None
 

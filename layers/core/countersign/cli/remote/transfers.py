@@ -1,8 +1,12 @@
 """Move files to and from the server, and follow work that it runs as a task."""
 
+import io
+import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import click
 from rich.console import Console
@@ -30,7 +34,11 @@ def upload(client: Client, file: Path) -> str:
     named = {"name": storable(file.name)}
     if len(content) <= MAX_DIRECT_BYTES:
         return str(client.request("POST", "/files", params=named, content=content)["file"])
-    form = client.request("POST", "/files/uploads", json=named)
+    return post_form(client, client.request("POST", "/files/uploads", json=named), content)
+
+
+def post_form(client: Client, form: Json, content: bytes | IO[bytes]) -> str:
+    """Send a file to the file store with a presigned form, and return its reference."""
     response = client.reach("POST", form["url"], data=form["fields"], files={"file": content})
     if not response.is_success:
         raise click.ClickException(f"The file store refused the upload: HTTP {response.status_code}.")
@@ -38,12 +46,23 @@ def upload(client: Client, file: Path) -> str:
 
 
 def download(client: Client, file_id: str) -> bytes:
-    response = client.send("GET", f"/files/{file_id}")
-    if response.has_redirect_location:
-        response = client.reach("GET", response.headers["location"])
-    if not response.is_success:
-        raise click.ClickException(f"The download failed: HTTP {response.status_code}.")
-    return response.content
+    content = io.BytesIO()
+    client.download(f"/files/{file_id}", content)
+    return content.getvalue()
+
+
+@contextmanager
+def replacing(file: Path) -> Iterator[IO[bytes]]:
+    """Give an open file that only its owner can read. It takes the place of `file` once the block has succeeded."""
+    try:
+        with tempfile.TemporaryDirectory(dir=file.parent, prefix=".countersign-") as folder:
+            partial = Path(folder, "partial")
+            partial.touch(0o600)
+            with partial.open("wb") as output:
+                yield output
+            partial.replace(file)
+    except OSError as error:
+        raise click.ClickException(f"Cannot write {file}: {error.strerror}.") from None
 
 
 def perform(client: Client, doing: str, path: str, **options: Any) -> Json:

@@ -18,6 +18,12 @@ from countersign.workspace.structure import Automation, Object, View
 # An item that is not hidden, and does not hold only hidden fields. Like `readable`, it is for a condition of `select`.
 VISIBLE_ITEM = "entity_id <> ALL (%(hidden)s::uuid[]) AND after - %(hidden)s::uuid[]::text[] <> '{}'"
 
+# For a query of workspace.change: the agent that made it, and the key or outside client that it came through.
+AGENT = """coalesce(restored_agent, (SELECT code FROM identity.agent_identity agent
+    JOIN agents.agent_task task ON task.agent_identity_id = agent.id WHERE task.id = change.agent_task_id))"""
+CLIENT = """coalesce(key_name,
+    (SELECT input -> 'proposer' ->> 'name' FROM agents.agent_task WHERE id = change.agent_task_id))"""
+
 
 @dataclass(frozen=True)
 class Change:
@@ -84,12 +90,7 @@ def select(workspace: Workspace, condition: str, limit: int = 1, **params: Any) 
     rows = workspace.tx.rows(
         f"""SELECT id, position, tool, label, object_id, actor_id, source_type, created_at, undoes,
             (SELECT id FROM workspace.change undo WHERE undo.undoes = change.id) AS undone_by,
-            (SELECT code FROM identity.agent_identity agent
-                JOIN agents.agent_task task ON task.agent_identity_id = agent.id
-                WHERE task.id = change.agent_task_id) AS agent,
-            coalesce(key_name, (SELECT input -> 'proposer' ->> 'name' FROM agents.agent_task
-                WHERE id = change.agent_task_id)) AS client,
-            {readable(workspace)} AS readable, {outside.DELIVERY}
+            {AGENT} AS agent, {CLIENT} AS client, {readable(workspace)} AS readable, {outside.DELIVERY}
         FROM workspace.change WHERE {condition} ORDER BY position DESC LIMIT %(limit)s""",
         hidden=_hidden(workspace),
         reader=workspace.caller.id,

@@ -6,7 +6,6 @@ from uuid import UUID
 
 from countersign.db import Tx
 from countersign.errors import Throttled, TooLarge
-from countersign.identity.callers import Caller
 from countersign.messages import _, joined, ngettext
 from countersign.settings import settings
 from countersign.workspace.limits import MAX_FILE_BYTES
@@ -15,15 +14,15 @@ LEAST_BYTES = 1024  # what the smallest file counts for, so that the number of f
 MEASURE_AFTER = timedelta(hours=1)  # its form has long expired, so the upload can no longer change
 
 
-def count(tx: Tx, caller: Caller, file_id: UUID, size: int | None) -> None:
+def count(tx: Tx, owner_id: UUID, file_id: UUID, size: int | None) -> None:
     """Count a new file, or refuse it. A presigned upload has no size yet, so it counts as the largest."""
     most = settings().max_member_file_bytes
     counted = MAX_FILE_BYTES if size is None else max(size, LEAST_BYTES)
     too_large = _("A member may store {limit:,} bytes of files, and this one does not fit.", limit=most)
     if counted > most:
         raise TooLarge("limit_exceeded", too_large, limit=most)
-    tx.defer("SELECT pg_advisory_xact_lock(hashtextextended(%(name)s, 0))", name=f"files:{caller.id}")
-    if wait := _seconds_until_room(tx, caller, most - counted):
+    tx.defer("SELECT pg_advisory_xact_lock(hashtextextended(%(name)s, 0))", name=f"files:{owner_id}")
+    if wait := _seconds_until_room(tx, owner_id, most - counted):
         retry = ngettext("Try again in {count:,} h.", "Try again in {count:,} h.", ceil(wait / 3600))
         raise Throttled("file_quota", joined([too_large, retry]), retry_after=wait)
     tx.defer(
@@ -46,7 +45,7 @@ def settle(tx: Tx, file_id: UUID, size: int) -> None:
     )
 
 
-def _seconds_until_room(tx: Tx, caller: Caller, most: int) -> int | None:
+def _seconds_until_room(tx: Tx, owner_id: UUID, most: int) -> int | None:
     """Return how long it is until the member's files count for `most` or less, or None if they do."""
     seconds: int | None = tx.value(
         """SELECT greatest(ceil(extract(epoch FROM frees_at - now())), 1)::integer FROM (
@@ -54,7 +53,7 @@ def _seconds_until_room(tx: Tx, caller: Caller, most: int) -> int | None:
                 sum(bytes) OVER (ORDER BY least(measure_at, expires_at) DESC) AS held_until_then
             FROM files.file WHERE owner_id = %(owner)s AND expires_at > now()) kept
         WHERE held_until_then > %(most)s ORDER BY frees_at DESC LIMIT 1""",
-        owner=caller.id,
+        owner=owner_id,
         most=most,
     )
     return seconds

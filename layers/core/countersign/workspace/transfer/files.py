@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from hashlib import sha256
 from typing import IO
@@ -22,7 +23,7 @@ from countersign.workspace.transfer.provenance import Provenance
 
 TYPICAL_ROW_BYTES = 200
 
-_COLUMNS = "id, tenant_id, name, content AS inline"
+COLUMNS = "id, tenant_id, name, content AS inline"
 
 
 @dataclass(frozen=True)
@@ -46,20 +47,20 @@ class File:
             return self.inline
         content = bucket.get(self.key, MAX_FILE_BYTES)
         if content is None:
-            raise NotFound(
-                "not_found", _("The upload of {name} has not arrived.", name=names.quoted(self.name))
-            )
-        self._require_first_bytes(content)
+            raise self.not_arrived()
+        self.require_first_bytes(sha256(content).digest())
         # An estimate, because even counting a large file's rows can outlast a request.
         progress.report(0, len(content) // TYPICAL_ROW_BYTES)
         return content
 
-    def _require_first_bytes(self, content: bytes) -> None:
+    def not_arrived(self) -> NotFound:
+        return NotFound("not_found", _("The upload of {name} has not arrived.", name=names.quoted(self.name)))
+
+    def require_first_bytes(self, digest: bytes) -> None:
         """Refuse content that differs from what was first read, since an upload form can be posted again.
 
         The digest is committed in a transaction of its own, because a preview is rolled back.
         """
-        digest = sha256(content).digest()
         with transaction(self.tenant_id) as tx:
             first = tx.value(
                 "UPDATE files.file SET sha256 = coalesce(sha256, %(digest)s) WHERE id = %(id)s RETURNING sha256",
@@ -71,6 +72,18 @@ class File:
                 "file_changed",
                 _("{name} was replaced after its first use. Upload it anew.", name=names.quoted(self.name)),
             )
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What is noted of a new file."""
+
+    owner_id: UUID
+    name: str
+    id: UUID
+    drawn_from: Provenance | None = None
+    is_archive: bool = False
+    created_at: datetime | None = None  # of one that is restored
 
 
 class Upload(BaseModel):
@@ -100,27 +113,35 @@ def keep(
 ) -> UUID:
     """Store a file of any size, in the database or the bucket. A large open file is never read into memory."""
     source = io.BytesIO(content) if isinstance(content, bytes) else content
+    return store(tx, Entry(caller.id, name, file_id or uuid4(), drawn_from), source)
+
+
+def store(tx: Tx, entry: Entry, source: IO[bytes]) -> UUID:
+    """Like `keep`, for any member."""
     size = source.seek(0, io.SEEK_END)
     source.seek(0)
-    file = _insert(tx, caller, name, source.read() if size <= MAX_DIRECT_BYTES else None, drawn_from, file_id)
-    file_quota.count(tx, caller, file.id, size)
-    if file.inline is None:
+    file = _insert(tx, entry, source.read() if size <= MAX_DIRECT_BYTES else None, size)
+    if file.inline is None and not tx.rehearsing:  # no rollback would take it out of the bucket
         bucket.put(file.key, source)
     return file.id
 
 
 def start_upload(tx: Tx, caller: Caller, name: str) -> Upload:
     """Return a presigned form with which the caller sends a large file straight to the bucket."""
-    file = _insert(tx, caller, name, None)
-    file_quota.count(tx, caller, file.id, None)
-    return Upload(file=file.id, **bucket.upload_form(file.key, MAX_FILE_BYTES))
+    return upload_form(tx, Entry(caller.id, name, uuid4()), None)
+
+
+def upload_form(tx: Tx, entry: Entry, size: int | None) -> Upload:
+    """Like `start_upload`. If the file's size is known, the form takes no more and the quota counts no more."""
+    file = _insert(tx, entry, None, size)
+    return Upload(file=file.id, **bucket.upload_form(file.key, size or MAX_FILE_BYTES))
 
 
 def find(tx: Tx, caller: Caller, reference: str) -> File:
     """Find the caller's file by the reference that the upload returned, or else the latest of that name."""
     row = tx.row(
-        f"""SELECT {_COLUMNS}, sources, basis, created_at FROM files.file
-        WHERE owner_id = %(owner)s AND %(reference)s IN (id::text, name)
+        f"""SELECT {COLUMNS}, sources, basis, created_at FROM files.file
+        WHERE owner_id = %(owner)s AND %(reference)s IN (id::text, name) AND NOT is_archive
         ORDER BY id::text = %(reference)s DESC, created_at DESC LIMIT 1""",
         owner=caller.id,
         reference=reference,
@@ -132,24 +153,29 @@ def find(tx: Tx, caller: Caller, reference: str) -> File:
     return File(**row)
 
 
-def _insert(
-    tx: Tx,
-    caller: Caller,
-    name: str,
-    inline: bytes | None,
-    drawn_from: Provenance | None = None,
-    file_id: UUID | None = None,
-) -> File:
-    basis = (drawn_from or Provenance()).model_dump(mode="json")
+def find_archive(tx: Tx, caller: Caller, file_id: UUID) -> File:
+    """Find an archive that the caller exported or uploaded. `find` gives none, so no tool and no key reaches one."""
+    sql = f"SELECT {COLUMNS} FROM files.file WHERE id = %(id)s AND owner_id = %(owner)s AND is_archive"
+    if row := tx.row(sql, id=file_id, owner=caller.id):
+        return File(**row)
+    raise NotFound("not_found", _("You have no such archive."))
+
+
+def _insert(tx: Tx, entry: Entry, inline: bytes | None, size: int | None) -> File:
+    basis = (entry.drawn_from or Provenance()).model_dump(mode="json")
     row = tx.one(
-        """INSERT INTO files.file (id, owner_id, name, content, sources, basis)
-        VALUES (%(id)s, %(owner)s, %(name)s, %(content)s, %(sources)s, %(basis)s)
+        """INSERT INTO files.file (id, owner_id, name, content, sources, basis, is_archive, created_at)
+        VALUES (%(id)s, %(owner)s, %(name)s, %(content)s, %(sources)s, %(basis)s, %(is_archive)s,
+            coalesce(%(created_at)s, now()))
         RETURNING id, tenant_id, name""",
-        id=file_id or uuid4(),
-        owner=caller.id,
-        name=name,
+        id=entry.id,
+        owner=entry.owner_id,
+        name=entry.name,
         content=inline,
         sources=as_json(basis.pop("sources")),
         basis=as_json(basis),
+        is_archive=entry.is_archive,
+        created_at=entry.created_at,
     )
+    file_quota.count(tx, entry.owner_id, entry.id, size)
     return File(**row, inline=inline)

@@ -1,4 +1,4 @@
-// Activity's list of changes to approval rules, members and roles.
+// Activity's list of changes to approval rules, members and roles, and of archives.
 
 import { actionName } from "../approvals/actions.js";
 import { conditionsInWords } from "../approvals/conditions.js";
@@ -19,8 +19,8 @@ import { FIELD_LEVELS, LEVELS, PERMISSIONS, VERBS } from "./words.js";
  * @typedef {{slug: string, name: string}[]} Objects
  * @typedef {[string, unknown][]} Facts Each is a name and its value, which is null or false if there is none.
  * @typedef {object} Change
- * @property {"rule" | "member" | "role"} kind
- * @property {"created" | "changed" | "deleted"} action
+ * @property {"rule" | "member" | "role" | "archive"} kind
+ * @property {"created" | "changed" | "deleted" | "exported" | "restored"} action
  * @property {string} name
  * @property {string} at
  * @property {{name: string, operator: boolean}} by
@@ -91,8 +91,9 @@ function roleFacts(role, objects) {
  * The server's own label is in the member's language, and the page may be in another.
  * @param {Change} change
  */
-const labelOf = ({ kind, action, name }) =>
-  ({
+function labelOf({ kind, action, name }) {
+  /** @type {Record<string, Record<string, string>>} */
+  const labels = {
     rule: {
       created: t("Created the approval rule {name}", { name }),
       changed: t("Changed the approval rule {name}", { name }),
@@ -108,7 +109,13 @@ const labelOf = ({ kind, action, name }) =>
       changed: t("Changed the role {name}", { name }),
       deleted: t("Deleted the role {name}", { name }),
     },
-  })[kind][action];
+    archive: {
+      exported: t("Exported the workspace to {name}", { name }),
+      restored: t("Restored the workspace from {name}", { name }),
+    },
+  };
+  return labels[kind][action];
+}
 
 /**
  * @param {Change} change
@@ -116,7 +123,7 @@ const labelOf = ({ kind, action, name }) =>
  */
 function entry(change, objects) {
   const { kind, at, by, before, after } = change;
-  const factsOf = { rule: ruleFacts, member: memberFacts, role: roleFacts }[kind];
+  const factsOf = { rule: ruleFacts, member: memberFacts, role: roleFacts, archive: () => [] }[kind];
   const [old, now] = [before, after].map((state) => new Map(state ? factsOf(state, objects) : []));
   const rows = [...new Set([...old.keys(), ...now.keys()])]
     .map((field) => ({ field, before: old.get(field) || null, after: now.get(field) || null }))
@@ -126,7 +133,7 @@ function entry(change, objects) {
   return h(
     "li.entry.admin-change",
     null,
-    h("span.avatar", null, icon(kind === "rule" ? "sign" : "people")),
+    h("span.avatar", null, icon({ rule: "sign", member: "people", role: "people", archive: "download" }[kind])),
     h("details", null, h("summary", null, h("strong", null, labelOf(change)), byline), differences(rows)),
   );
 }
