@@ -20,16 +20,17 @@ PARENTS = 100
 
 def measure(stack, scale):
     small, large = round(10_000 * scale), round(100_000 * scale)
-    before, after = (_move(stack, records) for records in (small, large))
+    teams = {records: _filled(Team(stack), records) for records in (large, small)}
+    teams[large].tamper("ANALYZE")  # as autovacuum soon would
+    before, after = (_move(teams[records], Team(stack), records) for records in (small, large))
     for work, (seconds, megabytes) in after.items():
         title = f"{work}, {large:,} linked records with their history"
         yield Figure(title, seconds, "s", f"{small:,}", before[work][0], at_most_times=12)
         yield Figure("", megabytes, "MB", at_most=512)
 
 
-def _move(stack, records):
-    source, target = _filled(Team(stack), records), Team(stack)
-    with patch.object(stack.functions, "notify"):  # so that only `_run` takes the jobs
+def _move(source, target, records):
+    with patch.object(source.stack.functions, "notify"):  # so that only `_run` takes the jobs
         exported, export_cost = _run(source, source.admin.post("/archives"))
         archive = archives.download(source.admin, exported["file"])
         restored, restore_cost = _run(target, archives.start_restore(target.admin, archive))
@@ -48,7 +49,6 @@ def _filled(team, records):
     accounts.call(
         team.id, "import_records", object="Accounts", file=accounts.upload(team.id, "\n".join(lines).encode())
     )
-    team.tamper("ANALYZE")  # as autovacuum soon would
     return team
 
 

@@ -29,3 +29,11 @@ def test_a_failed_export_leaves_the_old_file_as_it_was(crm, tmp_path):
     assert "Cannot write" in command(crm.admin, archive, "export", str(tmp_path / "missing" / "crm.zip"))
     command(crm.admin, archive, "export", str(file), "--force")
     assert file.read_bytes().startswith(b"PK")
+
+
+def test_a_missing_or_empty_file_is_not_uploaded(team, tmp_path):
+    file = tmp_path / "crm.zip"
+    assert "Cannot read" in command(team.admin, archive, "restore", str(file))
+    file.touch()
+    assert "is empty" in command(team.admin, archive, "restore", str(file))
+    assert team.count("files.file") == 0

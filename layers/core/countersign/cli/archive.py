@@ -30,21 +30,16 @@ def export(server: Server, file: Path, force: bool) -> None:
 
 
 @command.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Check the archive and show what it would do. Nothing is kept.")
 @server_options
 def restore(server: Server, file: Path, dry_run: bool) -> None:
     """Restore FILE into an empty workspace: all of it, or nothing."""
     from countersign.cli.remote import screen, transfers
     from countersign.cli.remote.client import Client
-    from countersign.text import storable
 
-    if not (size := file.stat().st_size):
-        raise click.ClickException(f"{file} is empty.")
     client = Client(server)
-    form = client.request("POST", "/archives/uploads", json={"name": storable(file.name), "bytes": size})
-    with file.open("rb") as content:
-        path = f"/archives/{transfers.post_form(client, form, content)}/restore"
+    path = f"/archives/{transfers.upload_archive(client, file)}/restore"
     result = transfers.perform(
         client, "Checking" if dry_run else "Restoring", path, params={"dry_run": dry_run}
     )

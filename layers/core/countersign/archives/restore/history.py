@@ -60,7 +60,7 @@ def restore_changes(tx: Tx, reader: Reader, ids: Ids) -> None:
 
 def restore_structure_items(tx: Tx, reader: Reader, ids: Ids, structure: Structure) -> list[Field]:
     """Return the fields as they have been at other times."""
-    former: dict[Field, None] = {}
+    former: dict[object, Field] = {}
 
     def restored(item: ChangeItem) -> ChangeItem:
         if item.kind not in KINDS or item.kind == Rule.kind:
@@ -69,17 +69,17 @@ def restore_structure_items(tx: Tx, reader: Reader, ids: Ids, structure: Structu
         entity = structure.by_id[ids.of(item.kind, item.entity_id)]
         before, after = item.before and ids.in_state(item.before), ids.in_state(item.after)
         for state in filter(None, [before, after]):
-            if fixed := state.keys() - entity.state.keys():
-                raise faults.unknown_to_this_release(min(fixed))
+            if unknown := state.keys() - entity.state.keys():
+                raise faults.unknown_to_this_release(min(unknown))
             was = entities.parse(item.kind, entity.model_dump(mode="json") | state)
             if isinstance(was, Field):
-                former[was] = None
+                former[was.id, was.type, was.currency, was.options] = was
         return _moved(item, ids, entity.id, before, after)
 
     with faults.within(format.STRUCTURE_HISTORY.name):
         for batch in reader.batches(format.STRUCTURE_HISTORY, restored):
             _insert_items(tx, batch)
-    return list(former)
+    return list(former.values())
 
 
 def restore_record_items(tx: Tx, reader: Reader, ids: Ids, values: FieldValues) -> None:

@@ -37,6 +37,20 @@ def upload(client: Client, file: Path) -> str:
     return post_form(client, client.request("POST", "/files/uploads", json=named), content)
 
 
+def upload_archive(client: Client, file: Path) -> str:
+    """Like `upload`, but the file is never read into memory."""
+    try:
+        with file.open("rb") as content:
+            if not (size := file.stat().st_size):
+                raise click.ClickException(f"{file} is empty.")
+            form = client.request(
+                "POST", "/archives/uploads", json={"name": storable(file.name), "bytes": size}
+            )
+            return post_form(client, form, content)
+    except OSError as error:
+        raise click.ClickException(f"Cannot read {file}: {error.strerror}.") from None
+
+
 def post_form(client: Client, form: Json, content: bytes | IO[bytes]) -> str:
     """Send a file to the file store with a presigned form, and return its reference."""
     response = client.reach("POST", form["url"], data=form["fields"], files={"file": content})

@@ -104,7 +104,7 @@ async function offerRestore(archive, status) {
 function exportPanel() {
   const status = h("div");
   const failed = (/** @type {any} */ error) => fill(status, errorNote(error));
-  const button = actionButton("button.primary", t("Download an archive"), () => download(status), failed);
+  const button = actionButton("button", t("Download an archive"), () => download(status), failed);
   const hint = t("One file with the structure, records, members and history. It is not encrypted, so keep it safe.");
   return h(".panel", null, empty("download", t("Take everything out"), hint, button, status));
 }
