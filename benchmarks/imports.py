@@ -1,4 +1,4 @@
-"""Import a file, look for duplicates, export it and convert a column, each in a new process so that its memory shows."""
+"""Import a file, look for duplicates, export it and convert a column, each in a process of its own."""
 
 import multiprocessing
 import os

@@ -2,7 +2,6 @@
 
 import json
 
-import psycopg
 import pytest
 from psycopg.errors import InsufficientPrivilege
 
@@ -12,7 +11,7 @@ from countersign.erasure import buckets, uploads
 from countersign.errors import Unavailable
 from countersign.evidence import archive, retention, vault
 from countersign.workspace.transfer import bucket
-from tests.support import background, traces
+from tests.support import archives, background, traces
 from tests.support.automations import add_schedule, add_trigger
 from tests.support.cards import at_once
 from tests.support.clients import Person, refusal
@@ -170,17 +169,25 @@ def test_a_record_of_an_undone_import_can_be_erased(crm):
 
 def test_duplicates_that_were_merged_into_the_record_go_with_it(crm, nadira):
     add_contact(crm.admin, "N. Kahwagi")
-    merge = crm.admin.tool("delete_record", object="Contacts", record="#5")["change"]
-    copied = edit(crm.admin, **{"Job title": "Buyer"})
-    with psycopg.connect(crm.stack.postgres.url()) as admin:  # make one merge of the two changes
-        admin.execute("SET LOCAL session_replication_role = replica")
-        admin.execute("UPDATE workspace.change SET tool = 'merge_records' WHERE id = %s", [merge])
-        admin.execute(
-            "UPDATE workspace.change_item SET change_id = %s, position = 9 WHERE change_id = %s",
-            [merge, copied],
-        )
+    crm.admin.tool("merge_records", object="Contacts", keep="#4", merge=["#5"])
     assert erase(crm.admin)["merged_records"] == ["#5"]
     assert traces.places(crm, HER + "|kahwagi") == set()
+
+
+def test_a_number_with_an_extension_goes_in_every_spelling(crm):
+    add_contact(crm.admin, "Nadira Qahwaji", Phone="+966 50 731 9246 ext. 12")
+    crm.admin.upload(b"Phone\n050 731 9246\n")
+    erase(crm.admin)
+    assert traces.places(crm, HER) == set()
+
+
+def test_an_erased_record_stays_erased_in_a_restored_workspace(crm, nadira, new_team):
+    erase(crm.admin)
+    twin = new_team()
+    archives.restore(twin.admin, archives.export(crm.admin))
+    [erasure] = twin.admin.tool("get_change_history", limit=1)["changes"]
+    assert refusal(twin.admin.tool, "undo_change", change=erasure["change"]).code == "record_erased"
+    assert traces.places(twin, HER) == set()
 
 
 def test_a_namesake_and_records_that_mention_the_person_are_listed_and_left_whole(crm, nadira):

@@ -3,16 +3,21 @@
 HUBSPOT = {
     "hubspot-crm-exports-all-companies-2026-03-25.csv": """\
 "Record ID","Company name","Company owner","Create Date","Phone Number","Website URL","Industry","Parent Company ID"
-"18000000102","Harbor Foods East","{sales}","2024-02-01 08:00","+966 11 234 5678","east.harbor.example","Retail","18000000101"
+"18000000102","Harbor Foods East","{sales}","2024-02-01 08:00","+966 11 234 5678",\
+"east.harbor.example","Retail","18000000101"
 "18000000101","Harbor Foods","{admin}","2023-11-05 14:30","","harbor.example","Food",""
 """,
     "hubspot-crm-exports-all-contacts-2026-03-25.csv": """\
-"Record ID","First Name","Last Name","Email","Phone Number","Contact owner","Lead Status","Create Date","Associated Company","Associated Company IDs"
-"51","Zoë","Marín","zoe@harbor.example","+1 415 555 0101 ext. 12","{sales}","New","2024-03-05 10:15","Harbor Foods","18000000101"
-"52","هدى","القحطاني","huda@harbor.example","0501112233","Former Colleague","Open","2024-04-01 09:00","Harbor Foods East","18000000102"
+"Record ID","First Name","Last Name","Email","Phone Number","Contact owner","Lead Status",\
+"Create Date","Associated Company","Associated Company IDs"
+"51","Zoë","Marín","zoe@harbor.example","+1 415 555 0101 ext. 12","{sales}","New",\
+"2024-03-05 10:15","Harbor Foods","18000000101"
+"52","هدى","القحطاني","huda@harbor.example","0501112233","Former Colleague","Open",\
+"2024-04-01 09:00","Harbor Foods East","18000000102"
 """,
     "hubspot-crm-exports-all-deals-2026-03-25.csv": """\
-"Record ID","Deal Name","Deal Stage","Close Date","Deal owner","Amount","Associated Contact IDs","Associated Company IDs"
+"Record ID","Deal Name","Deal Stage","Close Date","Deal owner","Amount","Associated Contact IDs",\
+"Associated Company IDs"
 "901","Cold storage","Contract Sent","2026-05-01 00:00","{sales}","12500.0","51;52","18000000101"
 """,
 }
@@ -21,11 +26,13 @@ SALESFORCE = {
     "Account.csv": """\
 "Id","Name","ParentId","BillingCity","AnnualRevenue","OwnerId","Account Owner","CreatedDate","Fax"
 "001Dn00000AbCdE","Lumen Labs","","Riyadh","1200000.0","005Dn000001","{admin}","2022-06-01T07:30:00.000+0000",""
-"001Dn00000ABCde","Lumen Labs Gulf","001Dn00000AbCdE","Dammam","","005Dn000002","{sales}","2023-01-15T12:00:00.000+0000",""
+"001Dn00000ABCde","Lumen Labs Gulf","001Dn00000AbCdE","Dammam","","005Dn000002","{sales}",\
+"2023-01-15T12:00:00.000+0000",""
 """,
     "Contact.csv": """\
 "Id","AccountId","FirstName","LastName","Title","MobilePhone","Email","ReportsToId","Contact Owner"
-"003Dn00000x1","001Dn00000ABCde","Idris","Kanu","Buyer","+966 55 000 1111","idris@lumen.example","003Dn00000x2","{sales}"
+"003Dn00000x1","001Dn00000ABCde","Idris","Kanu","Buyer","+966 55 000 1111","idris@lumen.example",\
+"003Dn00000x2","{sales}"
 "003Dn00000x2","001Dn00000AbCdE","Mona","Reyes","Director","","mona@lumen.example","","{admin}"
 """,
     "Opportunities.csv": """\

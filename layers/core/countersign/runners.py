@@ -11,6 +11,7 @@ def register() -> None:
         job=jobs.run,
         held_call=held_calls.run,
         evaluation=_evaluate,
+        archive=_archive,
         erasure=_erase,
     )
 
@@ -19,6 +20,12 @@ def _erase(job: Job, attempt: runner.Attempt) -> None:
     from countersign.erasure import jobs as erasure_jobs  # seldom needed
 
     erasure_jobs.run(job, attempt)
+
+
+def _archive(job: Job, attempt: runner.Attempt) -> None:
+    from countersign.archives import jobs as archive_jobs  # seldom needed
+
+    archive_jobs.run(job)
 
 
 def _evaluate(job: Job, attempt: runner.Attempt) -> None:

@@ -75,7 +75,8 @@ def old_keys(team):
 def test_the_migration_rebuilds_release_1s_keys(named):
     for key in old_keys(named):
         named.tamper(
-            "UPDATE workspace.record_key SET key = %(key)s, text = %(text)s WHERE field_id = %(field_id)s AND number = %(number)s",
+            """UPDATE workspace.record_key SET key = %(key)s, text = %(text)s
+            WHERE field_id = %(field_id)s AND number = %(number)s""",
             **key,
         )
     assert named.admin.tool("search_records", query="estee")["records"] == []
@@ -90,7 +91,8 @@ def test_keys_that_release_1_writes_during_a_deploy_are_folded_as_they_arrive(na
         tx.defer("DELETE FROM workspace.record_key")
         for key in keys:
             tx.defer(
-                "INSERT INTO workspace.record_key (field_id, number, key, text) VALUES (%(field_id)s, %(number)s, %(key)s, %(text)s)",
+                """INSERT INTO workspace.record_key (field_id, number, key, text)
+                VALUES (%(field_id)s, %(number)s, %(key)s, %(text)s)""",
                 **key,
             )
     assert finds_every_name(named.admin)

@@ -27,11 +27,7 @@ def command(
     kind = "xlsx" if file.suffix.lower() == ".xlsx" else "csv"
     asked = {"object": name, "view": view, "all_columns": all_columns, "format": kind}
     result = transfers.perform(client, "Exporting", "/exports", json=asked)
-    content = transfers.download(client, result["file"])
-    try:
-        file.write_bytes(content)
-    except OSError as error:
-        raise click.ClickException(f"Cannot write {file}: {error.strerror}.") from None
+    transfers.save(client, f"/files/{result['file']}", file)
     click.echo(
         screen.line(f"Exported {result['records']:,} record{'s' * (result['records'] != 1)} to {file}")
     )

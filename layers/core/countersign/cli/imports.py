@@ -85,7 +85,7 @@ def command(
         updated = f", and updated {result['updated']:,}" if result.get("updated") else ""
         screen.show_receipt([{"label": label + updated, "change": result["change"]}])
     if rejects and result["rejects"]:
-        rejects.write_bytes(transfers.download(client, result["rejects"][0]["file"]))
+        transfers.save(client, f"/files/{result['rejects'][0]['file']}", rejects)
         screen.note(f"The skipped rows are in {rejects}.")
 
 

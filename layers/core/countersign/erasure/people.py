@@ -10,7 +10,7 @@ from uuid import UUID
 from countersign.erasure.spelling import Terms, bare
 from countersign.errors import Conflict, NotFound
 from countersign.messages import _
-from countersign.text import fold, plain
+from countersign.text import fold, fold_name, plain
 from countersign.workspace import names, storage, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.storage import Record
@@ -22,7 +22,7 @@ LEAST_CODE_LETTERS = 6
 LEAST_NOTE_LETTERS = 20
 
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+")
-_PHONE = re.compile(r"\+?[\d ()./-]{7,}")
+_PHONE = re.compile(r"\+?[\d ()./-]{7,}(ext\. \d+)?")
 _URL = re.compile(r"https?://(?:www\.)?([^/]+)(.*)")
 _DATE_OR_AMOUNT = re.compile(r"\d{4}-\d\d-\d\d(T.*)?|-?\d+\.\d+")
 _NAME_FIELD = re.compile(r"\bname\b|اسم")
@@ -82,8 +82,8 @@ def find_record(workspace: Workspace, obj: Object, name: str) -> UUID:
         title=fields_of(workspace, obj)[0].key,
         number=reference and int(reference[1]),
     )
-    wanted = fold(name)
-    found = [row for row in rows if reference or (row["title"] and fold(row["title"]) == wanted)]
+    wanted = fold_name(name)
+    found = [row for row in rows if reference or (row["title"] and fold_name(row["title"]) == wanted)]
     if not found:
         raise NotFound(
             "not_found", _("{object} has no record {name}.", object=obj.name, name=names.quoted(name))
@@ -256,6 +256,7 @@ def _spellings(value: str, region: str) -> Iterator[str]:
         yield address[1] + address[2]
     if _PHONE.fullmatch(value) and phonenumbers.is_possible_number_string(value, region):
         number = phonenumbers.parse(value, region)
+        number.extension = None
         own = phonenumbers.national_significant_number(number)
         at_home = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL)
         for dialled in (own, at_home):

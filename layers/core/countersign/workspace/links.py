@@ -17,6 +17,9 @@ from countersign.workspace.structure import Object, Relation, Side
 
 Pair = tuple[UUID, UUID]  # a side's near record, then its far one
 
+# Given as a constant, a relation that the statistics have not seen yet is taken to have no links. Postgres would then
+# read all of them for each record, in place of looking the record up.
+OF_RELATION = "relation_id = (SELECT %(relation)s::uuid)"
 PAIRS = "SELECT * FROM unnest(%(near)s::uuid[], %(far)s::uuid[])"
 
 
@@ -30,7 +33,7 @@ def of(tx: Tx, side: Side, near_ids: Collection[UUID]) -> list[Pair]:
     near, far = side.link_columns
     rows = tx.rows(
         f"""SELECT {near}, {far} FROM workspace.link
-        WHERE {near} = ANY (%(ids)s::uuid[]) AND relation_id = %(relation)s ORDER BY 1, 2""",
+        WHERE {near} = ANY (%(ids)s::uuid[]) AND {OF_RELATION} ORDER BY 1, 2""",
         ids=list(near_ids),
         relation=side.relation.id,
     )
@@ -75,7 +78,7 @@ def add(draft: Draft, side: Side, pairs: Collection[Pair]) -> int:
 def remove(draft: Draft, side: Side, pairs: Collection[Pair]) -> int:
     """Unlink each pair, and return how many links existed."""
     near, far = side.link_columns
-    sql = f"DELETE FROM workspace.link WHERE relation_id = %(relation)s AND ({near}, {far}) IN ({PAIRS})"
+    sql = f"DELETE FROM workspace.link WHERE {OF_RELATION} AND ({near}, {far}) IN ({PAIRS})"
     return _write(draft, side, pairs, sql, linked=False)
 
 
@@ -108,7 +111,7 @@ def crowded(tx: Tx, side: Side, among: Collection[UUID] | None = None) -> list[U
     near = side.link_columns[0]
     rows = tx.rows(
         f"""SELECT {near} FROM workspace.link
-        WHERE relation_id = %(relation)s {"" if among is None else f"AND {near} = ANY (%(ids)s::uuid[])"}
+        WHERE {OF_RELATION} {"" if among is None else f"AND {near} = ANY (%(ids)s::uuid[])"}
         GROUP BY {near} HAVING count(*) > 1""",
         relation=side.relation.id,
         ids=list(among or ()),
@@ -127,6 +130,11 @@ def lock_records(
                 ORDER BY object_id, number FOR {strength}) locked""",
             ids=list(ids),
         )
+
+
+def history_id(relation_id: UUID, source: UUID, target: UUID) -> UUID:
+    """Return the id by which the history knows a link, however often it is made and removed."""
+    return uuid5(relation_id, f"{source}{target}")
 
 
 def _write(draft: Draft, side: Side, pairs: Collection[Pair], sql: str, *, linked: bool) -> int:
@@ -149,5 +157,5 @@ def _write(draft: Draft, side: Side, pairs: Collection[Pair], sql: str, *, linke
 
 def _item(relation: Relation, source: UUID, target: UUID, *, linked: bool) -> Item:
     ends = {"relation": str(relation.id), "source": str(source), "target": str(target)}
-    link_id = uuid5(relation.id, f"{source}{target}")
+    link_id = history_id(relation.id, source, target)
     return Item("link", link_id, {**ends, "linked": not linked}, {**ends, "linked": linked})

@@ -24,6 +24,7 @@ const PAGES = [
   { name: "erasures", icon: "trash", title: t("Erasures"), needs: "workspace.manage" },
   { name: "keys", icon: "key", title: t("API keys") },
   { name: "webhooks", icon: "send", title: t("Webhooks") },
+  { name: "archive", icon: "download", title: t("Archive"), needs: "workspace.manage" },
 ];
 const UNLISTED = ["objects", "import", "notifications"];
 

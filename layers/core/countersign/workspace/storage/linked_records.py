@@ -4,7 +4,7 @@ from collections.abc import Collection
 from uuid import UUID
 
 from countersign.text import shorten
-from countersign.workspace import values
+from countersign.workspace import links, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.storage import BRIEF_COLUMNS, COLUMNS, Record
 from countersign.workspace.structure import Object, Side
@@ -32,7 +32,7 @@ def linked(
         f"""SELECT near_id, far.* FROM unnest(%(ids)s::uuid[]) near_id, LATERAL (
             SELECT {COLUMNS if whole else BRIEF_COLUMNS}
             FROM workspace.link JOIN workspace.record ON record.id = link.{far}
-            WHERE link.{near} = near_id AND relation_id = %(relation)s
+            WHERE link.{near} = near_id AND {links.OF_RELATION}
                 AND {workspace.scope_sql(workspace.far_object(side))}
             ORDER BY number LIMIT %(most)s) far""",
         ids=list(near_ids),

@@ -172,7 +172,7 @@ def _pair(item: Item) -> Pair:
 def _existing(undo: Reversal, side: Side, pairs: set[Pair]) -> set[Pair]:
     rows = undo.draft.tx.rows(
         f"""SELECT source_id, target_id FROM workspace.link
-        WHERE relation_id = %(relation)s AND (source_id, target_id) IN ({links.PAIRS})""",
+        WHERE {links.OF_RELATION} AND (source_id, target_id) IN ({links.PAIRS})""",
         relation=side.relation.id,
         near=[source for source, _target in pairs],
         far=[target for _source, target in pairs],

@@ -18,19 +18,26 @@ export async function upload(file) {
     const options = /** @type {any} */ ({ query: { name: file.name }, body: file });
     return (await request("POST", "/files", options)).file;
   }
-  const { file: reference, url, fields } = await post("/files/uploads", { name: file.name });
+  return postForm(await post("/files/uploads", { name: file.name }), file);
+}
+
+/** Send a file straight to the file store.
+ * @param {{file: string, url: string, fields: Record<string, string>}} form as the server signed it
+ * @param {File} file
+ */
+export async function postForm({ file: reference, url, fields }, file) {
   const body = new FormData();
   for (const [name, value] of Object.entries(fields)) body.append(name, value);
   body.append("file", file);
-  if (!(await fetch(url, { method: "POST", body })).ok) {
-    throw new ApiError(/** @type {any} */ ({ message: t("The upload was refused. A file may be 50 MB at most.") }));
-  }
+  const response = await fetch(url, { method: "POST", body }).catch(() => null);
+  const message = t("The upload failed. The file may be too large.");
+  if (!response?.ok) throw new ApiError({ code: "upload_failed", message, details: null });
   return reference;
 }
 
 /** @param {{file: string, name: string}} stored */
-export async function download({ file, name }) {
-  const href = URL.createObjectURL(await (await send("GET", `/files/${file}`)).blob());
+export async function download({ file, name }, route = "/files") {
+  const href = URL.createObjectURL(await (await send("GET", `${route}/${file}`)).blob());
   h("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -25,6 +25,9 @@ class Boolean(FieldType):
             raise BadValue(_("is not true or false"))
         return _TRUTHS[fold(text)]
 
+    def could_hold(self, field: Field, stored: Any, conventions: Conventions) -> bool:
+        return isinstance(stored, bool)
+
     def as_text(self, shown: Any, separator: str = ", ") -> str:
         return str(shown).lower()
 

@@ -12,6 +12,7 @@ from countersign.workspace.values.types.text import Textual
 
 MIN_SEARCHED_DIGITS = 3  # fewer are in nearly every number
 
+_STORED = re.compile(r"(\+[0-9]+)( ext\. [0-9]+)?")
 _WRAPPING = re.compile(r"""^(?:tel:|callto:|'|=?"(?=.*"$))|"$""", re.IGNORECASE)
 _EXTENSION = re.compile(
     r"[ ,;]*(?:\(?(?:ext(?:ension|n)?|x|تحويلة|تحويله|داخلي)[.:=]?|#) ?(\d{1,10})\)?$", re.IGNORECASE
@@ -47,6 +48,15 @@ class Phone(Textual):
             raise BadValue(_("holds more than one number"))
         whole = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
         return f"{whole} ext. {extension[1]}" if extension else whole
+
+    def could_hold(self, field: Field, stored: Any, conventions: Conventions) -> bool:
+        """Stored numbers outlast the rules for typed ones: release 1 took some that are now refused."""
+        import phonenumbers
+
+        try:
+            return bool((found := _STORED.fullmatch(str(stored))) and phonenumbers.parse(found[1]))
+        except phonenumbers.NumberParseException:
+            return False
 
     def search_text(self, item: Any) -> str:
         """Return the digits twice: as dialled from abroad, and as dialled at home."""
