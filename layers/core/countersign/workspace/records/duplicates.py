@@ -127,10 +127,13 @@ def _lookalikes_later(
             for low, high in field_type.alike_keys(item)
         ]
     return workspace.tx.later(
-        f"""SELECT {BRIEF_COLUMNS}, fields FROM workspace.record JOIN (
-            SELECT number, array_agg(field_id) AS fields FROM ({" UNION ".join(searches)}) alike GROUP BY number
-        ) alike USING (number)
-        WHERE object_id = {params.add(obj.id)} ORDER BY cardinality(fields) DESC, number LIMIT {MAX_WARNED}""",
+        f"""WITH alike AS MATERIALIZED (
+            SELECT number, array_agg(field_id) AS fields FROM ({" UNION ".join(searches)}) found
+            GROUP BY number ORDER BY count(*) DESC, number LIMIT {MAX_WARNED})
+        SELECT held.*, fields FROM alike, LATERAL (
+            SELECT {BRIEF_COLUMNS} FROM workspace.record
+            WHERE object_id = {params.add(obj.id)} AND number = alike.number OFFSET 0) held
+        ORDER BY cardinality(fields) DESC, held.number""",
         **params,
     ).get
 
@@ -157,4 +160,4 @@ def _readable_keys(workspace: Workspace, obj: Object) -> str:
     if workspace.may_all("read", obj):
         return "workspace.record_key WHERE true"
     return f"""workspace.record_key WHERE EXISTS (SELECT FROM workspace.record
-        WHERE object_id = '{obj.id}' AND record.number = record_key.number AND {workspace.scope_sql(obj)})"""
+        WHERE object_id = '{obj.id}' AND record.number = record_key.number AND {workspace.scope_sql(obj)} OFFSET 0)"""
