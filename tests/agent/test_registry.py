@@ -39,6 +39,7 @@ SAMPLES = {
     "delete_view": {**DEALS, "view": "Proposals"},
     "import_records": lambda scene: {**DEALS, "file": scene.upload(b"Name,Stage\nOne,Won\nTwo,Lost\n")},
     "link_records": {**DEAL, **RELATION, "add": ["Dune Freight"]},
+    "merge_records": {**DEALS, "keep": "#1", "merge": ["#2"]},
     "toggle_field_status": {**STAGE, "active": False},
     "toggle_object_status": {**DEALS, "active": False},
     "toggle_relation_status": {**RELATION, "active": False},

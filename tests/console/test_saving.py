@@ -1,5 +1,7 @@
 """Nothing that a person types, or that a colleague has saved, is lost without a word."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.support.browser import page_of, press
@@ -200,19 +202,21 @@ def test_p10_a_save_whose_answer_is_lost_is_made_once_and_a_refused_one_keeps_it
         route.fetch()
         route.fulfill(status=503, json={"message": "Service Unavailable"})
 
-    deals.page.route("**/tools/create_record?*", lose_the_answer, times=1)
+    deals.page.route(re.compile(r"/tools/create_record\?(?!.*dry_run=true)"), lose_the_answer, times=1)
     press(deals.main, "New record")
     name = deals.dialog.get_by_label("Name")
     for text, error in [("Twin", "Service Unavailable"), ("Twins", "earlier save went through")]:
         name.fill(text)
         press(deals.dialog, "Save")
-        expect(deals.dialog.get_by_role("alert")).to_contain_text(error)
+        expect(deals.dialog.get_by_role("alert").last).to_contain_text(error)
     name.fill("Twin")
     press(deals.dialog, "Save")
     expect(deals.page.get_by_role("dialog")).to_have_count(0)
     expect(deals.main).to_contain_text("1–6 of 6")
     press(deals.main, "New record")
     name.fill("Twin")
+    press(deals.dialog, "Save")
+    expect(deals.dialog).to_contain_text("Save again")
     press(deals.dialog, "Save")
     expect(deals.main).to_contain_text("1–7 of 7")
 

@@ -43,6 +43,7 @@ CALLS = {
     ("notifications/delivery.py", "ses:SendEmail"): ({"scheduler"}, "MAIL_SENDER"),
     ("tasks/invocations.py", "lambda:InvokeFunction"): (RUNNERS, "AWS_LAMBDA_FUNCTION_NAME"),
     ("conversations/sockets.py", "execute-api:ManageConnections"): (RUNNERS, "WEBSOCKET_ENDPOINT"),
+    ("archives/downloads.py", "s3:GetObject"): (RUNNERS, "FILES_BUCKET"),
     ("workspace/transfer/bucket.py", "s3:DeleteObject"): (RUNNERS, "FILES_BUCKET"),
     ("workspace/transfer/bucket.py", "s3:ListBucket"): (RUNNERS, "FILES_BUCKET"),
     ("workspace/transfer/bucket.py", "s3:GetObject"): (RUNNERS, "FILES_BUCKET"),

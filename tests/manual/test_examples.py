@@ -40,7 +40,7 @@ def test_a_tool_call_works_on_the_demo_workspace(crm, example):
     if "records" in result:
         assert all(one["values"]["Name"] in ("Store rollout", "Loyalty pilot") for one in result["records"])
     else:
-        assert result["change"]
+        assert result["compared" if "groups" in result else "change"]
 
 
 @pytest.mark.parametrize("line", COMMANDS)
@@ -48,7 +48,7 @@ def test_a_command_line_is_one_that_the_program_takes(line, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COUNTERSIGN_URL", "http://127.0.0.1")
     words = [str(uuid4()) if word.isupper() and len(word) > 2 else word for word in shlex.split(line, True)]
-    for file in (tmp_path / word for word in words if re.fullmatch(r"[\w/]+\.(csv|json|toml)", word)):
+    for file in (tmp_path / word for word in words if re.fullmatch(r"[\w/]+\.(csv|json|toml|xlsx)", word)):
         file.parent.mkdir(exist_ok=True)
         file.touch()
     command = cli.program()

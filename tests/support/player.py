@@ -135,6 +135,7 @@ class Player:
             "delete_view": {**on, "view": view.name},
             "import_records": {"object": pick([obj.name, name]), "file": pick(self.files)},
             "link_records": {**on_relation, "record": record, pick(["add", "add", "remove"]): [far]},
+            "merge_records": {**on, "keep": record, "merge": [far]},
             "toggle_field_status": {**on_field, "active": not field.active},
             "toggle_object_status": {**on, "active": not obj.active},
             "toggle_relation_status": {**on_relation, "active": flag},

@@ -51,6 +51,9 @@ def tool_calls(scene, changes):
     return {
         "aggregate_data": [{**deals, "op": "count", "group_by": by} for by in ("Name", "Company", "zqobj")],
         "analyze_field": [*fields, {**note, "as_type": "number"}],
+        "export_records": [*objects, {**deals, "search": "zq"}],
+        "find_duplicates": [*objects, {**deals, "fields": ["Note"]}, {**deals, "fields": ["zqfld"]}],
+        "inspect_files": [{"files": [{"text": "Name,zqfld,zqobj\nBig,1,x", **one}]} for one in objects],
         "get_change_history": each([{}, {"source_type": "ai"}, *objects, *records], limit=50),
         "get_object_fields": objects,
         "get_record": records,
@@ -88,6 +91,10 @@ def tool_calls(scene, changes):
             {"object": "Companies", "record": "Coral Market", "relation": "Deals", "add": [deal]}
             for deal in ("#5", "#6")
         ],
+        "merge_records": [
+            *({**deals, "keep": "#4", "merge": [other]} for other in ("#5", "#6", "zqrec")),
+            {"object": "Companies", "keep": "Coral Market", "merge": ["#1"]},
+        ],
         "toggle_field_status": each(fields, active=False),
         "toggle_object_status": each(objects, active=False),
         "toggle_relation_status": each(relations, active=False),
@@ -118,6 +125,7 @@ def parameters(team):
             one["conversation_id"] for one in team.admin.get("/ai-v2/conversations")["items"]
         ],
         "delivery_id": unknown,
+        "erasure_id": unknown,
         "evidence_id": ids("agents.evidence_envelope LIMIT 2"),
         "fact_id": unknown,
         "file_id": [team.admin.post("/exports", object="Deals")["file"]],

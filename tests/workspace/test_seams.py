@@ -21,6 +21,7 @@ SEE_EVERY_FIELD = {
     "archives/restore/entities.py": "checks the restored structure as a whole",
     "archives/restore/history.py": "finds each form that a field has had",
     "archives/restore/records.py": "makes every key",
+    "erasure/people.py": "finds each field in which a person may be named",
     "workspace/access.py": "is the seam",
     "workspace/concurrency/locks.py": "locks what an entity uses",
     "workspace/drafts.py": "refuses a change to a field that the caller may not write",

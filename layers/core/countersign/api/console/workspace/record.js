@@ -26,12 +26,12 @@ export function recordForm(object, schema, record) {
     return { field, control, read, isTouched, seen: links ? links.map((link) => link.record) : value };
   });
   const warning = h("div", { role: "alert" });
-  let checked;
+  const checked = new Set();
   /** Each set of values is warned of once, so saving it again creates the record. */
   const looksNew = async (args) => {
-    if (checked === JSON.stringify(args)) return true;
+    if (checked.has(JSON.stringify(args))) return true;
     const { duplicates, warnings } = await preview("create_record", args);
-    checked = JSON.stringify(args);
+    checked.add(JSON.stringify(args));
     fill(warning, duplicates && h(".note.warning", null, icon("alert"), h("div", null, warnings.map((text) => h("p", null, userText(text))), t("Save again to create it all the same."))));
     warning.scrollIntoView({ block: "nearest" });
     return !duplicates;

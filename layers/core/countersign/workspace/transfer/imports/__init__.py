@@ -159,7 +159,8 @@ def _write(draft: Draft, tables: list[Rows], link_columns: list[LinkColumn]) -> 
             with naming(rows.part.faults.source):
                 loader.store(batch)
             done += len(batch)
-            progress.report(int(total * CHECKING_SHARE + done * (1 - CHECKING_SHARE)), total)
+            stored = int(total * CHECKING_SHARE + done * (1 - CHECKING_SHARE))
+            progress.report(min(stored, total - 1), total)  # the links are still to come
     also_created = row_links.create_missing(draft, link_columns)
     for column in link_columns:
         column.unlink()
