@@ -20,6 +20,7 @@ GROUPS = [
     "cold_start",
     "model_calls",
     "queries",
+    "computed",
     "imports",
     "archives",
     "contention",

@@ -57,6 +57,7 @@ SLOW = (
     "tasks/test_queue.py",
     "db/schema/test_skills",
     "worker/test_recovery",
+    "workspace/computed/test_computed_property",
     "workspace/concurrency/",
     "workspace/test_hidden_marks",
     "workspace/test_large_values",

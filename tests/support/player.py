@@ -106,6 +106,11 @@ class Player:
         }
         automation = {"automation": pick(structure.automations() or [obj]).name}
         trigger = {**on, "filters": filters, "action_target_object": other.name}
+        computed = [
+            {"type": "formula", "formula": f'{{{field.name}}} & "!"'},
+            {"type": "formula", "formula": f"LEN({{{side.name}}})"},
+            {"type": "rollup", "relation": side.name, "op": "count"},
+        ]
         old, heir = self.random.sample(OPTIONS, 2)
         option_edits = [
             {"add": [old]},
@@ -123,7 +128,10 @@ class Player:
             "bulk_update_records": {**on, "filters": everything, "values": {field.name: value}},
             "change_field_type": {**on_field, "type": pick(list(VALUES)), "on_failure": "clear"},
             "create_automation": {**trigger, "name": name, "goal": "Follow up"},
-            "create_field": {**on, **self.spec(name, pick(list(VALUES)))},
+            "create_field": {
+                **on,
+                **pick([self.spec(name, pick(list(VALUES))), {"name": name, **pick(computed)}]),
+            },
             "create_object": new_object,
             "create_record": {**on, "values": {fields[0].name: name, field.name: value}},
             "create_relation": relation,
@@ -142,7 +150,9 @@ class Player:
             "update_automation": {**automation, **pick([{"name": name}, {"active": flag}, {"goal": name}])},
             "update_field": {
                 **on_field,
-                **pick([{"name": name}, {"unique": not field.unique}, {"required": flag}]),
+                **pick(
+                    [{"name": name}, {"unique": not field.unique}, {"required": flag}, {"default": value}]
+                ),
             },
             "update_field_options": {**on, "field": choice.name, **pick(option_edits)},
             "update_object": {**on, **pick([{"name": name}, {"description": name}])},

@@ -53,6 +53,7 @@ def _of_object(workspace: Workspace, obj: Object) -> list[str]:
     on = [side for side in sides if side.relation.active and workspace.far_object(side).active]
     columns = {field.name: _kind(workspace, field) for field in fields if field.active} | {
         side.name: f"link to {'many' if side.many else 'one'} of {workspace.far_object(side).name}"
+        + ", required" * side.required
         for side in on
     }
     off = [field.name for field in fields if not field.active]
@@ -73,7 +74,9 @@ def _kind(workspace: Workspace, field: Field) -> str | list[str] | dict[str, lis
     flags = {
         "required": field.required,
         "unique": field.unique,
-        "read-only": not workspace.may_write_field(field),
+        "sometimes required": bool(field.required_when),
+        "has a default": bool(field.default),
+        "computed" if field.computed else "read-only": not workspace.may_write_field(field),
     }
     kind = ", ".join([field.type, *foreign, *(flag for flag, on in flags.items() if on)])
     if not field.options:

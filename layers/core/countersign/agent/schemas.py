@@ -2,13 +2,24 @@
 
 from typing import Any
 
+from countersign.workspace.names import ONLY_AT_THE_TOP
+
 Schema = dict[str, Any]
 
 # This keyword marks an argument that is published for programs, but that a model has no use for.
 NOT_FOR_MODELS = "x-not-for-models"
 
 # Size limits lie far above what a model writes, and the call's error states one that is passed.
-_UNHELPFUL = {"$defs", "title", "maxLength", "minLength", "maxItems", "minItems", "maxProperties"}
+_UNHELPFUL = {
+    "$defs",
+    ONLY_AT_THE_TOP,
+    "title",
+    "maxLength",
+    "minLength",
+    "maxItems",
+    "minItems",
+    "maxProperties",
+}
 _EMPTY: tuple[object, ...] = (None, False, "", [], {})
 
 
@@ -27,7 +38,7 @@ def terse(schema: Schema, definitions: Schema | None = None) -> Schema:
     if (name := kept.get("$ref", "").rpartition("/")[2]) in definitions:
         del kept["$ref"]
         others = {key: value for key, value in definitions.items() if key != name}
-        return terse({**definitions[name], **kept}, others)
+        return terse({**_nested(definitions[name]), **kept}, others)
     for key, value in list(kept.items()):
         if key == "$ref":  # a type that holds itself
             kept["type"] = "object"
@@ -51,3 +62,14 @@ def terse(schema: Schema, definitions: Schema | None = None) -> Schema:
         ):
             del kept[key]
     return kept
+
+
+def _nested(schema: Schema) -> Schema:
+    if "properties" not in schema:
+        return schema
+    return {
+        **schema,
+        "properties": {
+            name: part for name, part in schema["properties"].items() if not part.get(ONLY_AT_THE_TOP)
+        },
+    }

@@ -15,11 +15,12 @@ from countersign.errors import Conflict
 from countersign.governance import rollbacks
 from countersign.messages import _
 from countersign.tasks import Task, invocations
-from countersign.workspace import outside
+from countersign.workspace import computed, outside
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import locks, long_work, progress
 from countersign.workspace.drafts import Difference, Draft
 from countersign.workspace.history import previews
+from countersign.workspace.records import required_links
 from countersign.workspace.structure import Rule, lock_structure
 
 
@@ -86,6 +87,8 @@ def write(
         with workspace.tx.savepoint(), progress.sizing(announce_if_long):
             locks.take_in_order(workspace.tx, [locks.on_rules(exclusive=False)])
             result = tool.run(draft, args)
+            computed.settle(draft)
+            required_links.check(draft)
             if draft.preview.effect:
                 assert tool.sends, "A tool that calls draft.send must name its delivery, with sends=."
                 outside.queue(draft, tool.name)

@@ -84,7 +84,7 @@ def allowed(workspace: Workspace, exposure: Exposure) -> bool:
     """Whether the caller may read all of it now. An object or record that was never made hides nothing."""
     if exposure.automations and "automation.manage" not in workspace.caller.role.permissions:
         return False
-    if not workspace.caller.role.hidden_fields.isdisjoint(exposure.fields):
+    if not workspace.hidden_fields().isdisjoint(exposure.fields):
         return False
     for obj, level in _needed(workspace, exposure):
         if not covers(workspace.level("read", obj), level):

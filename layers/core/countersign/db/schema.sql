@@ -5049,6 +5049,12 @@ CREATE TABLE workspace.field (
     active boolean NOT NULL,
     deleted boolean NOT NULL,
     version bigint NOT NULL,
+    formula jsonb,
+    rollup jsonb,
+    "default" jsonb,
+    min text,
+    max text,
+    required_when jsonb,
     PRIMARY KEY (id),
     FOREIGN KEY (object_id, tenant_id) REFERENCES workspace.object(id, tenant_id)
 );
@@ -5184,6 +5190,8 @@ CREATE TABLE workspace.relation (
     deleted boolean NOT NULL,
     version bigint NOT NULL,
     passes_access boolean NOT NULL DEFAULT false,
+    required boolean NOT NULL DEFAULT false,
+    inverse_required boolean NOT NULL DEFAULT false,
     PRIMARY KEY (id),
     UNIQUE (id, tenant_id),
     FOREIGN KEY (source_id, tenant_id) REFERENCES workspace.object(id, tenant_id),
@@ -5194,6 +5202,38 @@ ALTER TABLE workspace.relation ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURI
 CREATE POLICY relation_owner ON workspace.relation TO CURRENT_USER USING (true);
 CREATE POLICY relation_tenant_isolation ON workspace.relation TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
 GRANT INSERT, SELECT, UPDATE ON workspace.relation TO authenticated;
+
+-- What one linked record now gives to one total.
+CREATE TABLE workspace.rollup_part (
+    id uuid NOT NULL,
+    tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
+    field_id uuid NOT NULL,
+    total_id uuid NOT NULL,
+    amount numeric,
+    key bytea,
+    PRIMARY KEY (id)
+);
+CREATE INDEX rollup_part_field_id_idx ON workspace.rollup_part (field_id);
+CREATE INDEX rollup_part_total_id_key_idx ON workspace.rollup_part (total_id, key) WHERE key IS NOT NULL;
+ALTER TABLE workspace.rollup_part ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY rollup_part_owner ON workspace.rollup_part TO CURRENT_USER USING (true);
+CREATE POLICY rollup_part_tenant_isolation ON workspace.rollup_part TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+GRANT DELETE, INSERT, SELECT ON workspace.rollup_part TO authenticated;
+
+-- One for each rollup and record that has it.
+CREATE TABLE workspace.rollup_total (
+    id uuid NOT NULL,
+    tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
+    field_id uuid NOT NULL,
+    count bigint NOT NULL,
+    sum numeric NOT NULL,
+    PRIMARY KEY (id)
+);
+CREATE INDEX rollup_total_field_id_idx ON workspace.rollup_total (field_id);
+ALTER TABLE workspace.rollup_total ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY rollup_total_owner ON workspace.rollup_total TO CURRENT_USER USING (true);
+CREATE POLICY rollup_total_tenant_isolation ON workspace.rollup_total TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+GRANT DELETE, INSERT, SELECT, UPDATE ON workspace.rollup_total TO authenticated;
 
 -- Rules are read with the structure, so that judging a write costs no round trip. No tool can save one.
 CREATE TABLE workspace.rule (

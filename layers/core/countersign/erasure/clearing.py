@@ -15,7 +15,7 @@ from countersign.evidence import envelopes
 from countersign.messages import _
 from countersign.tasks import Task, invocations, transitions
 from countersign.text import digest
-from countersign.workspace import storage
+from countersign.workspace import computed, storage
 from countersign.workspace.concurrency.long_work import Busy
 from countersign.workspace.drafts import Draft
 
@@ -28,6 +28,8 @@ def empty_records(draft: Draft, person: Person) -> None:
     """Delete the records as any write would, and take their values. Their numbers stay, for the history."""
     tx, obj = draft.tx, person.object
     storage.store(draft, obj, [(record, replace(record, deleted=True)) for record in person.records])
+    draft.quiet = True
+    computed.settle(draft)
     draft.describe(obj, _("Erase {record} from {object}", record=person.record.reference, object=obj.name))
     draft.close(ACTION, "user", None)
     tx.defer(

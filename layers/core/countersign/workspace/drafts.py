@@ -108,6 +108,8 @@ class Draft(Workspace):
         self.footprint = Footprint()
         self.undoes: UUID | None = None
         self.events: list[State] = []  # for the outbox
+        self.quiet = False  # whether triggers are to hear nothing of it, as of an import or an undo
+        self.defaults: State = {}  # what new records were given unasked, which takes no right of the caller's
         self.restructures = False  # whether it holds each object that it names alone
         self.first_held: UUID | None = None
         self._size = progress.Size()
@@ -127,6 +129,13 @@ class Draft(Workspace):
     @property
     def basis(self) -> str:
         return digest(sorted(self._basis))
+
+    def keeps_moves(self) -> bool:
+        """Return whether anything in the workspace depends on just which records and links a write moves."""
+        needs_links = any(
+            side.required for relation in self.structure.live(Relation) for side in relation.sides
+        )
+        return needs_links or bool(self.structure.computed_fields())
 
     def object(self, name: str, *, inactive: bool = False) -> Object:
         found = super().object(name, inactive=inactive)

@@ -30,6 +30,11 @@ def of(tx: Tx, side: Side, near_ids: Collection[UUID]) -> list[Pair]:
     """
     if not side.many:
         lock_records(tx, near_ids, "NO KEY UPDATE")
+    return read(tx, side, near_ids)
+
+
+def read(tx: Tx, side: Side, near_ids: Collection[UUID]) -> list[Pair]:
+    """Like `of`, but it locks nothing."""
     near, far = side.link_columns
     rows = tx.rows(
         f"""SELECT {near}, {far} FROM workspace.link
@@ -152,6 +157,7 @@ def _write(draft: Draft, side: Side, pairs: Collection[Pair], sql: str, *, linke
     draft.log([_item(side.relation, source, target, linked=linked) for source, target in written])
     if written:
         draft.footprint.relations.add(side.relation.id)
+        draft.footprint.moves.links[side.relation.id].update(written if draft.keeps_moves() else ())
     return len(written)
 
 

@@ -12,6 +12,9 @@ from countersign.workspace.limits import MAX_DESCRIPTION, MAX_NAME
 
 MAX_SUGGESTED = 60
 
+# This keyword marks an argument that a model is shown only where it is not nested in another.
+ONLY_AT_THE_TOP = "x-only-at-the-top"
+
 _KINDS = {
     "object": _("object"),
     "field": _("field"),

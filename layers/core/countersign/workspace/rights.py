@@ -153,13 +153,28 @@ class Rights:
     def may_see_field(self, field: Field) -> bool:
         """Return whether a caller who may read an object may also see this field of it.
 
-        Whatever shows a field or its values asks here.
+        Whatever shows a field or its values asks here. A computed field needs all that it could give away.
         """
-        return self.caller.role.field_level(field.id) != "none"
+        if self.caller.role.field_level(field.id) == "none":
+            return False
+        if not field.computed or reads_everything(self.caller.role):
+            return True
+        sources = [source for source in self.structure.sources(field) if isinstance(source, Field)]
+        crossed = (side for user in (field, *sources) for side in self.structure.sides_read_by(user))
+        hidden = self.caller.role.hidden_fields
+        return hidden.isdisjoint(source.id for source in sources) and all(
+            map(self._reads_all_linked, crossed)
+        )
+
+    def _reads_all_linked(self, side: Side) -> bool:
+        """Return whether reading a near record means that the caller may read each of its far ones."""
+        level = self.caller.role.level("read", side.far_id)
+        passing = side.relation.passing
+        return level == "all" or (level != "none" and passing is not None and passing != side)
 
     def may_write_field(self, field: Field) -> bool:
         """Return whether a caller who may write a record may also set this field of it."""
-        return self.caller.role.field_level(field.id) == "write"
+        return self.caller.role.field_level(field.id) == "write" and not field.computed
 
     def require_writable(self, keys: Container[str]) -> None:
         """Refuse if any of these keys of a record's state is a field that the caller may not write."""
@@ -170,6 +185,12 @@ class Rights:
                 raise Forbidden("forbidden", _("This would change a field that is hidden from your role."))
             name = self.structure.get(Field, field_id).name
             raise Forbidden("forbidden", _("{field} is read-only for your role.", field=name), field=name)
+
+    def hidden_fields(self) -> set[UUID]:
+        computed = (
+            field for field in self.structure.computed_fields(deleted=True) if not self.may_see_field(field)
+        )
+        return self.caller.role.hidden_fields | {field.id for field in computed}
 
     def hidden_ids(self) -> set[UUID]:
         """Return the id of every piece of structure that the caller may not see."""

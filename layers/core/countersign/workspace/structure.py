@@ -17,6 +17,7 @@ NESTING = ("some", "none")  # the operators whose value is a list of filters
 AUTOMATIONS_LOCK = "structure"
 
 ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SIDE_KEY = re.compile(f"{ID.pattern}[<>]")
 
 
 class Entity(BaseModel, frozen=True):
@@ -72,8 +73,69 @@ class Option(BaseModel, frozen=True):
     name: str
 
 
+class SavedFilter(BaseModel, frozen=True):
+    """A filter as it is stored. It names options and members by id, and keeps "me" and "this month" as they are."""
+
+    path: tuple[Ref, ...]  # a column, or a side and then a column of its far object
+    op: str
+    value: Any = None
+
+    @field_validator("value")
+    @classmethod
+    def _parse_inner(cls, value: Any, info: ValidationInfo) -> Any:
+        return _SAVED_FILTERS.validate_python(value) if info.data.get("op") in NESTING else value
+
+    @property
+    def inner(self) -> "tuple[SavedFilter, ...]":
+        """The filters of `some` or `none`, whose paths start at the far object."""
+        return self.value if self.op in NESTING else ()
+
+    def with_value(self, value: Any) -> "SavedFilter":
+        return SavedFilter(path=self.path, op=self.op, value=value)
+
+
+_SAVED_FILTERS = TypeAdapter(tuple[SavedFilter, ...])
+
+
+def every_filter(filters: Iterable[SavedFilter]) -> Iterator[SavedFilter]:
+    """Yield these filters and all those inside them."""
+    for saved in filters:
+        yield saved
+        yield from every_filter(saved.inner)
+
+
+class Conditions(BaseModel, frozen=True):
+    """Filters that must all hold of a record's own values. Each operand is in its stored form."""
+
+    filters: tuple[SavedFilter, ...] = ()
+    types: tuple[str, ...] = ()  # of each filter's field: on another type it would mean something else
+
+
+class Formula(BaseModel, frozen=True):
+    text: str  # with {ids} in place of names
+    time_zone: str  # in which a moment becomes a day
+
+
+RollupOp = Literal["count", "sum", "avg", "min", "max"]
+
+
+class Rollup(BaseModel, frozen=True):
+    side: Ref
+    op: RollupOp
+    field_id: UUID | None = None
+    conditions: Conditions = Conditions()
+
+
+class Default(BaseModel, frozen=True):
+    stored: Any = None
+    relative: str | None = None  # a day such as "in 30 days", in place of a stored value
+
+
 class Field(Entity, frozen=True):
+    """A computed field has a formula or a rollup. Its type is its result's, and it is stored and keyed as any other."""
+
     kind = "field"
+    added_later = ("formula", "rollup", "default", "min", "max", "required_when")
 
     object_id: UUID
     slug: str
@@ -83,6 +145,35 @@ class Field(Entity, frozen=True):
     options: tuple[Option, ...] = ()
     currency: str | None = None
     active: bool = True
+    formula: Formula | None = None
+    rollup: Rollup | None = None
+    default: Default | None = None
+    min: str | None = None
+    max: str | None = None
+    required_when: Conditions | None = None
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    @property
+    def computed(self) -> Formula | Rollup | None:
+        return self.formula or self.rollup
+
+    @property
+    def declared_type(self) -> str:
+        """What tools call its type."""
+        return "formula" if self.formula else "rollup" if self.rollup else self.type
+
+    @property
+    def condition_ids(self) -> list[UUID]:
+        """The fields that decide whether it is required."""
+        filters = self.required_when.filters if self.required_when else ()
+        return list(dict.fromkeys(UUID(saved.path[0]) for saved in filters))
+
+    @property
+    def inputs(self) -> set[UUID]:
+        """The ids of the fields and relations from which it is computed."""
+        return set(map(UUID, ID.findall(self.computed.model_dump_json()))) if self.computed else set()
 
     @property
     def key(self) -> str:
@@ -97,7 +188,7 @@ class Relation(Entity, frozen=True):
     """Links between two objects. `name` is what the source calls it. In one_to_many, a source has many targets."""
 
     kind = "relation"
-    added_later = ("passes_access",)
+    added_later = ("passes_access", "required", "inverse_required")
 
     inverse_name: str
     source_id: UUID
@@ -105,6 +196,8 @@ class Relation(Entity, frozen=True):
     cardinality: Cardinality
     active: bool = True
     passes_access: bool = False  # whoever may read the one record may read its many
+    required: bool = False  # each source record needs a link
+    inverse_required: bool = False
 
     @property
     def sides(self) -> "tuple[Side, Side]":
@@ -138,6 +231,15 @@ class Side:
         return self.relation.name if self.forward else self.relation.inverse_name
 
     @property
+    def opposite(self) -> "Side":
+        return Side(self.relation, not self.forward)
+
+    @property
+    def required(self) -> bool:
+        """Whether each near record needs a link."""
+        return self.relation.required if self.forward else self.relation.inverse_required
+
+    @property
     def near_id(self) -> UUID:
         return self.relation.source_id if self.forward else self.relation.target_id
 
@@ -154,37 +256,6 @@ class Side:
     def many(self) -> bool:
         """Whether a near record may have several far ones."""
         return self.relation.cardinality.split("_to_")[self.forward] == "many"
-
-
-class SavedFilter(BaseModel, frozen=True):
-    """A filter as it is stored. It names options and members by id, and keeps "me" and "this month" as they are."""
-
-    path: tuple[Ref, ...]  # a column, or a side and then a column of its far object
-    op: str
-    value: Any = None
-
-    @field_validator("value")
-    @classmethod
-    def _parse_inner(cls, value: Any, info: ValidationInfo) -> Any:
-        return _SAVED_FILTERS.validate_python(value) if info.data.get("op") in NESTING else value
-
-    @property
-    def inner(self) -> "tuple[SavedFilter, ...]":
-        """The filters of `some` or `none`, whose paths start at the far object."""
-        return self.value if self.op in NESTING else ()
-
-    def with_value(self, value: Any) -> "SavedFilter":
-        return SavedFilter(path=self.path, op=self.op, value=value)
-
-
-_SAVED_FILTERS = TypeAdapter(tuple[SavedFilter, ...])
-
-
-def every_filter(filters: Iterable[SavedFilter]) -> Iterator[SavedFilter]:
-    """Yield these filters and all those inside them."""
-    for saved in filters:
-        yield saved
-        yield from every_filter(saved.inner)
 
 
 class SavedSort(BaseModel, frozen=True):
@@ -317,6 +388,32 @@ class Structure:
     def sides(self, obj: Object) -> list[Side]:
         """Of every live relation, inactive ones too. A relation of an object with itself gives two."""
         return [side for relation in self.live(Relation) for side in relation.sides if side.near_id == obj.id]
+
+    def side(self, key: Ref) -> Side:
+        return Side(self.get(Relation, UUID(key[:-1])), forward=key.endswith(">"))
+
+    def sides_read_by(self, field: Field) -> list[Side]:
+        """Return the sides across which a computed field reads."""
+        keys = _SIDE_KEY.findall(field.computed.model_dump_json()) if field.computed else []
+        return [
+            self.side(key)
+            for key in dict.fromkeys(keys)
+            if isinstance(self.by_id.get(UUID(key[:-1])), Relation)
+        ]
+
+    def computed_fields(self, *, deleted: bool = False) -> list[Field]:
+        fields = (entity for entity in self.by_id.values() if isinstance(entity, Field) and entity.computed)
+        return [field for field in fields if deleted or not field.deleted]
+
+    def sources(self, field: Field) -> list[Entity]:
+        """Return every field and relation from which a field is computed, at any remove."""
+        found: dict[UUID, Entity] = {}
+        waiting = [field]
+        while waiting:
+            for key in (waiting.pop().inputs & self.by_id.keys()) - found.keys():
+                found[key] = source = self.by_id[key]
+                waiting += [source] if isinstance(source, Field) else []
+        return list(found.values())
 
     def views(self, obj: Object) -> list[View]:
         """Return the object's shared views. To serve a caller, who may have their own, use `Workspace.views`."""

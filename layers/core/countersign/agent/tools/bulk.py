@@ -1,4 +1,6 @@
-from typing import Any
+from typing import Annotated, Any
+
+from annotated_types import MaxLen
 
 from countersign.agent.tooling import Changed, Tier, write_tool
 from countersign.workspace.drafts import Draft
@@ -25,12 +27,14 @@ def bulk_assign_records(draft: Draft, args: BulkAssignRecords) -> BulkChanged:
 
 class BulkUpdateRecords(Selection):
     object: str
-    values: dict[str, Any]
+    values: dict[str, Any] = {}
     """By field name, never the title. null clears a field, one at most."""
+    formulas: Annotated[dict[str, str], MaxLen(20)] = {}
+    """For a value that differs by record: {"Price": "ROUND({Price} * 1.05, 2)"}. For all, filter on not_empty."""
 
 
 @write_tool("update", needs="update", tier=Tier.DANGER, shows=("record",))
 def bulk_update_records(draft: Draft, args: BulkUpdateRecords) -> BulkChanged:
-    """Set the same values on many records. Never use it to empty records in place of deleting them."""
-    updated = bulk.update(draft, draft.object(args.object), args, args.values)
+    """Set values on many records. Never use it to empty records in place of deleting them."""
+    updated = bulk.update(draft, draft.object(args.object), args, args.values, args.formulas)
     return BulkChanged(change=draft.change, updated=updated)

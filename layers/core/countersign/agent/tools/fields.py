@@ -1,20 +1,37 @@
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
+from annotated_types import MaxLen
 from pydantic import BaseModel
+from pydantic import Field as Described
 
+from countersign.agent.schemas import NOT_FOR_MODELS
 from countersign.agent.tooling import Changed, Tier, read_tool, write_tool
 from countersign.messages import _
+from countersign.workspace import computed, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
+from countersign.workspace.limits import MAX_FILTERS
 from countersign.workspace.names import Arguments, Flag, Name
-from countersign.workspace.schema import analysis, conversions, fields, options
+from countersign.workspace.query.filters import Filter
+from countersign.workspace.records import defaults
+from countersign.workspace.schema import (
+    analysis,
+    conditions,
+    conversions,
+    derived,
+    field_rules,
+    fields,
+    options,
+)
 from countersign.workspace.schema.analysis import Frequency
 from countersign.workspace.schema.conversions import Conversion
 from countersign.workspace.schema.converters import Failure
+from countersign.workspace.schema.field_rules import FieldRules
 from countersign.workspace.schema.fields import FieldSpec
 from countersign.workspace.schema.options import OptionEdits
+from countersign.workspace.structure import Field, Object
 from countersign.workspace.system_fields import SYSTEM_FIELDS
-from countersign.workspace.values import TYPES, TypeName
+from countersign.workspace.values import TYPES, KindOfField, TypeName
 from countersign.workspace.values.conventions import DateOrder
 
 MAX_LISTED_VALUES = 10
@@ -24,16 +41,29 @@ class GetObjectFields(Arguments):
     object: str
 
 
+# Only the fields that have it give it.
+Detail = Annotated[Any, Described(exclude_if=lambda detail: detail is None)]
+
+
 class FieldSummary(BaseModel):
     name: str
     slug: str
-    type: TypeName
+    type: KindOfField
     required: bool
     unique: bool
     active: bool
     options: list[str] | None
     currency: str | None
     read_only: Flag = False
+    result_type: Detail = None  # of a formula or a rollup
+    computed_as: Detail = None
+    broken: Flag = False
+    filters: Detail = None  # of a rollup
+    default: Detail = None
+    min: Detail = None
+    max: Detail = None
+    required_when: Detail = None
+    relation: Detail = None  # of a rollup
 
 
 class SystemFieldSummary(BaseModel):
@@ -47,6 +77,7 @@ class RelationSummary(BaseModel):
     name: str
     object: str
     many: bool
+    required: Flag = False
 
 
 class ObjectFields(BaseModel):
@@ -61,24 +92,41 @@ class ObjectFields(BaseModel):
 def get_object_fields(workspace: Workspace, args: GetObjectFields) -> ObjectFields:
     """Get an object's fields (the first is its title), those turned off, its relations and the system fields."""
     obj = workspace.object(args.object, inactive=True)
-    summaries = [
-        FieldSummary(
-            **{**dict(field), "options": [option.name for option in field.options] or None},
-            read_only=not workspace.may_write_field(field),
-        )
-        for field in workspace.fields(obj, inactive=True)
-    ]
+    summaries = [_summary(workspace, obj, field) for field in workspace.fields(obj, inactive=True)]
     return ObjectFields(
         object=obj.name,
         fields=[field for field in summaries if field.active],
         inactive_fields=[field for field in summaries if not field.active],
         relations=[
-            RelationSummary(name=side.name, object=workspace.far_object(side).name, many=side.many)
+            RelationSummary(
+                name=side.name, object=workspace.far_object(side).name, many=side.many, required=side.required
+            )
             for side in workspace.sides(obj)
         ],
         system_fields=[
             SystemFieldSummary.model_validate(system, from_attributes=True) for system in SYSTEM_FIELDS
         ],
+    )
+
+
+def _summary(workspace: Workspace, obj: Object, field: Field) -> FieldSummary:
+    side = workspace.structure.side(field.rollup.side) if field.rollup else None
+    return FieldSummary(
+        **field.model_dump(include={"name", "slug", "required", "unique", "active", "currency"}),
+        type=field.declared_type,
+        options=[option.name for option in field.options] or None,
+        read_only=not workspace.may_write_field(field),
+        result_type=field.type if field.computed else None,
+        computed_as=field.computed and workspace.translate(derived.in_words(workspace, field) or ""),
+        broken=bool(field.computed and computed.is_broken(workspace.structure, field)),
+        relation=side and side.name,
+        filters=side
+        and field.rollup
+        and conditions.restore(workspace, workspace.far_object(side), field.rollup.conditions),
+        default=defaults.shown(workspace, field),
+        min=values.show(field, field.min, workspace.conventions),
+        max=values.show(field, field.max, workspace.conventions),
+        required_when=field.required_when and conditions.restore(workspace, obj, field.required_when),
     )
 
 
@@ -149,30 +197,35 @@ class CreateField(FieldSpec):
 
 @write_tool("create", needs="object.update", restructures=True, shows=("field",))
 def create_field(draft: Draft, args: CreateField) -> Changed:
-    """Add a new field to an object."""
+    """Add a new field to an object. A formula or a rollup is computed."""
     obj = draft.object(args.object)
     fields.add(draft, obj, args)
     draft.describe(obj, _("Add the field {name} to {object}", name=args.name, object=obj.name))
     return Changed(change=draft.change)
 
 
-class UpdateField(OneField):
+class UpdateField(FieldRules, OneField):
     name: Name | None = None
     """Its new name."""
     required: bool | None = None
     unique: bool | None = None
+    formula: str | None = None
+    filters: Annotated[list[Filter], MaxLen(MAX_FILTERS)] | None = Described(
+        None, json_schema_extra={NOT_FOR_MODELS: True}
+    )
+    """Of a rollup."""
 
 
 @write_tool("update", needs="object.update", restructures=True, shows=("field",))
 def update_field(draft: Draft, args: UpdateField) -> Changed:
-    """Rename a column, or make it required or unique. To change a value in it, use update_record."""
+    """Rename a column, or change its rules ("" or [] removes one). To change a value in it, use update_record."""
     obj = draft.object(args.object)
     field = draft.field(obj, args.field, inactive=True)
     if args.unique and not field.unique:
         draft.require_all(obj, "read")
-    fields.update(
-        draft, obj, field, field.changed(**args.model_dump(exclude={"object", "field"}, exclude_none=True))
-    )
+    new = fields.recomputed(draft, obj, field, args.formula, args.filters)
+    new = new.changed(**args.model_dump(include={"name", "required", "unique"}, exclude_none=True))
+    fields.update(draft, obj, field, field_rules.with_rules(draft, obj, new, args))
     draft.describe(obj, _("Change the field {field} of {object}", field=field.name, object=obj.name))
     return Changed(change=draft.change)
 

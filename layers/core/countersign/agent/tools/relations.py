@@ -21,6 +21,7 @@ class RelationSummary(BaseModel):
     cardinality: Cardinality
     active: bool
     passes_access: Flag = False
+    required: Flag = False
 
 
 class Relations(BaseModel):
@@ -37,10 +38,11 @@ def list_relations(workspace: Workspace, args: ListRelations) -> Relations:
                 object=obj.name,
                 name=side.name,
                 related_object=workspace.far_object(side).name,
-                inverse_name=relations.opposite(side).name,
+                inverse_name=side.opposite.name,
                 cardinality=relations.oriented(side, side.relation.cardinality),
                 active=side.relation.active,
                 passes_access=side.relation.passes_access,
+                required=side.required,
             )
             for obj in objects
             for side in workspace.sides(obj, inactive=True)
@@ -69,13 +71,21 @@ class UpdateRelation(OneRelation):
     """From `object` to the other. many_to_one: each record of `object` has one."""
     passes_access: bool | None = None
     """Whoever reads the one record may read its many."""
+    required: bool | None = None
+    """Each record of `object` needs a link."""
 
 
 @write_tool("update", needs="relation.update", restructures=True, shows=("relation", "view"))
 def update_relation(draft: Draft, args: UpdateRelation) -> Changed:
     """Rename a relation, or change its cardinality or whether it passes access. Its links are kept."""
     relations.update(
-        draft, _side(draft, args), args.name, args.inverse_name, args.cardinality, args.passes_access
+        draft,
+        _side(draft, args),
+        args.name,
+        args.inverse_name,
+        args.cardinality,
+        args.passes_access,
+        args.required,
     )
     return Changed(change=draft.change)
 

@@ -87,7 +87,9 @@ def _test(
                 LATERAL (SELECT FROM workspace.record WHERE id = touched.id AND {condition} OFFSET 0) found)"""
             written = draft.footprint.records.get(obj.id)
             large = written and written.documents is None and (rule.match == "all" or len(named) == 1)
-            if not (written and large and (keyed := filters.keyed(workspace, obj, named, params))):
+            if _uses_computed(draft, rule) or not (
+                written and large and (keyed := filters.keyed(workspace, obj, named, params))
+            ):
                 return test
             # One look in the index can spare a look at each record of an import.
             near = f"number BETWEEN {params.add(written.numbers[0])} AND {params.add(written.numbers[-1])}"
@@ -103,6 +105,8 @@ def _touched(draft: Draft, obj: Object, saved: Sequence[SavedFilter], params: Pa
         columns = {"deleted", *(one_filter.path[0] for one_filter in saved)}
         if watched := written.keys if columns & _ON_EVERY_CHANGE else written.keys & columns:
             yield f"SELECT entity_id {items} AND kind = 'record' AND after ?| {params.add(sorted(watched))}"
+    for key in {one_filter.path[0] for one_filter in saved} & draft.footprint.moves.computed.keys():
+        yield f"SELECT unnest({params.add(list(draft.footprint.moves.computed[key]))}::uuid[])"
     for crossing in saved:
         if not (side := _side(draft, obj, crossing)):
             continue
@@ -113,6 +117,11 @@ def _touched(draft: Draft, obj: Object, saved: Sequence[SavedFilter], params: Pa
         far_object = draft.structure.get(Object, side.far_id)
         for far_ids in _touched(draft, far_object, _far_filters(draft, far_object, crossing), params):
             yield f"SELECT {near} FROM workspace.link WHERE relation_id = {relation} AND {far} IN ({far_ids})"
+
+
+def _uses_computed(draft: Draft, rule: Rule) -> bool:
+    """Return whether it filters on a computed value that the write has moved, in whichever record."""
+    return any(saved.path[0] in draft.footprint.moves.computed for saved in rule.filters)
 
 
 def _side(draft: Draft, obj: Object, saved: SavedFilter) -> Side | None:
@@ -132,7 +141,7 @@ def _far_filters(draft: Draft, far: Object, crossing: SavedFilter) -> Sequence[S
 
 def _plainly_misses(workspace: Workspace, draft: Draft, obj: Object, rule: Rule) -> bool:
     """Spare the query where the few records that were written show that none can match."""
-    if any(_side(draft, obj, saved) for saved in rule.filters):
+    if any(_side(draft, obj, saved) for saved in rule.filters) or _uses_computed(draft, rule):
         return False
     if not (written := draft.footprint.records.get(obj.id)):
         return True

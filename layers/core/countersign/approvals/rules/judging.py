@@ -6,6 +6,7 @@ from uuid import UUID
 from countersign.approvals.rules import conditions
 from countersign.errors import Conflict
 from countersign.messages import _
+from countersign.workspace import computed
 from countersign.workspace.drafts import Draft
 from countersign.workspace.footprint import Footprint
 from countersign.workspace.structure import Automation, Entity, Field, Object, Relation, Rule, View
@@ -39,13 +40,30 @@ def _keep_whole(rules: list[Rule], draft: Draft) -> None:
     """Refuse to take away what a rule depends on, which would be a way round it."""
     for old, new in draft.footprint.entities:
         for rule in rules:
-            if old and (rule.is_broken_by(old, new) or _closes_far_end(draft, rule, old, new)):
+            if old and (
+                rule.is_broken_by(old, new)
+                or _closes_far_end(draft, rule, old, new)
+                or _undermines(draft, rule, old, new)
+            ):
                 message = _(
                     "The approval rule {rule} depends on {name}. An admin must change that rule first.",
                     rule=rule.name,
                     name=old.name,
                 )
                 raise Conflict("used_by_rule", message, rule=rule.name)
+
+
+def _undermines(draft: Draft, rule: Rule, old: Entity, new: Entity) -> bool:
+    """Whether the edit rewrites or breaks a computed field that the rule depends on."""
+    structure = draft.structure
+    used = [field for field in structure.computed_fields() if field.id in rule.uses]
+    beneath = (source for field in used for source in structure.sources(field) if isinstance(source, Field))
+    return any(
+        computed.redefines(field, old, new)
+        or (computed.changes_input(field, old, new) and computed.is_broken(structure, field))
+        for field in [*used, *beneath]
+        if field.computed
+    )
 
 
 def _closes_far_end(draft: Draft, rule: Rule, old: Entity, new: Entity) -> bool:

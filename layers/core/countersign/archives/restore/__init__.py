@@ -1,6 +1,7 @@
 """Restore an archive into an empty workspace, in the caller's one transaction."""
 
 from datetime import datetime
+from uuid import uuid4
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
@@ -19,8 +20,10 @@ from countersign.identity import tenants
 from countersign.identity.callers import Caller, load_caller
 from countersign.identity.tenants import TenantChanges
 from countersign.messages import _, translate
-from countersign.workspace import names
+from countersign.workspace import computed, names
+from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import contention, locks, long_work
+from countersign.workspace.drafts import Draft
 from countersign.workspace.structure import Structure
 from countersign.workspace.transfer import files
 from countersign.workspace.values import Conventions
@@ -62,6 +65,7 @@ def run(tx: Tx, caller: Caller, reader: Reader) -> Restored:
     values = FieldValues(structure, former_fields, ids, conventions)
     records.restore(tx, reader, ids, structure, values)
     history.restore_record_items(tx, reader, ids, values)
+    computed.rebuild_all(Draft(Workspace(tx, caller, conventions.now, structure), uuid4(), {}))
     history.restore_erasures(tx, reader, ids)
     _restore_files(tx, reader, ids, listed)
 

@@ -5,7 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from countersign.messages import Language, _
-from countersign.models.offline import automations, blueprints, clauses, questions, transfers, wording
+from countersign.models.offline import (
+    automations,
+    blueprints,
+    clauses,
+    computing,
+    questions,
+    transfers,
+    wording,
+)
 from countersign.models.offline.phrases import Scene, match_in, named, unquote
 from countersign.models.offline.vocabulary import ADD, ADD_AR, OF_TYPE, Arguments, Lookup, Rule
 from countersign.text import language_of
@@ -56,6 +64,7 @@ RULES = [
         ["(?:ابني?|أنشئ|جهز)(?: لي| لنا)? نظاما? (?:عقاريا?|عقارات|للعقارات|لإدارة العقارات)"],
         lambda slots: blueprints.real_estate(in_arabic=True),
     ),
+    *computing.RULES,
     *transfers.RULES,
     *questions.RULES,
     Rule(

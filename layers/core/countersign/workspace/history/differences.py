@@ -1,5 +1,6 @@
 """Put a change's items in a person's terms: by name, bounded, and only what the caller may read."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,8 @@ from countersign.workspace.structure import ID, Entity, Field, Object, Relation
 
 MAX_TEXT = 200
 MAX_LISTED = 30
+
+_IN_A_FORMULA = re.compile(rf"{ID.pattern}[<>]?|(?<=\[)[0-9a-f]{{12}}(?=\])")
 
 
 @dataclass
@@ -102,6 +105,8 @@ class Comparison:
         if isinstance(value, dict):
             if any(self._names.get(ref) == HIDDEN for ref in value.get("path", ())):
                 return HIDDEN  # a filter's operands are values of the column that it tests
+            if value.keys() == {"text", "time_zone"}:  # a formula
+                return _IN_A_FORMULA.sub(lambda found: self._names.get(found[0], HIDDEN), value["text"])
             is_option = value.keys() == {"id", "name"}
             return (
                 value["name"] if is_option else {key: self._named(element) for key, element in value.items()}

@@ -15,6 +15,7 @@ from countersign.workspace.query.paths import Column, Path, column, path
 from countersign.workspace.structure import NESTING, Field, Object, Side
 from countersign.workspace.values import keys, type_of
 from countersign.workspace.values.key_encoding import prefix_range
+from countersign.workspace.values.matching import OPPOSITES
 
 __all__ = [
     "Column",
@@ -31,7 +32,6 @@ __all__ = [
     "where",
 ]
 
-_OPPOSITES = {"ne": "eq", "not_in": "in", "empty": "not_empty", "none": "some"}
 _REFERENCE = re.compile(r"#(\d{1,18})")
 
 
@@ -65,7 +65,7 @@ def keyed(workspace: Workspace, obj: Object, filters: list[Filter], params: Para
     if needs_rows or not workspace.may_all("read", obj):
         return None
     for index, (at, given) in enumerate(found):
-        if isinstance(at.column, Field) and not type_of(at.column).many and given.op not in _OPPOSITES:
+        if isinstance(at.column, Field) and not type_of(at.column).many and given.op not in OPPOSITES:
             own = _key_test(workspace, at.column, *_parsed(at, at.column, given), params)
             others = [_condition(workspace, *other, params) for other in found[:index] + found[index + 1 :]]
             return f"FROM workspace.record_key record WHERE {' AND '.join([own, *others])}"
@@ -120,7 +120,7 @@ def _condition(workspace: Workspace, found: Path, given: Filter, params: Params,
     else:
         field = paths.end(workspace, found)
         test = _test(workspace, field, row, *_parsed(found, field, given), params)
-    return f"NOT {test}" if given.op in _OPPOSITES else test
+    return f"NOT {test}" if given.op in OPPOSITES else test
 
 
 def _far_tests(workspace: Workspace, found: Path, given: Filter, params: Params, row: str) -> list[str]:
@@ -147,7 +147,7 @@ def _parsed(found: Path, field: Column, given: Filter) -> tuple[str, list[Any]]:
             f"{found.name} takes these operators: {', '.join(allowed)}.{hint}",
             operators=allowed,
         )
-    op = _OPPOSITES.get(given.op, given.op)
+    op = OPPOSITES.get(given.op, given.op)
     op = "eq" if op == "contains" and type_of(field).many else op
     return op, _ends(found, field, given.value) if op == "between" else _values(found, given)
 

@@ -6,10 +6,10 @@ from typing import Any
 from countersign.errors import Conflict, Forbidden, Invalid
 from countersign.identity.members import Member
 from countersign.messages import _, listed
-from countersign.workspace import lookup, names, storage, values
+from countersign.workspace import formulas, lookup, names, storage, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
-from countersign.workspace.records import duplicates, edit_conflicts, link_edits
+from countersign.workspace.records import defaults, duplicates, edit_conflicts, link_edits
 from countersign.workspace.records.link_edits import Edit
 from countersign.workspace.storage import Record, linked_records
 from countersign.workspace.structure import Field, Object, Side
@@ -43,11 +43,18 @@ def parse_values(draft: Draft, obj: Object, given: dict[str, Any]) -> dict[str, 
     parsed: dict[str, Any] = {}
     for name, value in given.items():
         field = draft.field(obj, name)
+        refuse_computed(field)
         if field.key in parsed:
             raise Invalid("invalid_value", _("{field} is given twice.", field=field.name), field=field.name)
         parsed[field.key] = values.parse(field, value, draft.conventions)
         draft.depend_on(field.id, field.type, field.currency)
     return parsed
+
+
+def refuse_computed(field: Field) -> None:
+    if field.computed:
+        message = _("{field} is computed, so it cannot be set.", field=field.name)
+        raise Invalid("invalid_value", message, field=field.name)
 
 
 def check_required(fields: list[Field], data: dict[str, Any]) -> None:
@@ -60,7 +67,7 @@ def check_required(fields: list[Field], data: dict[str, Any]) -> None:
 def required_of_new(workspace: Workspace, obj: Object) -> list[Field]:
     """Return the fields that a new record needs. If the caller may not fill in one, refuse without naming it."""
     required = [field for field in workspace.structure.all_fields(obj) if field.required]
-    if not all(map(workspace.may_write_field, required)):
+    if not all(field.default or workspace.may_write_field(field) for field in required):
         message = _(
             "Your role cannot create records of {object}, because it may not fill in a required field.",
             object=obj.name,
@@ -85,7 +92,9 @@ def create(draft: Draft, obj: Object, given: dict[str, Any], owner_name: str | N
     owner_id = owner.id if owner else draft.caller.id
     draft.require("create", obj, owner_id)
     own, edits = split(draft, obj, given)
-    new = Record(draft.new_id("record"), {}, owner_id).with_state(parse_values(draft, obj, own))
+    new = Record(draft.new_id("record"), {}, owner_id).with_state(
+        defaults.for_new_records(draft, obj) | parse_values(draft, obj, own)
+    )
     check_required(required_of_new(draft, obj), new.data)
     if not new.data:
         raise Invalid("required_value", _("A record needs a value in at least one field."))
@@ -117,7 +126,7 @@ def update(
     new = record.with_state(parse_values(draft, obj, own))
     # Only what this edit clears: an old record may lack a value that became required later.
     check_required([field for field in draft.fields(obj) if field.key in record.data], new.data)
-    storage.edit(draft, obj, [(record, new)])
+    [new] = storage.edit(draft, obj, [(record, new)]) or [record]
     show_difference(draft, obj, record, new)
     for edit in edits:
         link_edits.apply(draft, obj, new, edit)
@@ -186,7 +195,10 @@ def _lock_ends(draft: Draft, obj: Object, near: list[str], edits: list[Edit]) ->
 
 
 def show_difference(draft: Draft, obj: Object, old: Record | None, new: Record | None) -> None:
+    """A value that is computed from other records is left out, or each edit of one would spoil the card."""
     fields = draft.fields(obj)
+    local = formulas.local_programs(draft.structure, fields)
+    fields = [field for field in fields if not field.computed or field in local]
     before, after = (shown_values(draft, fields, record) if record else {} for record in (old, new))
     for field in fields:
         draft.show(field.name, before.get(field.name), after.get(field.name), field.currency)

@@ -18,6 +18,7 @@ from countersign.workspace.limits import MAX_BULK_RECORDS, MAX_FILTERS, check_li
 from countersign.workspace.names import Arguments
 from countersign.workspace.query import filters
 from countersign.workspace.query.filters import Filter, Match, Params
+from countersign.workspace.records.bulk_formulas import BulkFormulas
 from countersign.workspace.storage import Record, linked_records, sizes
 from countersign.workspace.structure import Field, Object
 from countersign.workspace.views import saved_filters
@@ -63,18 +64,26 @@ def assign(draft: Draft, obj: Object, selection: Selection, owner_name: str) -> 
     return done.count
 
 
-def update(draft: Draft, obj: Object, selection: Selection, given: dict[str, Any]) -> int:
-    """Set the same values on the selected records, and return how many changed."""
+def update(
+    draft: Draft,
+    obj: Object,
+    selection: Selection,
+    given: dict[str, Any],
+    formulas: dict[str, str] | None = None,
+) -> int:
+    """Set values, or the results of formulas, on the selected records, and return how many changed."""
     own, link_edits = records.split(draft, obj, given)
-    if link_edits or not own:
+    if link_edits or not (own or formulas):
         raise Invalid(
             "invalid_arguments", _("A bulk update sets one field or more, and cannot change links.")
         ).advising("values must name one field or more. For links, use link_records.")
     parsed = records.parse_values(draft, obj, own)
-    fields = [field for field in draft.fields(obj) if field.key in parsed]
-    cleared = [field for field in fields if parsed[field.key] is None]
+    computed = BulkFormulas(draft, obj, formulas or {}, parsed)
+    fields = [field for field in draft.fields(obj) if field.key in parsed or field in computed.programs]
+    cleared = [field for field in fields if parsed.get(field.key, "") is None]
     _refuse_wiping(draft, obj, fields, cleared)
-    done = _store(draft, obj, selection, parsed)
+    done = _store(draft, obj, selection, parsed, computed)
+    computed.explain()
     for field in cleared:
         _count_as_deletion(draft, field, done.held[field.key])
     for old, new in done.samples:
@@ -160,13 +169,17 @@ def _matching_ids(draft: Draft, obj: Object, matching: str, allowed: str, params
     return [str(row["id"]) for row in rows]
 
 
-def _store(draft: Draft, obj: Object, selection: Selection, changes: State) -> _Tally:
+def _store(
+    draft: Draft, obj: Object, selection: Selection, changes: State, computed: BulkFormulas | None = None
+) -> _Tally:
     """Apply the changes to the selected records. Only those that differ are written and counted."""
     chosen, added = _select(draft, obj, selection), len(as_json(changes).encode())
     tally, done = _Tally(), 0
     progress.report(done, len(chosen))
     for ids in sizes.in_batches(chosen, lambda record_id: chosen[record_id] + added):
-        writes = ((old, old.with_state(changes)) for old in storage.load(draft.tx, obj, ids))
+        loaded = storage.load(draft.tx, obj, ids)
+        results = computed.results(loaded) if computed else {}
+        writes = ((old, old.with_state(changes | results.get(old.id, {}))) for old in loaded)
         differing = [(old, new) for old, new in writes if old != new]
         storage.edit(draft, obj, differing)
         tally.count += len(differing)

@@ -9,7 +9,6 @@ from countersign.messages import _, listed
 from countersign.workspace import links, lookup, names, storage
 from countersign.workspace.drafts import Draft
 from countersign.workspace.limits import MAX_BULK_RECORDS, check_limit
-from countersign.workspace.schema.relations import opposite
 from countersign.workspace.storage import Record, linked_records
 from countersign.workspace.structure import Object, Side
 
@@ -59,7 +58,7 @@ def apply(draft: Draft, obj: Object, record: Record, edit: Edit) -> None:
         raise _held_elsewhere(draft, obj, record)
     draft.require_far_end(side, [other.owner_id for other in [*added, *removed]])
     links.remove(draft, side, [(record.id, other.id) for other in removed])
-    displaced = 0 if opposite(side).many else _take_over(draft, obj, side, added)
+    displaced = 0 if side.opposite.many else _take_over(draft, obj, side, added)
     links.add(draft, side, [(record.id, other.id) for other in added])
     if added or removed:
         draft.preview.affected_records = max(draft.preview.affected_records, 1) + displaced
@@ -84,7 +83,7 @@ def _unwanted(draft: Draft, record: Record, edit: Edit, wanted: list[Record]) ->
 
 def _take_over(draft: Draft, obj: Object, side: Side, added: list[Record]) -> int:
     """Unlink far records that have room for one link from their holders. Return how many holders lose one."""
-    pairs = links.of(draft.tx, opposite(side), [record.id for record in added])
+    pairs = links.of(draft.tx, side.opposite, [record.id for record in added])
     if not pairs:
         return 0
     holder_ids = dict(pairs)
@@ -102,7 +101,7 @@ def _take_over(draft: Draft, obj: Object, side: Side, added: list[Record]) -> in
         draft.warn(_("{record} is unlinked from {holder}.", record=what, holder=whose))
     if more := len(moves[MAX_SHOWN:]):
         draft.warn(_("{count:,} more are unlinked likewise.", count=more))
-    links.remove(draft, opposite(side), pairs)
+    links.remove(draft, side.opposite, pairs)
     return len(holders)
 
 

@@ -66,7 +66,7 @@ def _hold(draft: Draft, obj: Object, keep: str, others: list[str]) -> tuple[Reco
 def _inherited(draft: Draft, obj: Object, kept: Record, merged: list[Record]) -> State:
     """Return what the kept record gains. Where a field holds a list, that is all of their items."""
     fields = list(filter(draft.may_write_field, draft.fields(obj, inactive=True)))
-    if len(fields) < len(draft.structure.all_fields(obj, inactive=True)):
+    if len(fields) < sum(not field.computed for field in draft.structure.all_fields(obj, inactive=True)):
         draft.warn(_("Fields that your role cannot change keep the values of the record that is kept."))
     gained: State = {}
     for field in fields:
@@ -78,7 +78,7 @@ def _inherited(draft: Draft, obj: Object, kept: Record, merged: list[Record]) ->
 
 
 def _show_losers(draft: Draft, obj: Object, new: Record, merged: list[Record]) -> None:
-    for field in draft.fields(obj):
+    for field in (field for field in draft.fields(obj) if not field.computed):
         lost = (record for record in merged if not _survives(field, record, new))
         for record in lost:
             shown = values.show(field, record.data[field.key], draft.conventions)

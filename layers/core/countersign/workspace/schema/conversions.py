@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from annotated_types import MaxLen
 
+from countersign.errors import Invalid
 from countersign.identity.tenants import Currency
 from countersign.messages import Message, _, joined, listed, ngettext
 from countersign.text import caseless
@@ -15,7 +16,7 @@ from countersign.workspace.concurrency import progress
 from countersign.workspace.drafts import Draft
 from countersign.workspace.limits import MAX_OPTIONS
 from countersign.workspace.names import Arguments, Name
-from countersign.workspace.schema import analysis, converted_views, converters, fields
+from countersign.workspace.schema import analysis, converted_views, converters, field_rules, fields
 from countersign.workspace.schema.converters import Converter, Failure, Tally
 from countersign.workspace.schema.refusals import PreviewedRefusal
 from countersign.workspace.storage import Record
@@ -47,12 +48,18 @@ def try_out(workspace: Workspace, obj: Object, field: Field, request: Conversion
 def convert(draft: Draft, obj: Object, old: Field, request: Conversion) -> Tally:
     """Change the field's type, and convert its values and the views that use it."""
     draft.require_all(obj, "read", "update")
+    if old.computed:
+        raise Invalid(
+            "invalid_field", _("{field} is computed, so its type follows from what it uses.", field=old.name)
+        )
     filled, empty = analysis.counts(draft, old)
     progress.report(0, filled + empty)
     converter = _converter(draft, obj, old, request)
     new = converter.new
     if new == old:
         return Tally(converted=filled, empty=empty)
+    new = new.changed(default=None, min=None, max=None)
+    field_rules.show(draft, obj, old, new)
     fields.check(draft, obj, new)
     draft.save(new)
     tally = _rewrite(draft, obj, converter, filled + empty, clear=request.on_failure == "clear")

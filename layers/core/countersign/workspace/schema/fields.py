@@ -1,26 +1,30 @@
 """Add a field to an object, change its name and rules, turn it off and delete it."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
+from uuid import UUID
 
 from annotated_types import MaxLen
 
-from countersign.errors import Conflict, Invalid
+from countersign.errors import Conflict, Forbidden, Invalid
 from countersign.identity.tenants import Currency
 from countersign.messages import _, listed, ngettext
 from countersign.text import caseless, digest, fold
 from countersign.workspace import names, storage
 from countersign.workspace.drafts import Draft
-from countersign.workspace.limits import MAX_FIELDS, MAX_OPTIONS, check_limit
+from countersign.workspace.formulas import Kind
+from countersign.workspace.limits import MAX_COMPUTED, MAX_FIELDS, MAX_FILTERS, MAX_OPTIONS, check_limit
 from countersign.workspace.names import Arguments, Name
-from countersign.workspace.schema import analysis, dependents
-from countersign.workspace.structure import Field, Object, Option
-from countersign.workspace.values import TYPES, FieldType, TypeName, type_of
+from countersign.workspace.query.filters import Filter
+from countersign.workspace.schema import analysis, conditions, dependents, derived, field_rules
+from countersign.workspace.schema.field_rules import FieldRules, detail
+from countersign.workspace.structure import Field, Object, Option, RollupOp
+from countersign.workspace.values import TYPES, FieldType, KindOfField, type_of
 
 
-class FieldSpec(Arguments):
+class _Basics(Arguments):
     name: Name
-    type: TypeName
+    type: KindOfField
     required: bool = False
     unique: bool = False
     options: Annotated[list[Name], MaxLen(MAX_OPTIONS)] | None = None
@@ -29,33 +33,44 @@ class FieldSpec(Arguments):
     """For currency: an ISO code. The workspace's by default."""
 
 
+class FieldSpec(FieldRules, _Basics):
+    formula: str | None = None
+    """Such as {Amount} * {Probability}, or IF({Stage} = "Won", {Company.City}). 25% is 0.25."""
+    relation: str | None = detail()
+    """A rollup takes op of field over the linked records that match filters."""
+    op: RollupOp | None = detail()
+    field: str | None = detail()
+    filters: Annotated[list[Filter], MaxLen(MAX_FILTERS)] | None = detail()
+
+
 def add(draft: Draft, obj: Object, spec: FieldSpec) -> Field:
     """Add a field to the object."""
     siblings = draft.structure.all_fields(obj, inactive=True)
     check_limit(len(siblings) + 1, MAX_FIELDS, _("fields in an object"))
-    field_type = TYPES[spec.type]
-    check_currency(spec.name, field_type, spec.currency)
     field_id = draft.new_id("field", obj.id, spec.name)
     field = Field(
         id=field_id,
         object_id=obj.id,
         name=spec.name,
         slug=_slug(spec.name, siblings),
-        type=spec.type,
         required=spec.required,
         unique=spec.unique,
-        currency=(spec.currency or draft.caller.tenant.currency) if field_type.has_currency else None,
+        **_contents(draft, obj, field_id, spec),
     )
     field = field.changed(options=[new_option(field, name) for name in spec.options or ()])
+    field = field_rules.with_rules(draft, obj, field, spec)
     check(draft, obj, field)
     draft.show(field.name, None, summary(field))
+    _show_computation(draft, None, field)
+    field_rules.show(draft, obj, None, field)
     if field.required:
         _warn_of_empty_values(draft, field)
+    field_rules.warn_of_misfits(draft, obj, None, field)
     return draft.save(field)
 
 
 def update(draft: Draft, obj: Object, old: Field, new: Field) -> None:
-    """Change a field's name, or whether it is required or unique."""
+    """Change a field's name, its rules, or how it is computed."""
     check(draft, obj, new)
     if new.unique and not old.unique:
         refuse_duplicates(draft, obj, new)
@@ -64,9 +79,36 @@ def update(draft: Draft, obj: Object, old: Field, new: Field) -> None:
     draft.show(_("Name"), old.name, new.name)
     draft.show(_("Required"), old.required, new.required)
     draft.show(_("Unique"), old.unique, new.unique)
+    _show_computation(draft, old, new)
+    field_rules.show(draft, obj, old, new)
+    field_rules.warn_of_misfits(draft, obj, old, new)
     draft.save(new)
     if new.unique != old.unique:
         storage.rebuild_keys(draft.tx, obj, new)
+
+
+def recomputed(
+    draft: Draft, obj: Object, old: Field, formula: str | None, filters: list[Filter] | None
+) -> Field:
+    """Return the field with another formula, or with other filters. Its type must stay, for its users' sake."""
+    if (formula is not None and not old.formula) or (filters is not None and not old.rollup):
+        message = _("Only a formula field has a formula, and only a rollup has filters.")
+        raise Invalid("invalid_field", message, field=old.name)
+    if old.rollup and filters is not None:
+        far = draft.far_object(draft.structure.side(old.rollup.side))
+        return old.changed(
+            rollup=old.rollup.model_copy(update={"conditions": conditions.save(draft, far, filters)})
+        )
+    new = old.changed(**derived.formula(draft, obj, old.id, formula)) if formula is not None else old
+    if (new.type, new.currency) != (old.type, old.currency):
+        message = _(
+            "{field} is {old}, and this formula gives {new}. Add a new field for it.",
+            field=old.name,
+            old=Kind(old.type, old.currency).label,
+            new=Kind(new.type, new.currency).label,
+        )
+        raise Invalid("invalid_formula", message, field=old.name, position=1)
+    return new
 
 
 def set_active(draft: Draft, obj: Object, field: Field, active: bool) -> None:
@@ -102,8 +144,8 @@ def delete(draft: Draft, obj: Object, field: Field) -> None:
         field,
         _("{field} is the title of {object}, so it cannot be deleted.", field=field.name, object=obj.name),
     )
-    filled, _empty = analysis.counts(draft, field)
-    draft.depend_on(analysis.checksum(draft, field))
+    filled, _empty = (0, 0) if field.computed else analysis.counts(draft, field)  # no computed value is lost
+    draft.depend_on(None if field.computed else analysis.checksum(draft, field))
     draft.show(field.name, summary(field), None)
     draft.preview.affected_records = filled
     if filled:
@@ -173,7 +215,45 @@ def summary(field: Field) -> str:
     return listed([label, *[_("required")] * field.required, *[_("unique")] * field.unique])
 
 
+def _contents(draft: Draft, obj: Object, field_id: UUID, spec: FieldSpec) -> dict[str, Any]:
+    """Return the keys that say what a new field holds."""
+    given = {name for name in ("formula", "relation", "op", "field", "filters") if getattr(spec, name)}
+    if spec.type in TYPES and not given:
+        check_currency(spec.name, TYPES[spec.type], spec.currency)
+        currency = spec.currency or draft.caller.tenant.currency
+        return {"type": spec.type, "currency": currency if TYPES[spec.type].has_currency else None}
+    check_limit(len(draft.structure.computed_fields()) + 1, MAX_COMPUTED, _("computed fields in a workspace"))
+    if spec.type == "formula" and spec.formula and given == {"formula"}:
+        return derived.formula(draft, obj, field_id, spec.formula)
+    if spec.type == "rollup" and spec.relation and spec.op and not spec.formula:
+        return derived.rollup(draft, obj, spec.relation, spec.op, spec.field, spec.filters or [])
+    message = _(
+        "{field}: a formula field needs a formula, a rollup needs a relation and an operation, "
+        "and no other type takes these.",
+        field=spec.name,
+    )
+    raise Invalid("invalid_field", message, field=spec.name)
+
+
+def _show_computation(draft: Draft, old: Field | None, new: Field) -> None:
+    if new.computed and not draft.may_see_field(new):
+        raise Forbidden(
+            "forbidden", _("{field} would show values that your role may not read.", field=new.name)
+        )
+    heading = _("{field}: {setting}", field=new.name, setting=_("computed as"))
+    draft.show(heading, old and derived.in_words(draft, old), derived.in_words(draft, new))
+
+
 def _check_shape(field: Field, *, is_title: bool) -> None:
+    if field.computed and (field.required or field.unique or is_title):
+        message = _("{field} is computed, so it cannot be required, unique or the title.", field=field.name)
+        raise Invalid("invalid_field", message, field=field.name)
+    if field.default and field.unique:
+        raise Invalid(
+            "invalid_field",
+            _("{field} is unique, so it cannot have a default.", field=field.name),
+            field=field.name,
+        )
     field_type = type_of(field)
     if field_type.has_options != bool(field.options):
         message = (

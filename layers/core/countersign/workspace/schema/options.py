@@ -11,7 +11,7 @@ from countersign.workspace.concurrency import progress
 from countersign.workspace.drafts import Draft
 from countersign.workspace.limits import MAX_OPTIONS, check_limit
 from countersign.workspace.names import Arguments, Name
-from countersign.workspace.schema import analysis, dependents, fields
+from countersign.workspace.schema import analysis, dependents, field_rules, fields
 from countersign.workspace.storage import linked_records
 from countersign.workspace.structure import Field, Object, Option
 from countersign.workspace.values import type_of
@@ -75,6 +75,7 @@ def edit(draft: Draft, obj: Object, old: Field, edits: OptionEdits) -> None:
     draft.show(old.name, [option.name for option in old.options], [option.name for option in new.options])
     for option in (option for option in old.options if option.id in renamed):
         draft.show(_("{field} (renamed)", field=old.name), option.name, renamed[option.id])
+    field_rules.show(draft, obj, old, new)
     draft.save(new)
     if replacements:
         _replace(draft, obj, new, replacements)

@@ -10,6 +10,7 @@ from countersign.workspace import links, names, storage
 from countersign.workspace.drafts import Draft
 from countersign.workspace.limits import MAX_NAME, MAX_RELATIONS, check_limit
 from countersign.workspace.names import Arguments, Name
+from countersign.workspace.records import required_links
 from countersign.workspace.schema import dependents
 from countersign.workspace.storage import linked_records
 from countersign.workspace.structure import Cardinality, Field, Object, Relation, Side
@@ -36,15 +37,13 @@ class RelationSpec(Arguments):
     """What the target calls it. The source's name by default."""
     passes_access: bool = False
     """Whoever reads the one record may read its many."""
+    required: bool = False
+    """Each source record needs a link."""
 
 
 def oriented(side: Side, cardinality: Cardinality) -> Cardinality:
     """Turns a cardinality as stored into the one that this side reads, and back."""
     return cardinality if side.forward else _REVERSED.get(cardinality, cardinality)
-
-
-def opposite(side: Side) -> Side:
-    return Side(side.relation, not side.forward)
 
 
 def create(draft: Draft, spec: RelationSpec) -> Relation:
@@ -62,11 +61,13 @@ def create(draft: Draft, spec: RelationSpec) -> Relation:
         target_id=target.id,
         cardinality=spec.cardinality,
         passes_access=spec.passes_access,
+        required=spec.required,
     )
     check_names(draft, relation)
     for side in relation.sides:
         draft.show(_heading(draft, side), None, _summary(draft, side))
     _show_passing(draft, None, relation)
+    _show_required(draft, False, relation.sides[0])
     draft.describe(source, _("Relate {source} to {target}", source=source.name, target=target.name))
     return draft.save(relation)
 
@@ -78,14 +79,20 @@ def update(
     inverse_name: str | None,
     cardinality: Cardinality | None,
     passes_access: bool | None = None,
+    required: bool | None = None,
 ) -> None:
     """Change the relation's names, cardinality or passing of access. The arguments are as this side reads them."""
-    near_name, far_name = name or side.name, inverse_name or opposite(side).name
+    near_name, far_name = name or side.name, inverse_name or side.opposite.name
     relation = side.relation.changed(
         name=near_name if side.forward else far_name,
         inverse_name=far_name if side.forward else near_name,
         cardinality=oriented(side, cardinality) if cardinality else side.relation.cardinality,
         passes_access=side.relation.passes_access if passes_access is None else passes_access,
+        **{
+            "required" if side.forward else "inverse_required": side.required
+            if required is None
+            else required
+        },
     )
     check_names(draft, relation)
     for old, new in zip(side.relation.sides, relation.sides, strict=True):
@@ -93,9 +100,10 @@ def update(
             _refuse_several_links(draft, old)
     changed = Side(relation, side.forward)
     draft.show(_("Name"), side.name, near_name)
-    draft.show(_("Inverse name"), opposite(side).name, far_name)
+    draft.show(_("Inverse name"), side.opposite.name, far_name)
     draft.show(_("Cardinality"), _cardinality(side), _cardinality(changed))
     _show_passing(draft, side.relation, relation)
+    _show_required(draft, side.required, changed)
     draft.save(relation)
     obj = draft.structure.get(Object, side.near_id)
     draft.describe(obj, _("Change the relation {relation} of {object}", relation=side.name, object=obj.name))
@@ -126,7 +134,7 @@ def delete(draft: Draft, side: Side) -> None:
     draft.depend_on(links.checksum(draft.tx, side.relation))
     if total:
         draft.warn(_("Links that go with it: {count:,}. No record is deleted.", count=total))
-    for end in (side, opposite(side)):
+    for end in (side, side.opposite):
         draft.show(_heading(draft, end), _summary(draft, end), None)
     dependents.forget(draft, _refs(side))
     _show_passing(draft, side.relation, draft.save(side.relation.changed(deleted=True)))
@@ -141,7 +149,7 @@ def check_names(draft: Draft, relation: Relation) -> None:
         others = [
             column for column in neighbours if isinstance(column, Field) or column.relation.id != relation.id
         ]
-        twin = [opposite(side)] if side.near_id == side.far_id else []
+        twin = [side.opposite] if side.near_id == side.far_id else []
         names.check_free("field or relation", side.name, [*others, *twin])
 
 
@@ -169,6 +177,18 @@ def _refuse_several_links(draft: Draft, side: Side) -> None:
                 relation=side.name,
                 records=which,
             ),
+        )
+
+
+def _show_required(draft: Draft, was_required: bool, side: Side) -> None:
+    draft.show(_("Required"), was_required, side.required)
+    if side.required and not was_required and (empty := required_links.count_unlinked(draft, side)):
+        draft.warn(
+            _(
+                "Records with no {field}: {count:,}. They stay as they are; new records will need one.",
+                field=side.name,
+                count=empty,
+            )
         )
 
 

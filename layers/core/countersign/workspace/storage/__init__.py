@@ -1,9 +1,7 @@
 """Records as they are stored. Every write of one goes through `store`, which keeps its keys and history."""
 
-import dataclasses
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
@@ -12,13 +10,16 @@ from pydantic_core import to_json
 from countersign.db import Tx, as_json
 from countersign.errors import Conflict
 from countersign.messages import _
-from countersign.workspace import links, names, values
+from countersign.workspace import formulas, links, names, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import progress
+from countersign.workspace.constraints import Constraints
 from countersign.workspace.drafts import Draft, Item, State
-from countersign.workspace.footprint import RecordsTouched
-from countersign.workspace.limits import MAX_NAME, MAX_RECORD_BYTES, MAX_TEXT, check_limit
-from countersign.workspace.storage import numbering, sizes
+from countersign.workspace.footprint import Moves, RecordsTouched
+from countersign.workspace.limits import MAX_RECORD_BYTES, MAX_TEXT, check_limit
+from countersign.workspace.storage import events, numbering, sizes
+from countersign.workspace.storage.record import Record as Record
+from countersign.workspace.storage.record import Writes
 from countersign.workspace.structure import Field, Object
 from countersign.workspace.values import keys
 
@@ -35,36 +36,6 @@ BRIEF_COLUMNS = COLUMNS.replace(
             WHEN 'string' THEN to_jsonb(left(value #>> '{{}}', {MAX_TEXT})) ELSE value END)
         FROM jsonb_each(record.data)) END AS data""",
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Record:
-    id: UUID
-    data: dict[str, Any]
-    owner_id: UUID
-    deleted: bool = False
-    number: int = 0
-    version: int = 0
-    created_by: UUID | None = None
-    updated_by: UUID | None = None
-    created_at: datetime | None = dataclasses.field(default=None, repr=False)
-    updated_at: datetime | None = dataclasses.field(default=None, repr=False)
-    is_new: bool = dataclasses.field(
-        default=False, repr=False
-    )  # made in this transaction, so its number may yet change
-
-    @property
-    def reference(self) -> str:
-        return f"#{self.number % numbering.SPAN}"
-
-    @property
-    def state(self) -> State:
-        """The form in which the history holds a record."""
-        return {**self.data, "owner": str(self.owner_id), "deleted": self.deleted}
-
-    def with_state(self, changes: State) -> "Record":
-        state = {key: value for key, value in {**self.state, **changes}.items() if value is not None}
-        return replace(self, owner_id=UUID(state.pop("owner")), deleted=state.pop("deleted"), data=state)
 
 
 class DuplicateValue(Conflict):
@@ -134,17 +105,25 @@ def scan(tx: Tx, obj: Object, *, deleted: bool = False) -> Iterator[list[Record]
             yield load(tx, obj, [row["id"] for row in batch])
 
 
-def store(
-    draft: Draft, obj: Object, writes: Sequence[tuple[Record | None, Record]], unkeyed: Collection[UUID] = ()
-) -> list[Record]:
+def store(draft: Draft, obj: Object, writes: Writes, unkeyed: Collection[UUID] = ()) -> list[Record]:
     """Write records with their keys and history, and return those that changed.
 
     Each write is the record as it was (None if it is new) and as it will be. The keys of the `unkeyed` fields are
-    left for `rebuild_keys`. A deleted record loses its links.
+    left for `rebuild_keys`. A deleted record loses its links and its computed values, which have no history.
     """
-    items = [Item.between("record", new.id, old.state if old else None, new.state) for old, new in writes]
-    draft.require_writable({key for item in items for key in item.after})
-    fields = [field for field in draft.structure.all_fields(obj, inactive=True) if field.id not in unkeyed]
+    every_field = draft.structure.all_fields(obj, inactive=True)
+    computed = {
+        field.key for field in draft.structure.computed_fields(deleted=True) if field.object_id == obj.id
+    }
+    items = [_item(old, new, computed) for old, new in writes]
+    draft.require_writable(_written_keys(draft, items))
+    fields = [field for field in every_field if field.id not in unkeyed]
+    if computed:
+        writes = _with_formulas(draft, every_field, computed, writes)
+    if (
+        not draft.restructures
+    ):  # such a change says on its card what it empties, and an undo judges for itself
+        _check_constraints(Constraints(draft, every_field), writes)
     draft.hold(obj.id)
     draft.grow(_size([item for item in items if item.after]))
     _check_unique(draft, fields, writes)
@@ -169,7 +148,7 @@ def store(
         actor=draft.caller.id,
         records=as_json([new for _old, new in changed]),
     )
-    _write_keys(draft.tx, fields, changed)
+    write_keys(draft.tx, fields, changed)
     draft.log([item for item in items if item.after])
     touched = draft.footprint.records.setdefault(obj.id, RecordsTouched())
     touched.span([new.number for _old, new in changed])
@@ -178,6 +157,8 @@ def store(
             touched.add(
                 "create" if item.adds else "delete" if item.removes else "update", item.after, new.data
             )
+    if draft.keeps_moves():
+        _note_moves(draft.footprint.moves, obj, changed, items, computed)
     draft.preview.affected_records += len(changed)
     deleted = [new.id for old, new in changed if new.deleted and not (old and old.deleted)]
     draft.deleted_records += len(deleted)
@@ -185,25 +166,11 @@ def store(
     return [new for _old, new in changed]
 
 
-def edit(draft: Draft, obj: Object, writes: Sequence[tuple[Record | None, Record]]) -> list[Record]:
+def edit(draft: Draft, obj: Object, writes: Writes) -> list[Record]:
     """Like `store`, but triggers hear of it. Imports, undos and changes of structure use `store`."""
     stored = store(draft, obj, writes)
-    triggers = [
-        automation
-        for automation in draft.structure.automations()
-        if automation.active and automation.object_id == obj.id
-    ]
-    needed = {draft.title_field(obj).key, *(str(used) for trigger in triggers for used in trigger.uses)}
     before = {old.id: old for old, _new in writes if old}
-    for new in stored if triggers else ():
-        old = before.get(new.id)
-        kind = "deleted" if new.deleted else "updated" if old else "created"
-        heard_as = (kind,) if new.deleted else (kind, "matched")
-        if listeners := [trigger.id for trigger in triggers if trigger.event in heard_as]:
-            after = replace(new, updated_at=draft.now, updated_by=draft.caller.id)
-            after = after if old else replace(after, created_at=draft.now, created_by=draft.caller.id)
-            event = {"before": old and _narrowed(old, needed), "after": _narrowed(after, needed)}
-            draft.events.append({"object_id": obj.id, "type": kind, "triggers": listeners, **event})
+    events.announce(draft, obj, [(before.get(new.id), new) for new in stored])
     return stored
 
 
@@ -224,10 +191,60 @@ def rebuild_keys(tx: Tx, obj: Object, *fields: Field) -> None:
             )
 
 
-def _narrowed(record: Record, wanted: Collection[str]) -> Record:
-    """Drop the long values that no trigger reads, because a bulk change holds all of its events at once."""
-    kept = {key: value for key, value in record.data.items() if key in wanted or len(str(value)) <= MAX_NAME}
-    return replace(record, data=kept)
+def _item(old: Record | None, new: Record, computed: set[str]) -> Item:
+    def state(record: Record) -> State:
+        return (
+            {key: value for key, value in record.state.items() if key not in computed}
+            if computed
+            else record.state
+        )
+
+    return Item.between("record", new.id, state(old) if old else None, state(new))
+
+
+def _written_keys(draft: Draft, items: list[Item]) -> set[str]:
+    defaults = draft.defaults
+    return {
+        key
+        for item in items
+        for key, value in item.after.items()
+        if item.before or key not in defaults or defaults[key] != value
+    }
+
+
+def _with_formulas(draft: Draft, fields: list[Field], computed: set[str], writes: Writes) -> Writes:
+    """Work out the formulas that need only the record. The other computed values stay, for `computed.settle`."""
+    programs = formulas.local_programs(draft.structure, fields)
+
+    def completed(old: Record | None, new: Record) -> Record:
+        data = {key: value for key, value in new.data.items() if key not in computed}
+        if not new.deleted:
+            data |= {key: old.data[key] for key in computed if key in old.data} if old else {}
+            for field, program in programs.items():
+                if (result := program.result(formulas.Inputs(data))) is None:
+                    data.pop(field.key, None)
+                else:
+                    data[field.key] = result
+        return replace(new, data=data)
+
+    return [(old, completed(old, new)) for old, new in writes]
+
+
+def _check_constraints(constraints: Constraints, writes: Writes) -> None:
+    for old, new in writes if constraints else ():
+        for _field, fault in () if new.deleted else constraints.faults(old.data if old else None, new.data):
+            raise fault
+
+
+def _note_moves(moves: Moves, obj: Object, changed: Writes, items: list[Item], computed: set[str]) -> None:
+    moves.records[obj.id].update(new.id for _old, new in changed)
+    moves.created[obj.id].update(new.id for old, new in changed if old is None)
+    moves.arrived[obj.id].update(item.entity_id for item in items if item.adds)
+    moves.keys[obj.id].update(key for item in items for key in item.after)
+    for old, new in changed if computed else ():
+        for key in (key for key in computed if new.data.get(key) != (old and old.data.get(key))):
+            moves.keys[obj.id].add(key)
+            moves.computed[key].add(new.id)
 
 
 def _size(items: list[Item]) -> progress.Size:
@@ -239,7 +256,7 @@ def _keyed_value(record: Record | None, key: str) -> Any:
     return record.data.get(key) if record and not record.deleted else None
 
 
-def _write_keys(tx: Tx, fields: list[Field], changed: list[tuple[Record | None, Record]]) -> None:
+def write_keys(tx: Tx, fields: list[Field], changed: Writes) -> None:
     entries = []
     for field in fields:
         key = field.key
@@ -250,7 +267,7 @@ def _write_keys(tx: Tx, fields: list[Field], changed: list[tuple[Record | None, 
     keys.insert(tx, entries)
 
 
-def _check_sizes(writes: Sequence[tuple[Record | None, Record]]) -> None:
+def _check_sizes(writes: Writes) -> None:
     """Refuse a record that is too large. One that was stored before there was a limit may keep its size."""
     for old, new in writes:
         if (size := len(to_json(new.data))) > MAX_RECORD_BYTES and not (
@@ -259,7 +276,7 @@ def _check_sizes(writes: Sequence[tuple[Record | None, Record]]) -> None:
             check_limit(size, MAX_RECORD_BYTES, _("bytes in a record"))
 
 
-def _check_unique(draft: Draft, fields: list[Field], writes: Sequence[tuple[Record | None, Record]]) -> None:
+def _check_unique(draft: Draft, fields: list[Field], writes: Writes) -> None:
     """Refuse a duplicate, and name its value. The unique index behind this catches two writers who race."""
     for field in (field for field in fields if field.unique):
         moved = {

@@ -61,7 +61,7 @@ def _still_readable(workspace: Workspace, noted: Provenance, made_at: datetime) 
     levels = {key: caller.role.level("read", key) for key in noted.sources}
     if not all(covers(level, noted.sources[key]) for key, level in levels.items()):
         return False
-    for field in (structure.get(Field, key) for key in caller.role.hidden_fields):
+    for field in (structure.get(Field, key) for key in workspace.hidden_fields()):
         if field.object_id in levels and (noted.fields is None or field.id in noted.fields):
             return False
     if not (confined := [key for key, level in levels.items() if level != "all"]):

@@ -32,7 +32,7 @@ def run(draft: Draft, reference: str) -> int:
     rights.require_for_structure(undo)
     _lock(undo)
     erased.leave_out(undo)
-    draft.undoes = change.id
+    draft.undoes, draft.quiet = change.id, True
     if undo.keeps_edited:
         _undo_import(undo)
     else:

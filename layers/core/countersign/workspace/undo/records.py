@@ -10,6 +10,7 @@ from countersign.identity.roles import Verb
 from countersign.messages import _
 from countersign.workspace import names, storage
 from countersign.workspace.concurrency import progress
+from countersign.workspace.constraints import Constraints
 from countersign.workspace.drafts import Draft, Item, State
 from countersign.workspace.history import log
 from countersign.workspace.storage import DuplicateValue, Record, linked_records, sizes
@@ -72,6 +73,15 @@ class _Restorer:
         self.now_required = {
             field.key for field in fields if field.required and undo.changed_since(field, "required")
         }
+        # A value that was out of its range before the change may come back.
+        self.constraints = Constraints(
+            self.draft,
+            [
+                field if undo.changed_since(field, "min", "max") else field.changed(min=None, max=None)
+                for field in fields
+                if not field.deleted
+            ],
+        )
         self.reshaped = {field.key for field in fields if field.id in undo.items}
         self.unkeyed = {field.id for field in fields if undo.alters(field, *KEYED_BY) and not field.deleted}
 
@@ -104,6 +114,9 @@ class _Restorer:
         if not (item.adds or follows_field):
             self._check_values(restored, item, as_left)
             self._check_editable(restored, item)
+            for field, fault in self.constraints.faults(record.data, restored.data):
+                if field.object_id == obj.id:
+                    raise fault
             self.blanked += not item.removes and None in item.inverse.values()
         return restored
 

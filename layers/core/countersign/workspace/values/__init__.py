@@ -7,7 +7,7 @@ from countersign.messages import _
 from countersign.workspace import names
 from countersign.workspace.structure import Field
 from countersign.workspace.values.conventions import BadValue, Conventions
-from countersign.workspace.values.types import TYPES, TypeName, type_of
+from countersign.workspace.values.types import TYPES, KindOfField, TypeName, type_of
 from countersign.workspace.values.types.base import FieldType
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "BadValue",
     "Conventions",
     "FieldType",
+    "KindOfField",
     "TypeName",
     "as_text",
     "parse",

@@ -104,12 +104,12 @@ def canonical(number: Decimal, currency: str | None = None) -> str:
     fraction = fraction.rstrip("0")
     if len(whole.lstrip("0") + fraction) > MAX_DIGITS:
         raise BadValue(_("has more than {limit} digits", limit=MAX_DIGITS))
-    fraction = fraction.ljust(_decimals(currency) if currency else 0, "0")
+    fraction = fraction.ljust(currency_decimals(currency) if currency else 0, "0")
     return ("-" if number < 0 else "") + whole + ("." + fraction if fraction else "")
 
 
 @cache
-def _decimals(currency: str) -> int:
+def currency_decimals(currency: str) -> int:
     from babel.numbers import get_currency_precision
 
     return get_currency_precision(currency)

@@ -1,8 +1,8 @@
-// The conditions of an approval rule, as rows of controls. A row that is not touched is saved just as it came.
+// Conditions on records, as rows of controls. A row that is not touched is saved just as it came.
 
-import { tool } from "../lib/api.js";
 import { fill, h, userText } from "../lib/dom.js";
 import { t, tc } from "../lib/i18n.js";
+import { schemaOf } from "../lib/schema.js";
 import { iconButton } from "../lib/ui.js";
 import { isNumeric, SYSTEM_NAMES, valueControl } from "../workspace/values.js";
 
@@ -57,8 +57,7 @@ function operatorsOf(column) {
  * @returns {Promise<Column[]>}
  */
 export async function columnsOf(object) {
-  /** @type {{fields: Column[], system_fields: (Column & {written_by: string})[], relations: {name: string, object: string}[]}} */
-  const schema = await tool("get_object_fields", { object });
+  const schema = await schemaOf(object);
   const systemNames = /** @type {Record<string, string>} */ (SYSTEM_NAMES);
   const system = schema.system_fields.map((field) => ({
     name: field.name,
@@ -66,8 +65,7 @@ export async function columnsOf(object) {
     title: systemNames[field.name],
   }));
   const linked = schema.relations.map(async ({ name, object: far }) => {
-    /** @type {{fields: Column[]}} */
-    const { fields } = await tool("get_object_fields", { object: far });
+    const { fields } = await schemaOf(far);
     const title = (/** @type {Column} */ field) => t("{relation}: {field}", { relation: name, field: field.name });
     return [
       { name, type: "text" },

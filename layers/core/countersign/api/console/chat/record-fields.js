@@ -1,6 +1,6 @@
 // A preview has bare values. With the object's fields, a card shows money and dates as the table does.
 
-import { tool } from "../lib/api.js";
+import { schemaOf } from "../lib/schema.js";
 import { showValue } from "../workspace/values.js";
 
 const RECORD_TOOLS = ["create_record", "update_record", "delete_record", "bulk_update_records"];
@@ -13,7 +13,7 @@ const reads = Object.create(null); // those under way, which the cards of a full
  * then change those very fields. */
 export function fieldsOf(writes) {
   const onlyRecords = writes.every((write) => RECORD_TOOLS.includes(write.tool));
-  const read = (object) => tool("get_object_fields", { object }).then(({ fields }) => fields, () => []).finally(() => delete reads[object]);
+  const read = (object) => schemaOf(object).then(({ fields }) => fields, () => []).finally(() => delete reads[object]);
   return writes.map(({ object_slug: slug }) => (onlyRecords && slug ? (reads[slug] ??= read(slug)) : Promise.resolve([])));
 }
 

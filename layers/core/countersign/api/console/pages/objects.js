@@ -2,6 +2,7 @@
 
 import { importWizard } from "../import/wizard.js";
 import { events, tool } from "../lib/api.js";
+import { schemaOf } from "../lib/schema.js";
 import { fill, h, userText } from "../lib/dom.js";
 import { acceptDrops, filePicker } from "../lib/files.js";
 import { t } from "../lib/i18n.js";
@@ -20,7 +21,7 @@ const TYPING_PAUSE_MS = 250;
 async function loadContext(app, viewName) {
   const { object } = app;
   const named = { object: object.slug };
-  const [schema, saved] = await Promise.all([tool("get_object_fields", named), tool("list_views", named)]);
+  const [schema, saved] = await Promise.all([schemaOf(named.object), tool("list_views", named)]);
   const view = saved.views.find(({ name }) => name === viewName);
   const known = [...schema.fields, ...schema.relations.map((relation) => ({ ...relation, relation: true })), ...schema.system_fields];
   const names = view?.columns.length ? view.columns : saved.table.filter(({ hidden }) => !hidden).map(({ name }) => name);
@@ -70,7 +71,7 @@ export function page({ app, path: [slug, section, viewName], signal }) {
   const mayCreate = object.levels.create !== "none";
   const importFile = (files) => importWizard(app, files, files.length > 1 ? null : object.name);
   const exportShown = () => exportDialog({ object: slug, view: context?.view?.name, search: state.search, sort: state.sort ? [state.sort] : [] });
-  const create = async () => recordForm(object, await tool("get_object_fields", { object: slug }));
+  const create = async () => recordForm(object, await schemaOf(slug));
   const header = pageHeader(
     userText(object.name),
     !isAside && [

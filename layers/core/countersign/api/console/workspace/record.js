@@ -5,9 +5,11 @@ import { confirmThenCall, toastWithUndo } from "../lib/changes.js";
 import { fill, h, userText } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
+import { schemaOf } from "../lib/schema.js";
 import { actionButton, badge, dialog, labelled, load, when } from "../lib/ui.js";
 import { FIELD_LEVELS } from "../people/words.js";
 import { eraseButton } from "./erase.js";
+import { defaultInWords } from "./field-parts.js";
 import { historyList } from "./history.js";
 import { updateRecord } from "./saving.js";
 import { showValue, SYSTEM_NAMES, valueControl } from "./values.js";
@@ -16,12 +18,12 @@ export const titleOf = (schema, record) => String(record.values[schema.fields[0]
 
 /** With no record, it creates one. Only what the person touched is sent. */
 export function recordForm(object, schema, record) {
-  const toOne = schema.relations.filter((relation) => !relation.many).map(({ name }) => ({ name, type: "text", linked: true }));
-  const controls = [...schema.fields, ...toOne].map((field) => {
+  const toOne = schema.relations.filter((relation) => !relation.many).map(({ name, required }) => ({ name, required, type: "text", linked: true }));
+  const controls = [...schema.fields.filter((field) => !field.computed), ...toOne].map((field) => {
     const links = field.linked && (record?.links[field.name]?.records ?? []);
     const value = links ? links[0]?.title : record?.values[field.name];
     const [control, read, isTouched] = valueControl(field, value);
-    control.required = Boolean(field.required && !record);
+    control.required = Boolean(field.required && !record && field.default == null);
     if (field.read_only) for (const part of [control, ...control.querySelectorAll("input")]) part.disabled = true;
     return { field, control, read, isTouched, seen: links ? links.map((link) => link.record) : value };
   });
@@ -46,7 +48,7 @@ export function recordForm(object, schema, record) {
   const linkHint = t("The linked record's title, or its #number");
   dialog(
     record ? userText(titleOf(schema, record)) : t("New record"),
-    [controls.map(({ field, control }) => labelled([userText(field.name), field.required && " *"], control, field.read_only ? FIELD_LEVELS.read : field.linked && linkHint)), warning],
+    [controls.map(({ field, control }) => labelled([userText(field.name), field.required && " *"], control, field.read_only ? FIELD_LEVELS.read : field.linked ? linkHint : !record && field.default != null && defaultInWords(field))), warning],
     { submit },
   );
 }
@@ -76,7 +78,7 @@ export function recordDetails(app, object, reference, firstTitle) {
     app.askAbout({ object, reference });
   };
   const refresh = load(host, async () => {
-    const [schema, record, history] = await Promise.all([tool("get_object_fields", { object: object.slug }), tool("get_record", named), historyList(named)]);
+    const [schema, record, history] = await Promise.all([schemaOf(object.slug), tool("get_record", named), historyList(named)]);
     title.textContent = titleOf(schema, record);
     return [
       h(

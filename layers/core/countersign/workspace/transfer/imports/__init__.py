@@ -38,6 +38,7 @@ def run(draft: Draft, request: Import) -> Outcome:
     """Import every table, each into a new object if there is none of that name."""
     for source in request.sources:  # rights come first, so a refusal costs no parsing
         _destination(draft, source)
+    draft.quiet = True
     parts = _read(draft, request.sources)
     if draft.tx.rehearsing:
         draft.report["suggestions"] = suggestions.arguments(draft, parts)
@@ -132,6 +133,8 @@ def _check(draft: Draft, parts: list[Part]) -> tuple[list[Rows], list[LinkColumn
         _warn(draft, rows.part, [note for column in parsed for note in column.notes])
     for column in link_columns:
         column.check()
+    for rows in tables:
+        row_links.check_required(draft, rows, link_columns)
     return tables, link_columns
 
 

@@ -12,8 +12,9 @@ from countersign.errors import Invalid, NotFound, Problem
 from countersign.messages import _
 from countersign.text import fold_name, plain
 from countersign.workspace import names, records, storage, values
+from countersign.workspace.constraints import Constraints
 from countersign.workspace.drafts import Draft, State
-from countersign.workspace.records import duplicates
+from countersign.workspace.records import defaults, duplicates
 from countersign.workspace.storage import DuplicateValue, Record, numbering
 from countersign.workspace.structure import Field, Object
 from countersign.workspace.transfer.imports import lookups
@@ -53,6 +54,8 @@ class Rows:
         self.replaces = NUMBER in columns.system  # whether a blank cell clears a value
         self._key = self._key_column(name) if (name := part.request.match_on) and not self.replaces else None
         self._key_rows: dict[bytes | int, int] = {}
+        self._defaults = defaults.for_new_records(draft, obj)
+        self._constraints = Constraints(draft, draft.structure.all_fields(obj, inactive=True))
         self._members: dict[str, str | Problem] = {}
         self.states = Spool[dict[int, State]](part.table.keep_alive)
         self.matched: dict[int, UUID] = {}
@@ -80,7 +83,10 @@ class Rows:
         self._add_creation_times(batch, states)
         self._draft.depend_on([(record.id, record.version) for record in matches.values()])
         for row, state in states.items():
+            if self._defaults and row not in matches:
+                state |= {key: value for key, value in self._defaults.items() if state.get(key) is None}
             self._check_row(row, state, matches.get(row))
+            self._check_constraints(row, state, matches.get(row))
         for column in (column for column in self.columns.fields if column.field.unique):
             self._check_unique(column, states, matches)
         self._count_lookalikes({row: state for row, state in states.items() if row not in matches})
@@ -242,6 +248,20 @@ class Rows:
             lacking = problem.details.get("fields", [])
             headings = (column.heading.name for column in fields if column.field.name in lacking)
             self._faults.add(row, next(headings, None), problem)
+
+    def _check_constraints(self, row: int, state: State, old: Record | None) -> None:
+        if not self._constraints:
+            return
+        unread = {key for key, value in state.items() if isinstance(value, Problem)}
+        data = {
+            key: value
+            for key, value in ((old.data if old else {}) | state).items()
+            if value is not None and key not in unread
+        }
+        for field, fault in self._constraints.faults(old.data if old else None, data):
+            headings = (column.heading.name for column in self.columns.fields if column.field.id == field.id)
+            if field.key not in unread:
+                self._faults.add(row, next(headings, None), fault)
 
     @cached_property
     def _required(self) -> list[Field]:

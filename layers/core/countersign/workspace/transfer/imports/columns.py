@@ -124,7 +124,10 @@ def _place(
             field=name,
         )
         raise Invalid("invalid_file", message, column=heading.name).advising("Map one to null, or join them.")
-    if isinstance(target, Field):
+    if isinstance(target, Field) and target.computed:
+        if part.request.match_on != NUMBER:
+            draft.warn(_("{field} is computed, so its column is left out.", field=target.name))
+    elif isinstance(target, Field):
         _check_type(part, heading, target)
         field = (
             additions.with_options(draft, part, obj, heading, target) if part.request.add_options else target

@@ -9,9 +9,9 @@ from countersign.errors import Invalid, Problem
 from countersign.messages import _
 from countersign.text import plain
 from countersign.workspace import links, names, records, storage
-from countersign.workspace.drafts import Draft
+from countersign.workspace.drafts import Draft, State
 from countersign.workspace.limits import MAX_ROWS
-from countersign.workspace.schema.relations import opposite
+from countersign.workspace.records import defaults, required_links
 from countersign.workspace.storage import Record, linked_records
 from countersign.workspace.transfer import link_cells
 from countersign.workspace.transfer.imports.checking import Rows, Seen
@@ -34,27 +34,27 @@ class LinkColumn:
     """A single link is replaced. Where there may be several, these are added, unless the file is an export."""
 
     def __init__(self, draft: Draft, rows: Rows, heading: Heading, link: Link, seen: Seen) -> None:
-        self._draft, self.rows, self._heading, self._link = draft, rows, heading, link
-        self._side, self.far, self._faults = link.side, draft.far_object(link.side), rows.part.faults
+        self._draft, self.rows, self.heading, self._link = draft, rows, heading, link
+        self.side, self.far, self._faults = link.side, draft.far_object(link.side), rows.part.faults
         self._finder = Finder(draft, link, seen, trusts_numbers=rows.replaces)
         self._moves = Spool[list[_Move]](rows.part.table.keep_alive)
-        self._missing: dict[UUID, Any] = {}  # the titles of the records to create
+        self._missing: dict[UUID, State] = {}  # the values of the records to create
         self.dependents: dict[tuple[Rows, int], list[int]] = defaultdict(list)  # by the row that they link to
 
     def check(self) -> None:
         for batch in self.rows.part.table.batches():
             self._moves.append(list(self._plan(batch)))
-        if not opposite(self._side).many:
+        if not self.side.opposite.many:
             self._check_far_room()
 
     def skip(self, row: int, source: str, needed_row: int) -> None:
         fault = _(
             "{relation}: it links to row {row} of {source}, which is skipped.",
-            relation=self._side.name,
+            relation=self.side.name,
             row=needed_row,
             source=source,
         )
-        self._faults.add(row, self._heading.name, Invalid("not_found", fault))
+        self._faults.add(row, self.heading.name, Invalid("not_found", fault))
 
     def to_create(self) -> dict[UUID, Record]:
         """Return the records that `add_linked` needs for the rows that go in."""
@@ -64,7 +64,7 @@ class LinkColumn:
             else ()
         )
         return {
-            far_id: Record(far_id, {self._link.by.key: self._missing[far_id]}, self._draft.caller.id)
+            far_id: Record(far_id, self._missing[far_id], self._draft.caller.id)
             for far_id in needed
             if far_id in self._missing
         }
@@ -72,14 +72,14 @@ class LinkColumn:
     def unlink(self) -> None:
         for moves in self._surviving():
             pairs = [(self.rows.record_id(move.row), far_id) for move in moves for far_id in move.remove]
-            links.remove(self._draft, self._side, pairs)
+            links.remove(self._draft, self.side, pairs)
 
     def link(self) -> set[UUID]:
         """Make the links, and return the existing records whose links changed."""
         changed = set()
         for moves in self._surviving():
             pairs = [(self.rows.record_id(move.row), far_id) for move in moves for far_id in move.add]
-            links.add(self._draft, self._side, pairs)
+            links.add(self._draft, self.side, pairs)
             changed |= {self.rows.matched[move.row] for move in moves if move.row in self.rows.matched}
         return changed
 
@@ -87,10 +87,10 @@ class LinkColumn:
         return ([move for move in moves if move.row not in self._faults.reasons] for moves in self._moves)
 
     def _plan(self, batch: list[Row]) -> Iterator[_Move]:
-        rows, side = self.rows, self._side
+        rows, side = self.rows, self.side
         cells = {
             row: cell
-            for (row, _cells), cell in zip(batch, self._heading.cells(batch), strict=True)
+            for (row, _cells), cell in zip(batch, self.heading.cells(batch), strict=True)
             if (cell or (rows.replaces and row in rows.matched)) and row not in rows.part.table.bad_rows
         }
         texts = set(filter(None, cells.values()))
@@ -111,13 +111,13 @@ class LinkColumn:
                 ]
                 move = self._move(row, wanted, linked[near_id], visible.get(near_id, []))
             except Problem as problem:
-                self._faults.add(row, self._heading.name, problem)
+                self._faults.add(row, self.heading.name, problem)
                 continue
             if move.add or move.remove:
                 yield move
 
     def _split(self, text: str) -> list[str]:
-        if not self._side.many:
+        if not self.side.many:
             return [text]
         may_be_new_title = self.rows.part.request.add_linked and not link_cells.SEPARATOR.search(text)
         return [text] if may_be_new_title else link_cells.split(text)
@@ -126,7 +126,7 @@ class LinkColumn:
         if len(matches) > 1:
             message = _(
                 "{relation}: {name} could be any of {records}. Write one of these.",
-                relation=self._side.name,
+                relation=self.side.name,
                 name=names.quoted(name),
                 records=names.listing([found.label for found in matches[:11]], 10),
             )
@@ -138,7 +138,7 @@ class LinkColumn:
             return self._new_record(title)
         message = _(
             "{relation}: {object} has no record {name}.",
-            relation=self._side.name,
+            relation=self.side.name,
             object=self.far.name,
             name=names.quoted(name),
         )
@@ -150,8 +150,9 @@ class LinkColumn:
         far_id = draft.new_id("linked", self.far.id, keys.key(field, title))
         if far_id not in self._missing:
             draft.require("create", self.far)
-            records.check_required(records.required_of_new(draft, self.far), {field.key: title})
-            self._missing[far_id] = title
+            data = defaults.for_new_records(draft, self.far) | {field.key: title}
+            records.check_required(records.required_of_new(draft, self.far), data)
+            self._missing[far_id] = data
         return Found(far_id, title)
 
     def _move(self, row: int, wanted: list[Found], linked: set[UUID], visible: list[Record]) -> _Move:
@@ -159,17 +160,17 @@ class LinkColumn:
         kept = {found.id for found in wanted}
         removed = [record for record in visible if record.id not in kept]
         # A link to a record that the caller may not read stays, and so refuses the new one.
-        if added and not self._side.many and len(linked) > len(removed):
-            raise self._no_room(self._side.name)
+        if added and not self.side.many and len(linked) > len(removed):
+            raise self._no_room(self.side.name)
         ends = [*removed, *(found.record for found in added.values() if found.record)]
-        self._draft.require_far_end(self._side, {record.owner_id for record in ends})
+        self._draft.require_far_end(self.side, {record.owner_id for record in ends})
         for arrival in (found.arrival for found in added.values() if found.arrival):
             self.dependents[arrival.rows, arrival.row].append(row)
         return _Move(row, list(added), [record.id for record in removed])
 
     def _check_far_room(self) -> None:
         """Refuse a second link where only one fits. `links.add` would refuse too, but could not name the row."""
-        back = opposite(self._side)
+        back = self.side.opposite
         released = {far_id for moves in self._surviving() for move in moves for far_id in move.remove}
         taken: set[UUID] = set()
         for moves in self._moves:
@@ -177,13 +178,32 @@ class LinkColumn:
             taken |= {far_id for far_id, _near_id in links.of(self._draft.tx, back, claimed - released)}
             for move in moves:
                 if not taken.isdisjoint(move.add):
-                    self._faults.add(move.row, self._heading.name, self._no_room(back.name))
+                    self._faults.add(move.row, self.heading.name, self._no_room(back.name))
                 taken.update(move.add)
 
     def _no_room(self, relation: str) -> Problem:
         return Invalid(
             "cardinality", _("this would give a record more than one {relation}.", relation=relation)
         )
+
+
+def check_required(draft: Draft, rows: Rows, columns: list[LinkColumn]) -> None:
+    """Fault each row that lacks a required link, unless a column could link to its record from the other side."""
+    for side in required_links.of_object(draft, rows.obj):
+        if any(column.side == side.opposite for column in columns) and not any(
+            column.side == side for column in columns
+        ):
+            continue
+        heading = next(
+            (column.heading for column in columns if column.rows is rows and column.side == side), None
+        )
+        for batch in rows.part.table.batches():
+            cells = heading.cells(batch) if heading else [""] * len(batch)
+            for (row, _cells), cell in zip(batch, cells, strict=True):
+                if not cell and row not in rows.matched:
+                    rows.part.faults.add(
+                        row, heading.name if heading else None, required_links.missing(draft, side)
+                    )
 
 
 def skip_dependents(columns: list[LinkColumn]) -> None:

@@ -201,7 +201,7 @@ class Plan:
         own, about = gist(self.part.request.object), gist(heading.name)
         if usual.ID.fullmatch(name := words(heading.name)):
             return next(iter(names.matching(heading.name, self._fields)), None)
-        for field in self._fields:
+        for field in (field for field in self._fields if not field.computed):
             if gist(field.name) in (about, about - own, about - {"name"}, about - {"company"}):
                 return field
         for kind, pattern in usual.CONTACT_POINTS.items():

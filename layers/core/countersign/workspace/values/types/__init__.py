@@ -39,23 +39,26 @@ def type_of(column: Field | SystemField) -> FieldType:
     return _MEMBER if isinstance(column, SystemField) and column.holds_member else TYPES[column.type]
 
 
-def _require_known(given: Any) -> Any:
-    """Refuse an unknown type with advice, because a model that asks for one would otherwise settle for text."""
-    if not isinstance(given, str) or given not in TYPES:
-        raise ValueError(
-            _(
-                "the types are {types}. None holds a user or another record, and a text field is no substitute: "
-                "use a separate object (of staff, say) and a relation to it. "
-                "Every record already has Owner and Created by",
-                types=listed(TYPES),
+def _type_name(*computed: str) -> tuple[BeforeValidator, GetPydanticSchema]:
+    def require_known(given: Any) -> Any:
+        """Refuse an unknown type with advice, because a model that asks for one would otherwise settle for text."""
+        if not isinstance(given, str) or given not in (*TYPES, *computed):
+            raise ValueError(
+                _(
+                    "the types are {types}. None holds a user or another record, and a text field is no substitute: "
+                    "use a separate object (of staff, say) and a relation to it. "
+                    "Every record already has Owner and Created by",
+                    types=listed([*TYPES, *computed]),
+                )
             )
-        )
-    return given
+        return given
+
+    return BeforeValidator(require_known), GetPydanticSchema(
+        get_pydantic_json_schema=lambda *_: {"enum": [*TYPES, *computed], "type": "string"}
+    )
 
 
 # A type's name in a tool's arguments or result. Its JSON schema lists the types.
-TypeName = Annotated[
-    str,
-    BeforeValidator(_require_known),
-    GetPydanticSchema(get_pydantic_json_schema=lambda *_: {"enum": list(TYPES), "type": "string"}),
-]
+TypeName = Annotated[str, *_type_name()]
+# The same where a field may be computed. Such a field then has the type of its result.
+KindOfField = Annotated[str, *_type_name("formula", "rollup")]
