@@ -36,6 +36,7 @@ SEE_EVERY_FIELD = {
     "workspace/schema/relations.py": "a relation cannot take a field's name",
     "workspace/storage/__init__.py": "keeps keys and uniqueness",
     "workspace/structure.py": "holds them",
+    "workspace/values/matching.py": "a saved condition holds whoever writes",
     "workspace/undo/reversal.py": "an undo keeps the whole workspace consistent",
 }
 

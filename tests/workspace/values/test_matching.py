@@ -17,7 +17,7 @@ FIELDS = {
 FILTERS = [
     *[("Text", op, "ECLAIR") for op in ("eq", "ne", "contains", "starts_with")],
     ("Text", "contains", "الامل"),
-    ("Text", "starts_with", "shop"),
+    ("Text", "contains", "shop"),
     ("Text", "not_in", ["x", "eclair"]),
     ("Notes", "contains", "two"),
     *[("Number", op, 9) for op in ("lt", "lte", "gt", "gte", "ne")],
