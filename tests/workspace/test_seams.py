@@ -24,6 +24,9 @@ SEE_EVERY_FIELD = {
     "erasure/people.py": "finds each field in which a person may be named",
     "workspace/access.py": "is the seam",
     "workspace/concurrency/locks.py": "locks what an entity uses",
+    "workspace/computed/__init__.py": "keeps every computed field right, and names only what may be seen",
+    "workspace/records/defaults.py": "a new record gets every default",
+    "workspace/transfer/imports/checking.py": "a row must meet the rules of hidden fields too",
     "workspace/drafts.py": "refuses a change to a field that the caller may not write",
     "workspace/history/__init__.py": "rewinds fields; differences.py asks what may be shown",
     "workspace/records/__init__.py": "a new record needs every required value",
@@ -34,6 +37,7 @@ SEE_EVERY_FIELD = {
     "workspace/schema/relations.py": "a relation cannot take a field's name",
     "workspace/storage/__init__.py": "keeps keys and uniqueness",
     "workspace/structure.py": "holds them",
+    "workspace/values/matching.py": "a saved condition holds whoever writes",
     "workspace/undo/reversal.py": "an undo keeps the whole workspace consistent",
 }
 
