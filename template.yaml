@@ -476,7 +476,7 @@ Resources:
             Resource: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${WebSocketApi}/live/POST/@connections/*
           - Effect: Allow
             Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
-            Resource: !Sub ${FilesBucket.Arn}/files/*
+            Resource: [!Sub "${FilesBucket.Arn}/files/*", !Sub "${FilesBucket.Arn}/attachments/*"]
           - Effect: Allow
             Action: [s3:GetObject, s3:PutObject]  # whoever runs an erasure replaces the envelopes that it reaches
             Resource: !Sub ${EvidenceBucket.Arn}/*
@@ -769,7 +769,8 @@ Resources:
           - {AllowedOrigins: ["*"], AllowedMethods: [GET, POST], ExposedHeaders: [Content-Disposition]}
       LifecycleConfiguration:
         Rules:
-          - {Status: Enabled, ExpirationInDays: !Ref FileDays}
+          # Uploads and exports. What a record holds is under attachments/, and stays.
+          - {Status: Enabled, Prefix: files/, ExpirationInDays: !Ref FileDays}
 
   FilesBucketPolicy:
     Type: AWS::S3::BucketPolicy

@@ -1,12 +1,8 @@
 """Who may make and restore an archive, and who sees what afterwards."""
 
 import os
-from uuid import uuid4
-
-import pytest
 
 from countersign.workspace.limits import MAX_DIRECT_BYTES
-from countersign.workspace.values import TYPES, FieldType
 from tests.support import archives
 from tests.support.archives import Unzipped
 from tests.support.clients import HTTP, Person, refusal
@@ -166,34 +162,3 @@ def test_an_archive_holds_its_makers_uploads_but_no_export_no_archive_and_nobody
     assert target.admin.values("Leads") == [{"Name": "New"}]
     [row] = target.sql("SELECT id FROM files.file WHERE name = 'large.bin'")
     assert HTTP.get(target.admin.request("GET", f"/files/{row['id']}").headers["location"]).content == large
-
-
-class Attachment(FieldType):
-    name = label = "attachment"
-
-    def parse(self, field, text, conventions):
-        return text
-
-
-@pytest.fixture
-def attachments(monkeypatch):
-    monkeypatch.setitem(TYPES, Attachment.name, Attachment())
-
-
-def test_a_file_that_a_record_names_goes_with_it_and_stays_its_owners(crm, new_team, attachments):
-    crm.admin.tool("create_field", object="Deals", name="Contract", type="attachment")
-    file, unknown = crm.sales.upload(b"signed", "contract.pdf"), str(uuid4())
-    for record, value in (("Store rollout", file), ("Loyalty pilot", unknown)):
-        crm.sales.tool("update_record", object="Deals", record=record, values={"Contract": value})
-    target = new_team()
-    archives.restore(target.admin, archives.export(crm.admin))
-
-    moved, same = (
-        values["Contract"]
-        for values in target.sales.values(
-            "Deals", sort=[{"field": "Created at"}, {"field": "Name", "direction": "desc"}]
-        )
-    )
-    assert moved != file and same == unknown
-    assert target.sales.request("GET", f"/files/{moved}").content == b"signed"
-    assert refusal(target.admin.get, f"/files/{moved}").status == 404

@@ -29,6 +29,7 @@ VALUES = {
     "email": "layla@dune.example",
     "phone": "0500000001",
     "url": "dune.example/ar",
+    "file": None,  # its reference is new in each workspace, so test_attachments.py follows one
 }
 
 

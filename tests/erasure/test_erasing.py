@@ -318,7 +318,7 @@ def test_a_legal_hold_refuses_it_even_if_placed_during_the_search(crm, nadira, m
     def place_hold(*_arguments):
         with transaction(crm.id) as tx:
             retention.change(tx, retention.Retention(legal_hold=True))
-        return []
+        return [], set()
 
     with monkeypatch.context() as patch:
         patch.setattr(uploads, "holding", place_hold)

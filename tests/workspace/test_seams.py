@@ -16,7 +16,6 @@ SEE_EVERY_FIELD = {
     "approvals/confinement.py": "finds the object that a change wrote to",
     "approvals/rules/conditions.py": "a rule holds by what the requester cannot see too",
     "approvals/shown_fields.py": "finds what a card shows, to judge who may read it",
-    "archives/export.py": "only a role that reads every field may export an archive",
     "archives/field_values.py": "checks every restored value",
     "archives/restore/entities.py": "checks the restored structure as a whole",
     "archives/restore/history.py": "finds each form that a field has had",
@@ -33,6 +32,7 @@ SEE_EVERY_FIELD = {
     "workspace/schema/relations.py": "a relation cannot take a field's name",
     "workspace/storage/__init__.py": "keeps keys and uniqueness",
     "workspace/structure.py": "holds them",
+    "workspace/transfer/attachments.py": "finds whether any record still holds a file",
     "workspace/undo/reversal.py": "an undo keeps the whole workspace consistent",
 }
 

@@ -7,6 +7,7 @@ import pytest
 from countersign.workspace import storage, values
 from countersign.workspace.schema.converters import Converter
 from countersign.workspace.structure import Field, Option
+from countersign.workspace.values.types.file import Attachment
 from tests.support.cards import propose
 from tests.support.clients import refusal
 from tests.support.model import call
@@ -73,7 +74,7 @@ def test_w1_nothing_is_blanked_unasked(team, model):
 def test_every_type_converts_to_every_other_or_fails_with_a_reason():
     conventions = values.Conventions("SA", datetime(2026, 1, 1, tzinfo=UTC))
     typed = {"date": "2026-03-25", "datetime": "2026-03-25T10:00", "email": "a@b.example"}
-    typed |= {"phone": "0500000001", "url": "b.example"}
+    typed |= {"phone": "0500000001", "url": "b.example", "file": Attachment(uuid4(), "the deed")}
 
     def field(type, option):
         options = [Option(id="o", name=option)] if values.TYPES[type].has_options else []
@@ -96,7 +97,7 @@ def test_every_type_converts_to_every_other_or_fails_with_a_reason():
         *product(values.TYPES, anything),
         *product(countable, countable),
         *product(["date", "datetime"], repeat=2),
-        *((type, type) for type in typed),
+        *((type, type) for type in typed if type != "file"),
         *product(["phone"], ["number", "currency", "percent"]),
     }
 

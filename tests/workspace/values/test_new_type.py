@@ -22,7 +22,7 @@ def where(op, value):
 
 def test_schemas_list_it_after_the_built_in_types():
     for model in (CreateField, FieldSummary):
-        assert model.model_json_schema()["properties"]["type"]["enum"][-2:] == ["url", "rating"]
+        assert model.model_json_schema()["properties"]["type"]["enum"][-2:] == ["file", "rating"]
 
 
 def test_it_is_written_shown_filtered_sorted_and_grouped(team):

@@ -31,11 +31,9 @@ def review(run: Run, step: Step) -> Review:
     run.baseline = verdict.baseline
     for position, answer in verdict.answered.items():
         answers[position] = answer if isinstance(answer, Problem) else results.of_write(answer)
-    if run.task.input.fixed_calls:  # no model is there to mend a refused call, so it is all of them or none
-        for position, refusal in sorted(answers.items()):
-            if isinstance(refusal, Problem):
-                with fixed_calls.about(position):
-                    raise refusal
+    if run.task.input.fixed_calls and (refusal := _first_refusal(run, answers)):
+        # No model is there to mend a refused call, so it is all of them or none.
+        verdict, answers = proposing.Verdict(run.baseline), dict.fromkeys(step.unanswered, refusal)
     answered = {
         position: transcript.result(step.unanswered[position], answer, run.task.input.language)
         for position, answer in answers.items()
@@ -68,6 +66,20 @@ def batch_too_large() -> Problem:
     return TooLarge(
         "limit_exceeded", _("A batch's arguments may be {most:,} bytes at most.", most=MAX_BATCH_BYTES)
     )
+
+
+def _first_refusal(run: Run, answers: Answers) -> Problem | None:
+    """A proposal fails with it at once. An automation's calls are answered with it, so its run gets an outcome."""
+    for position, answer in sorted(answers.items()):
+        if not isinstance(answer, Problem):
+            continue
+        if not run.task.input.saved_calls:
+            with fixed_calls.about(position):
+                raise answer
+        if answer.code != "invalid_selection":
+            return answer
+        answers[position] = {"change": None}  # no record matches its filters this time
+    return None
 
 
 def _screen(run: Run, step: Step) -> tuple[Answers, list[Proposal]]:

@@ -10,7 +10,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command, interrupt
 
-from countersign.agent import asking, executor, gate
+from countersign.agent import asking, executor, fixed_calls, gate
 from countersign.agent.checkpoints import FencedSaver
 from countersign.agent.run import Review, Run
 from countersign.settings import settings
@@ -26,6 +26,8 @@ Graph = CompiledStateGraph[State, Run, State, State]
 
 def agent(state: State, runtime: Runtime[Run]) -> State:
     run, done = runtime.context, state["step"]
+    if run.task.input.saved_calls and not run.log.steps:
+        fixed_calls.prepare(run)
     if run.task.input.fixed_calls and done == len(run.log.steps):
         return {"finished": True}
     step = run.log.steps[done] if done < len(run.log.steps) else asking.ask(run)

@@ -3,17 +3,15 @@
 import zipfile
 from datetime import datetime
 from typing import IO, Any
-from uuid import UUID
 
 from countersign.archives import contents, downloads, format, limits
 from countersign.archives.contents import Contents
-from countersign.archives.field_values import may_name_files
 from countersign.archives.format import Conventions, Manifest, Part, Piece
 from countersign.archives.writer import Writer
 from countersign.db import Tx
 from countersign.identity.callers import Caller
 from countersign.workspace.history import log
-from countersign.workspace.structure import ID, KINDS, Field, Object, Relation, Structure
+from countersign.workspace.structure import KINDS, Object, Relation, Structure
 from countersign.workspace.transfer import bucket, files
 
 _ITEMS = """SELECT change_id, item.position, kind, entity_id, before, after
@@ -78,7 +76,7 @@ def write(tx: Tx, caller: Caller, output: IO[bytes]) -> Contents:
                 f"SELECT to_json(line)::text FROM ({rows} ORDER BY {order}) line", **params
             ) as lines:
                 writer.add_lines(part, lines)
-        _write_files(tx, writer, _files(tx, caller, structure))
+        _write_files(tx, writer, _files(tx, caller))
         manifest = _manifest(caller, now, writer)
         writer.add_manifest(manifest)
     limits.check_archive(output.tell())
@@ -95,36 +93,19 @@ def _manifest(caller: Caller, now: datetime, writer: Writer) -> Manifest:
     )
 
 
-def _files(tx: Tx, caller: Caller, structure: Structure) -> list[format.File]:
+def _files(tx: Tx, caller: Caller) -> list[format.File]:
     """Return the caller's own uploads, and the files that records hold or once held.
 
     Any other upload is private to its owner, and an export or an archive only repeats the records.
     """
-    fields = (entity for entity in structure.by_id.values() if isinstance(entity, Field))
     rows = tx.rows(
-        """SELECT id, owner_id, name, created_at FROM files.file
-        WHERE NOT is_archive AND sources = '{}' AND (owner_id = %(caller)s OR id = ANY (%(held)s::uuid[]))
+        """SELECT id, owner_id, name, created_at, is_attached FROM files.file
+        WHERE NOT is_archive AND sources = '{}' AND (owner_id = %(caller)s OR is_attached)
         ORDER BY created_at, id""",
         caller=caller.id,
-        held=_named_by(tx, [field.key for field in fields if may_name_files(field)]),
     )
     limits.check_files(len(rows))
     return [format.File(**row) for row in rows]
-
-
-def _named_by(tx: Tx, keys: list[str]) -> list[UUID]:
-    """Return the ids in every value that these fields have had."""
-    if not keys:
-        return []
-    rows = tx.rows(
-        """SELECT DISTINCT found[1]::uuid AS id
-        FROM workspace.change JOIN workspace.change_item item ON item.change_id = change.id,
-            unnest(%(keys)s::text[]) key, regexp_matches(after ->> key, %(id)s, 'g') found
-        WHERE kind = 'record' AND after ?| %(keys)s::text[]""",
-        keys=keys,
-        id=ID.pattern,
-    )
-    return [row["id"] for row in rows]
 
 
 def _write_files(tx: Tx, writer: Writer, listed: list[format.File]) -> None:

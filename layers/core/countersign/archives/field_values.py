@@ -14,13 +14,6 @@ from countersign.messages import _
 from countersign.workspace import names
 from countersign.workspace.structure import Field, Structure
 from countersign.workspace.values import Conventions, type_of
-from countersign.workspace.values.types.boolean import Boolean
-
-
-def may_name_files(field: Field) -> bool:
-    """Return whether an id in the field's values is a file's. That is so of any type that is not known to hold none."""
-    held = type_of(field)
-    return not (held.is_free_form or held.numeric or held.temporal or isinstance(held, Boolean))
 
 
 class FieldValues:
@@ -61,7 +54,7 @@ class FieldValues:
     def _checked(self, forms: list[Field], stored: Any) -> Any:
         for field in forms:
             if stored is not None and self._fits(field, stored):
-                return self._ids.files_in(stored) if may_name_files(field) else stored
+                return self._ids.files_in(stored) if type_of(field).holds_file else stored
         value = names.quoted(stored)
         raise Fault(_("{value} does not fit the field {field}", value=value, field=forms[0].name))
 

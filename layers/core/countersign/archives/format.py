@@ -139,6 +139,7 @@ class File(BaseModel):
     owner_id: UUID
     name: Key
     created_at: Moment
+    is_attached: bool = False
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,9 @@ from countersign.workspace.system_fields import SYSTEM_FIELDS
 MEMBER, ROLE, FILE = "member", "role", "file"  # the kinds of thing that are not structure
 
 # The keys of an entity that hold what people typed. In any other key, an id is a reference.
-TYPED_KEYS = frozenset(["name", "inverse_name", "slug", "description", "options", "goal", "paused_reason"])
+TYPED_KEYS = frozenset(
+    ["name", "inverse_name", "slug", "description", "options", "goal", "given", "paused_reason"]
+)
 
 _REFERENCE_KINDS = {
     **dict.fromkeys(["object_id", "source_id", "target_id"], Object.kind),

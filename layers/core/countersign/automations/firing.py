@@ -109,17 +109,25 @@ def unfinished(tx: Tx, schedule: Automation) -> Row | None:
 def cause_of(task: Task) -> Cause:
     """Read back what set a task off from the note that follows its goal."""
     words = task.goal_description.rpartition(NOTE)[2].removesuffix("]")
-    return Cause(words=words, approver_id=task.principal_actor_id, chain=task.input.chain[:-1])
+    return Cause(
+        words=words,
+        approver_id=task.principal_actor_id,
+        chain=task.input.chain[:-1],
+        record_id=task.input.trigger_record_id,
+    )
 
 
 def start(approver: Workspace, automation: Automation, occurrence: str, cause: Cause) -> UUID:
     """Create the task of an occurrence that has none. Under a suspension, it waits in the queue."""
     order = Order(
-        goal=f"{automation.goal}{NOTE}{cause.words}]",
+        goal=f"{automation.goal or automation.name}{NOTE}{cause.words}]",
         given=TaskInput(
             language=approver.caller.language,
             target_object_id=automation.target_id,
             chain=(*cause.chain, automation.id),
+            fixed_calls=automation.calls is not None,
+            saved_calls=automation.calls,
+            trigger_record_id=cause.record_id,
         ),
         autonomy=automation.autonomy_mode,
         max_steps=automation.max_steps,

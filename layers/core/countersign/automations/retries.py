@@ -6,6 +6,7 @@ from uuid import UUID
 
 from countersign import tasks
 from countersign.automations import firing
+from countersign.conversations import chat
 from countersign.db import Tx
 from countersign.errors import Conflict, Forbidden, NotFound
 from countersign.messages import _
@@ -40,6 +41,8 @@ def retry(workspace: Workspace, reference: str) -> UUID:
 
 
 def _start(workspace: Workspace, automation: Automation, run: _Run, occurrence: str) -> UUID:
+    if automation.calls is None:
+        chat.require_enabled()
     if run.status != "failed":
         raise Conflict("cannot_retry", _("Only a failed run can be run again."))
     if not automation.active:

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 
 from countersign.agent.tooling import Changed
 from countersign.automations import retries
-from countersign.conversations import chat
 from countersign.db import Tx
 from countersign.errors import Invalid
 from countersign.identity.callers import Caller, Session
@@ -46,7 +45,6 @@ class Retried(BaseModel):
 @router.post("/automations/runs/{run}/retry", status_code=202)
 def retry_run(session: SignedIn, run: str, language: Language | None = None) -> Retried:
     """Run a failed run again. Asking twice returns the same task. `language` is that of an error."""
-    chat.require_enabled()
     with acting(session, "automation.manage") as (tx, caller):
         task_id = retries.retry(Workspace(tx, caller, datetime.now(UTC)), run)
         tx.after_commit(invocations.start_worker)

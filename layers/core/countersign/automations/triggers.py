@@ -114,7 +114,12 @@ def _start(people: People, trigger: Automation, events: list[RecordEvent]) -> in
         cause = None
         with firing.attempt(tx, people.owner.structure, trigger):
             words = _cause(people.approver, event)
-            cause = Cause(words=words, approver_id=people.approver.caller.id, chain=event.chain)
+            cause = Cause(
+                words=words,
+                approver_id=people.approver.caller.id,
+                chain=event.chain,
+                record_id=event.after.id if trigger.calls else None,
+            )
         if cause and not firing.task_of(tx, trigger, str(event.id)):
             with firing.attempt(tx, people.owner.structure, trigger, cause):
                 firing.start(people.approver, trigger, str(event.id), cause)

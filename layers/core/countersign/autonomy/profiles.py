@@ -16,7 +16,7 @@ from countersign.tasks import Autonomy
 Z = 1.645  # one-sided, 95%
 
 # A task counts once in each duty, by the worst that became of it. A write made alone counts only if it went
-# wrong, since nobody is known to have checked it. An outside client's proposal says nothing of the agent.
+# wrong, since nobody is known to have checked it. A proposal or a fixed call says nothing of the agent.
 OUTCOMES = """
     WITH action AS NOT MATERIALIZED (
         SELECT action.id, agent_task_id AS task, permission.code AS duty
@@ -25,7 +25,8 @@ OUTCOMES = """
             ON (execution.id, execution.created_at) = (agent_execution_id, agent_execution_created_at)
         JOIN identity.permission ON permission.id = execution.permission_id
         WHERE agent_identity_id = %(agent)s AND NOT EXISTS (
-            SELECT FROM agents.agent_task WHERE id = agent_task_id AND input ->> 'proposer' IS NOT NULL)
+            SELECT FROM agents.agent_task
+            WHERE id = agent_task_id AND coalesce(input ->> 'proposer', input ->> 'saved_calls') IS NOT NULL)
     ), judged (task, duty, outcome) AS (
         SELECT task.id, %(duties)s::jsonb ->> (call -> 'intent' ->> 'tool'), coalesce((
             SELECT CASE WHEN kept ->> 'effect' = call ->> 'effect' THEN 'approved' ELSE 'edited' END
@@ -33,7 +34,8 @@ OUTCOMES = """
         FROM approvals.approval_request card
         JOIN agents.agent_task task ON task.id = card.agent_task_id, json_array_elements(card.proposed) call
         WHERE agent_identity_id = %(agent)s AND card.status IN ('approved', 'declined')
-            AND decided_at > now() - %(window)s AND task.input ->> 'proposer' IS NULL
+            AND decided_at > now() - %(window)s
+            AND coalesce(task.input ->> 'proposer', task.input ->> 'saved_calls') IS NULL
         UNION ALL
         SELECT agent_task_id, write ->> 'duty', CASE WHEN agreement_flag THEN 'agreed' ELSE 'disagreed' END
         FROM agents.agent_shadow_decision decision

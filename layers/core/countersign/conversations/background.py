@@ -67,7 +67,7 @@ def create(tx: Tx, caller: Caller, order: Order) -> TaskRef:
         workload="shadow_execution" if shadow_run else "background_agent_task",
         autonomy="draft_only" if shadow_run else order.autonomy,
     )
-    if shadow_run:
+    if shadow_run and not order.given.fixed_calls:  # those say nothing of the agent's judgement
         shadow_drafts.enroll(tx, shadow_run, task.id)
     tx.defer(
         """UPDATE agents.agent_task
@@ -84,7 +84,8 @@ def create(tx: Tx, caller: Caller, order: Order) -> TaskRef:
         cited_cents=facts.ceiling(cited, "max_cost_cents"),
     )
     transcript.append(tx, task, 0, {0: UserMessage(text=order.goal + prompts.citations(cited))})
-    credits.reserve(tx, task.id)
+    if not order.given.fixed_calls:  # credits pay for a model
+        credits.reserve(tx, task.id)
     events.emit(tx, task, Accepted())
     tx.flush()  # a refusal is raised here, where the caller can tell which task it concerns
     return task

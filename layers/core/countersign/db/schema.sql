@@ -3802,8 +3802,10 @@ CREATE TABLE files.file (
     measure_at timestamp with time zone,
     basis jsonb NOT NULL DEFAULT '{}'::jsonb,
     is_archive boolean NOT NULL DEFAULT false,
+    is_attached boolean NOT NULL DEFAULT false,
     PRIMARY KEY (id),
-    FOREIGN KEY (owner_id, tenant_id) REFERENCES identity.actor(id, tenant_id)
+    FOREIGN KEY (owner_id, tenant_id) REFERENCES identity.actor(id, tenant_id),
+    CONSTRAINT an_attachment_is_an_upload_that_stays CHECK (NOT is_attached OR expires_at IS NULL AND sources = '{}'::jsonb AND NOT is_archive)
 );
 CREATE INDEX file_expires_at_idx ON files.file (expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX file_measure_at_idx ON files.file (measure_at) WHERE measure_at IS NOT NULL;
@@ -3811,15 +3813,16 @@ CREATE INDEX file_owner_id_created_at_idx ON files.file (owner_id, created_at);
 ALTER TABLE files.file ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY file_owner ON files.file TO CURRENT_USER USING (true);
 CREATE POLICY file_tenant_isolation ON files.file TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
-GRANT INSERT, SELECT, UPDATE (sha256, bytes, expires_at, measure_at) ON files.file TO authenticated;
+GRANT INSERT, SELECT, UPDATE (sha256, bytes, expires_at, measure_at, is_attached) ON files.file TO authenticated;
 
 -- Deletes up to `most` expired files, except those that a card of an unfinished task names.
+-- One that is yet to be measured stays too, because the measuring removes its spare copy from the bucket.
 CREATE FUNCTION files.drop_expired(most integer)
 RETURNS bigint LANGUAGE sql SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
     WITH dropped AS (
         DELETE FROM files.file WHERE id = ANY (ARRAY(
             SELECT id FROM files.file
-            WHERE expires_at <= now() AND NOT EXISTS (
+            WHERE expires_at <= now() AND measure_at IS NULL AND NOT EXISTS (
                 SELECT FROM agents.agent_task task JOIN approvals.approval_request card ON card.agent_task_id = task.id
                 WHERE task.completed_at IS NULL AND task.principal_actor_id = file.owner_id
                     AND strpos(card::text, file.id::text) > 0)
@@ -5253,7 +5256,8 @@ SELECT id, tenant_id, 0::bigint AS position, name, is_active AS active, deleted_
     version, paused_reason, created_by_actor_id AS owner_id, cron, time_zone, object_id, event, condition,
     task_template ->> 'goal_description' AS goal, task_template ->> 'target_object_id' AS target_id,
     task_template ->> 'approver_id' AS approver_id, task_template ->> 'autonomy_mode' AS autonomy_mode,
-    task_template -> 'max_steps' AS max_steps, task_template -> 'max_cost_cents' AS max_cost_cents
+    task_template -> 'max_steps' AS max_steps, task_template -> 'max_cost_cents' AS max_cost_cents,
+    task_template -> 'calls' AS calls
 FROM (
     SELECT id, tenant_id, name, is_active, deleted_at, version, paused_reason, created_by_actor_id, task_template,
         cron_expression AS cron, timezone AS time_zone, NULL AS object_id, NULL AS event, NULL::jsonb AS condition
@@ -5304,7 +5308,8 @@ DECLARE
     gone timestamptz := CASE WHEN it.deleted THEN now() END;
     template jsonb := jsonb_build_object(
         'goal_description', it.goal, 'target_object_id', it.target_id, 'approver_id', it.approver_id,
-        'autonomy_mode', it.autonomy_mode, 'max_steps', it.max_steps, 'max_cost_cents', it.max_cost_cents);
+        'autonomy_mode', it.autonomy_mode, 'max_steps', it.max_steps, 'max_cost_cents', it.max_cost_cents,
+        'calls', it.calls);
 BEGIN
     IF it.cron IS NOT NULL THEN
         INSERT INTO agents.agent_schedule AS was

@@ -78,6 +78,8 @@ class Redactor:
     def _is_theirs(self, value: Any, *, about: bool) -> bool:
         if value is None or isinstance(value, bool):
             return False
+        if isinstance(value, dict) and value.keys() == {"file", "name"}:  # an attachment, as it is shown
+            return bare(f"{value['file']}/{value['name']}") in self._person.values
         is_phone = isinstance(value, int) and self._terms.are_in(str(value))
         return is_phone or (about and bare(str(value)) in self._person.values)
 

@@ -96,7 +96,7 @@ def erase(tx: Tx, caller: Caller, target: Target, erasure_id: UUID) -> None:
     since = tables.moment(tx)
     survey = _survey(draft, person, erasure_id)
     retention.provide(tx)  # so that there are rows for a legal hold to wait on
-    keys = [file.key for file in survey.files if file.key]
+    keys = [key for file in survey.files for key in file.keys]
     receipts.issue(tx, erasure_id, caller.id, person, survey.outcome, keys)
     tx.defer("SELECT files.erase(%(ids)s::uuid[])", ids=[file.id for file in survey.files if file.id])
     clearing.empty_records(draft, person)
@@ -115,7 +115,9 @@ def _admit(workspace: Workspace, target: Target) -> Object:
 def _survey(workspace: Workspace, person: Person, erasure_id: UUID) -> _Survey:
     tx = workspace.tx
     search = Search(tx, person)
-    traces, files = search.traces(), uploads.holding(tx, person)
+    files, keepers = uploads.holding(workspace, person)
+    search.mentions |= keepers
+    traces = search.traces()
     # The jobs of this erasure and its preview are cleared too. Counting them would make the two differ.
     counted = [trace for trace in traces if trace.row.get("goal_description") != ACTION]
     mentions = _mentions(workspace, search.mentions)

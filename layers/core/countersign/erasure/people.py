@@ -16,6 +16,7 @@ from countersign.workspace.access import Workspace
 from countersign.workspace.storage import Record
 from countersign.workspace.structure import Field, Object
 from countersign.workspace.values import keys, type_of
+from countersign.workspace.values.types.file import Attachment
 
 LEAST_LETTERS = 3  # of a word in a name
 LEAST_CODE_LETTERS = 6
@@ -39,6 +40,7 @@ class Person:
     identifiers: list[str]  # what is looked for everywhere
     spellings: list[str]  # of the identifiers
     values: set[str]  # every value, as bare letters
+    file_ids: set[UUID]  # of every file that the records have held
 
     @cached_property
     def record_ids(self) -> set[str]:
@@ -128,6 +130,7 @@ def load(workspace: Workspace, obj: Object, record_id: UUID, also: Sequence[str]
             for value in held[field.key]
             for form in _forms(workspace, field, value)
         },
+        file_ids={file.id for stored in held.values() for file in map(Attachment.of, stored) if file},
     )
 
 
@@ -197,7 +200,7 @@ def _other_identifiers(
     option_ids = _option_ids(workspace, fields)
     for field in fields:
         for value in _texts(field, held):
-            if value in option_ids:
+            if value in option_ids or Attachment.of(value):
                 continue
             reaches_them = _EMAIL.fullmatch(value) or (value.startswith("+") and _PHONE.fullmatch(value))
             if reaches_them or (
@@ -267,5 +270,7 @@ def _spellings(value: str, region: str) -> Iterator[str]:
 
 def _forms(workspace: Workspace, field: Field, stored: Any) -> list[Any]:
     """Return the value as it is stored and, if the field could still hold it, as it is shown."""
+    if file := Attachment.of(stored):
+        return [stored, file.name]
     fits = type_of(field).could_hold(field, stored, workspace.conventions)
     return [stored, values.show(field, stored, workspace.conventions)] if fits else [stored]

@@ -14,7 +14,8 @@ from uuid import UUID
 from countersign.db import Tx
 from countersign.erasure.people import Person
 from countersign.erasure.spelling import Terms, bare
-from countersign.workspace.transfer import bucket
+from countersign.workspace.access import Workspace
+from countersign.workspace.transfer import attachments, bucket
 from countersign.workspace.transfer.files import File
 
 CHUNK_BYTES = 256 * 1024
@@ -34,28 +35,36 @@ class Found:
     id: UUID | None  # an object can outlive its row, until the bucket expires it
     name: str | None
     owner: str | None
-    key: str | None  # if it is in the bucket
+    keys: tuple[str, ...]  # of its copies in the bucket
 
 
 class _Unsearchable(Exception):
     pass
 
 
-def holding(tx: Tx, person: Person) -> list[Found]:
+def holding(workspace: Workspace, person: Person) -> tuple[list[Found], set[str]]:
+    """Return the files to delete, and the other records that keep an attachment which holds the person."""
+    tx = workspace.tx
     assert tx.tenant_id
     rows = tx.rows(
-        """SELECT file.id, file.name, actor.name AS owner, content IS NULL AS in_bucket
+        """SELECT file.id, file.name, actor.name AS owner, content IS NULL AS in_bucket, is_attached
         FROM files.file JOIN identity.actor ON actor.id = owner_id ORDER BY file.created_at"""
     )
-    found, unclaimed = [], set(bucket.keys(tx.tenant_id))
+    found, mentions, unclaimed = [], set[str](), set(bucket.keys(tx.tenant_id))
     for row in rows:
-        key = File(row["id"], tx.tenant_id, row["name"], None).key if row.pop("in_bucket") else None
+        file = File(row["id"], tx.tenant_id, row["name"], None, row["is_attached"])
+        key = file.key if row["in_bucket"] else None
+        is_theirs = file.id in person.file_ids or bare(str(file.id)) in person.values
+        if is_theirs or person.terms.are_in(file.name) or _holds(tx, file.id, key, person.terms):
+            if not is_theirs and (others := attachments.holders(tx, workspace.structure, file)):
+                mentions.update(map(str, others))
+            else:
+                copies = tuple(sorted(unclaimed & {file.upload_key, file.attachment_key}))
+                found.append(Found(file.id, file.name, row["owner"], copies))
+                unclaimed.difference_update(copies)
         unclaimed.discard(key or "")
-        is_attached = bare(str(row["id"])) in person.values
-        if is_attached or person.terms.are_in(row["name"]) or _holds(tx, row["id"], key, person.terms):
-            found.append(Found(**row, key=key))
     orphans = (key for key in sorted(unclaimed) if _holds(tx, None, key, person.terms))
-    return [*found, *(Found(None, None, None, key) for key in orphans)]
+    return [*found, *(Found(None, None, None, (key,)) for key in orphans)], mentions
 
 
 def _holds(tx: Tx, file_id: UUID | None, key: str | None, terms: Terms) -> bool:

@@ -38,6 +38,8 @@ class TaskInput(BaseModel, frozen=True):
     cites: tuple[UUID, ...] = ()  # the facts that its snapshots link
     fixed_calls: bool = False  # its calls came with it, so no model is asked
     proposer: Proposer | None = None
+    saved_calls: Any = None  # an automation's, by id. They get their names when the run starts
+    trigger_record_id: UUID | None = None  # the record that set those off
 
 
 class DeployedSkill(BaseModel, frozen=True):

@@ -14,8 +14,7 @@ from countersign.logs import count, isolated
 from countersign.messages import LANGUAGES, _
 from countersign.settings import settings
 from countersign.tasks import Job, Task, transitions
-from countersign.workspace.transfer import bucket, file_quota
-from countersign.workspace.transfer.files import File
+from countersign.workspace.transfer import attachments
 
 MAX_TASKS = 200  # for each reason
 MAX_ROWS = 5000  # from each table
@@ -49,10 +48,10 @@ def measure_uploads() -> int:
     """Give a member back the part of their quota that a presigned upload did not use."""
     with transaction(None) as tx:
         due = tx.rows("SELECT * FROM files.due_for_measuring(%(most)s)", most=MAX_LARGE_ROWS)
-    for file in (File(**row, name="", inline=None) for row in due):
-        size = bucket.size(file.key)  # if the bucket fails, the rest wait for the next tick too
-        with transaction(file.tenant_id) as tx:
-            file_quota.settle(tx, file.id, size)
+    for row in due:
+        attachments.settle(
+            row["tenant_id"], row["id"]
+        )  # if the bucket fails, the rest wait for the next tick too
     return len(due)
 
 

@@ -218,8 +218,9 @@ class Automation(Entity, frozen=True):
     """A schedule if it has `cron`, else a trigger. It outlives what it uses, and is paused meanwhile."""
 
     kind = "automation"
+    added_later = ("calls",)
 
-    goal: str
+    goal: str  # empty if it has calls
     target_id: UUID
     owner_id: UUID
     approver_id: UUID | None = None  # none: the owner
@@ -233,9 +234,10 @@ class Automation(Entity, frozen=True):
     object_id: UUID | None = None
     event: Event | None = None
     condition: Any = None  # parsed where it is used, so that a bad one stops only its own trigger
+    calls: Any = None  # likewise
 
     def is_broken_by(self, old: Entity, new: Entity) -> bool:
-        return _breaks(self, self.condition, old, new)
+        return _breaks(self, [self.condition, self.calls], old, new)
 
 
 class Rule(Entity, frozen=True):

@@ -26,7 +26,7 @@ def list_automations(workspace: Workspace, args: ListAutomations) -> AutomationL
 
 @write_tool("create", needs="automation.manage", restructures=True, shows=("automation",))
 def create_automation(draft: Draft, args: AutomationSpec) -> Changed:
-    """Have a goal carried out in the background, on a schedule or when a record changes."""
+    """Have fixed calls or a goal carried out in the background, on a schedule or when a record changes."""
     editing.create(draft, args)
     return Changed(change=draft.change)
 

@@ -4,6 +4,7 @@ from countersign.agent.tooling import Changed, Tier, write_tool
 from countersign.workspace.drafts import Draft
 from countersign.workspace.records import bulk
 from countersign.workspace.records.bulk import Selection
+from countersign.workspace.transfer import attachments
 
 
 class BulkChanged(Changed):
@@ -32,5 +33,6 @@ class BulkUpdateRecords(Selection):
 @write_tool("update", needs="update", tier=Tier.DANGER, shows=("record",))
 def bulk_update_records(draft: Draft, args: BulkUpdateRecords) -> BulkChanged:
     """Set the same values on many records. Never use it to empty records in place of deleting them."""
-    updated = bulk.update(draft, draft.object(args.object), args, args.values)
+    obj = draft.object(args.object)
+    updated = bulk.update(draft, obj, args, attachments.attach(draft, obj, args.values))
     return BulkChanged(change=draft.change, updated=updated)

@@ -15,6 +15,7 @@ from countersign.workspace.query.filters import Match
 from countersign.workspace.records import duplicates, merging
 from countersign.workspace.storage import Record, linked_records
 from countersign.workspace.structure import Field, Object
+from countersign.workspace.transfer import attachments
 
 MAX_SHOWN_CHARACTERS = 200
 
@@ -107,5 +108,6 @@ class Merged(Changed):
 @write_tool("delete", needs="delete", tier=Tier.DANGER, shows=("record", "link"))
 def merge_records(draft: Draft, args: MergeRecords) -> Merged:
     """Merge duplicates into one record. Each merged record counts as a deletion."""
-    kept = merging.merge(draft, draft.object(args.object), args.keep, args.merge, args.values)
+    obj = draft.object(args.object)
+    kept = merging.merge(draft, obj, args.keep, args.merge, attachments.attach(draft, obj, args.values))
     return Merged(change=draft.change, record=kept.reference)

@@ -16,6 +16,7 @@ from countersign.workspace.query.queries import Query
 from countersign.workspace.query.search import Hit, Search
 from countersign.workspace.storage import linked_records
 from countersign.workspace.structure import Field
+from countersign.workspace.values import as_text
 
 MAX_READ_HITS = 3
 MAX_HIT_TEXT = 500
@@ -98,7 +99,12 @@ def search_records(workspace: Workspace, args: SearchRecords) -> SearchResults:
                 object=hit.obj.name,
                 record=hit.record.reference,
                 title=linked_records.title(workspace, hit.obj, hit.record),
-                matched={field.name: shorten(hit.record.data[field.key], 200) for field in hit.fields},
+                matched={
+                    field.name: shorten(
+                        as_text(field, hit.record.data[field.key], workspace.conventions), 200
+                    )
+                    for field in hit.fields
+                },
                 values=_values(workspace, hit) if place < MAX_READ_HITS else None,
             )
             for place, hit in enumerate(hits[: args.limit])

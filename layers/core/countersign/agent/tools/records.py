@@ -13,6 +13,7 @@ from countersign.workspace.names import Arguments
 from countersign.workspace.records.link_edits import Edit
 from countersign.workspace.storage import linked_records
 from countersign.workspace.structure import Side
+from countersign.workspace.transfer import attachments
 
 MAX_LINKS_LISTED = 20
 
@@ -20,7 +21,7 @@ MAX_LINKS_LISTED = 20
 class CreateRecord(Arguments):
     object: str
     values: dict[str, Any]
-    """By field name. A relation's name takes a record, or a list of them."""
+    """By field name. A relation's name takes a record, or a list of them, and a file field an upload's name."""
     owner: str | None = None
     """The user by default."""
 
@@ -32,7 +33,8 @@ class Created(Changed):
 @write_tool("create", needs="create", shows=("record", "link"))
 def create_record(draft: Draft, args: CreateRecord) -> Created:
     """Add one new record. For many, use import_records."""
-    record = records.create(draft, draft.object(args.object), args.values, args.owner)
+    obj = draft.object(args.object)
+    record = records.create(draft, obj, attachments.attach(draft, obj, args.values), args.owner)
     return Created(change=draft.change, record=record.reference)
 
 
@@ -111,7 +113,8 @@ class UpdateRecord(OneRecord):
 @write_tool("update", needs="update", shows=("record", "link"))
 def update_record(draft: Draft, args: UpdateRecord) -> Changed:
     """Change values of one existing record."""
-    records.update(draft, draft.object(args.object), args.record, args.values, args.expected)
+    obj = draft.object(args.object)
+    records.update(draft, obj, args.record, attachments.attach(draft, obj, args.values), args.expected)
     return Changed(change=draft.change)
 
 

@@ -1,3 +1,4 @@
+from datetime import UTC, datetime
 from typing import Annotated
 from uuid import UUID
 
@@ -8,7 +9,8 @@ from countersign.routing import downloads
 from countersign.routing.reports import MAY_BE_A_JOB, result_or_task
 from countersign.routing.requests import PersonOrKey, Proposing, SignedIn, acting, new_router, raw_body
 from countersign.worker import jobs
-from countersign.workspace.transfer import files
+from countersign.workspace.access import Workspace
+from countersign.workspace.transfer import attachments, files
 from countersign.workspace.transfer.exports import Export, Exported
 from countersign.workspace.transfer.files import Upload
 
@@ -48,8 +50,9 @@ def start_upload(session: Proposing, upload: NewUpload) -> Upload:
 
 @router.get("/files/{file_id}", response_class=Response, responses=downloads.MAY_REDIRECT)
 def download_file(session: SignedIn, file_id: UUID) -> Response:
+    """Download your own upload or export, or a file that is attached to a record which you may read."""
     with acting(session) as (tx, caller):
-        file = files.find(tx, caller, str(file_id))
+        file = attachments.find(Workspace(tx, caller, datetime.now(UTC)), file_id)
     return downloads.response(file)
 
 

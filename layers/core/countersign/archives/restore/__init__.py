@@ -98,7 +98,11 @@ def _restore_files(tx: Tx, reader: Reader, ids: Ids, listed: list[format.File]) 
     with faults.within(format.FILES.name):
         entries = {
             format.content_part(file.id): files.Entry(
-                ids.of(MEMBER, file.owner_id), file.name, ids.of(FILE, file.id), created_at=file.created_at
+                ids.of(MEMBER, file.owner_id),
+                file.name,
+                ids.of(FILE, file.id),
+                created_at=file.created_at,
+                is_attached=file.is_attached,
             )
             for file in listed
         }

@@ -121,6 +121,8 @@ class ReplyView:
 
 
 def _value(value: object) -> str:
+    if isinstance(value, dict) and "file" in value:
+        return _value(value.get("name"))
     if isinstance(value, list):
         return ", ".join(map(_value, value))
     return "(empty)" if value is None else line(str(value))

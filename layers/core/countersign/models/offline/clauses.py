@@ -40,6 +40,7 @@ TYPES = {
     "email": ("email|بريد", "email|بريد"),
     "phone": ("phone|هاتف", "phone|mobile|fax|هاتف|جوال"),
     "url": ("url|رابط", "url|website|رابط"),
+    "file": ("file|attachment|ملف|مرفق", "attachment|مرفق"),
 }
 TYPE_NAMES = "|".join(fold(names) for names, _ in TYPES.values())
 

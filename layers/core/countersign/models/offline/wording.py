@@ -142,6 +142,8 @@ def _listed(lead: str, items: Iterable[str]) -> str:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, dict) and "file" in value:
+        return _text(value.get("name"))
     if isinstance(value, list):
         return ", ".join(map(_text, value))
     return _escaped(shorten(str(value), 200))

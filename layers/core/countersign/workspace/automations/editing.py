@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from annotated_types import Interval, MaxLen
+from annotated_types import Interval, Len, MaxLen
 from pydantic import StringConstraints
 
 from countersign.errors import Invalid
@@ -10,7 +10,8 @@ from countersign.identity.tenants import TimeZone
 from countersign.messages import _
 from countersign.workspace import names
 from countersign.workspace.access import Workspace
-from countersign.workspace.automations import conditions, cron, readiness, summaries
+from countersign.workspace.automations import calls, conditions, cron, readiness, summaries
+from countersign.workspace.automations.call_arguments import MAX_CALLS, FixedCall
 from countersign.workspace.automations.conditions import Condition
 from countersign.workspace.drafts import Draft
 from countersign.workspace.limits import MAX_FILTERS, MAX_TEXT, check_limit
@@ -24,6 +25,8 @@ Goal = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 
 
 class Settings(Arguments):
+    calls: Annotated[list[FixedCall], Len(1, MAX_CALLS)] | None = None
+    """In place of goal, whenever the writes are known in advance: they need no model. "today" is the run's day."""
     schedule: Annotated[str, MaxLen(200)] | None = None
     """Five cron fields: "0 9 * * MON". For a trigger give object instead."""
     time_zone: TimeZone | None = None
@@ -45,10 +48,10 @@ class Settings(Arguments):
 
 class AutomationSpec(Settings):
     name: Name
-    goal: Goal
+    goal: Goal | None = None
     """What each run must do, as a request that stands alone. A trigger's run is told its record."""
-    action_target_object: str
-    """The one object that it may write to."""
+    action_target_object: str | None = None
+    """The one object that it may write to. A goal needs it."""
 
 
 class AutomationChanges(Settings):
@@ -67,12 +70,15 @@ def create(draft: Draft, spec: AutomationSpec) -> None:
         raise Invalid(
             "invalid_arguments", _("An automation needs either a schedule or an object to watch.")
         ).advising("Give either schedule, or the object of a trigger.")
+    target = spec.action_target_object or (spec.calls and spec.calls[0].parsed().object)
+    if not (target and (spec.goal or spec.calls)):
+        raise _goal_or_calls()
     check_limit(len(draft.structure.automations()) + 1, MAX_AUTOMATIONS, _("automations in a workspace"))
     blank = Automation(
         id=draft.new_id("automation"),
         name=spec.name,
-        goal=spec.goal,
-        target_id=draft.object(spec.action_target_object).id,
+        goal="",
+        target_id=draft.object(target).id,
         owner_id=draft.caller.id,
     )
     if spec.object is None:
@@ -101,7 +107,7 @@ def delete(draft: Draft, name: str) -> None:
 
 
 def _with_changes(draft: Draft, old: Automation, given: AutomationChanges) -> Automation:
-    plain = {"name", "goal", "active", "autonomy_mode", "max_steps", "max_cost_cents"}
+    plain = {"name", "active", "autonomy_mode", "max_steps", "max_cost_cents"}
     changes: dict[str, Any] = given.model_dump(include=plain, exclude_none=True)
     if given.name:
         others = [other for other in draft.structure.automations() if other.id != old.id]
@@ -121,7 +127,26 @@ def _with_changes(draft: Draft, old: Automation, given: AutomationChanges) -> Au
         raise Invalid("invalid_arguments", message, arguments=list(misplaced)).advising(
             f"A {kind} does not take: {', '.join(misplaced)}."
         )
-    return old.changed(**changes, **(_trigger if old.object_id else _schedule)(draft, old, given))
+    new = old.changed(**changes, **(_trigger if old.object_id else _schedule)(draft, old, given))
+    return new.changed(**_work(draft, new, given))
+
+
+def _work(draft: Draft, automation: Automation, given: AutomationChanges) -> dict[str, Any]:
+    """A goal replaces calls, and calls a goal."""
+    if given.calls is None:
+        return {"goal": given.goal, "calls": None} if given.goal else {}
+    if given.goal:
+        raise _goal_or_calls()
+    saved = [calls.save(draft, call, automation.object_id) for call in given.calls]
+    target = {} if given.action_target_object else {"target_id": saved[0].object_id}
+    return {"goal": "", "calls": [call.model_dump(mode="json") for call in saved], **target}
+
+
+def _goal_or_calls() -> Invalid:
+    return Invalid(
+        "invalid_arguments",
+        _("An automation needs either fixed actions, or a goal and an object to write to."),
+    ).advising("Give either calls, or goal and action_target_object.")
 
 
 def _schedule(draft: Draft, old: Automation, given: Settings) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from countersign.identity.callers import load_caller
 from countersign.identity.roles import Verb
 from countersign.messages import _
 from countersign.workspace.access import Workspace
-from countersign.workspace.automations import conditions, cron
+from countersign.workspace.automations import calls, conditions, cron
 from countersign.workspace.structure import Automation, Object, Structure
 
 
@@ -71,7 +71,33 @@ def check(tx: Tx, structure: Structure, automation: Automation, now: datetime) -
             cron.check(automation.cron or "", automation.time_zone or "", now)
         except Invalid as fault:
             raise Unready(fault.message) from None
+    if automation.calls is not None:
+        _check_calls(automation, owner, approver)
     return People(owner, approver)
+
+
+def unusable_calls() -> Unready:
+    return Unready(_("Its actions use something that was removed, turned off or given another type."))
+
+
+def _check_calls(automation: Automation, owner: Workspace, approver: Workspace) -> None:
+    saved = calls.read(automation.calls)
+    if not (saved and calls.restore(owner, saved)):
+        raise unusable_calls()
+    if any(call.object_id != automation.target_id for call in saved):
+        target = owner.structure.get(Object, automation.target_id)
+        raise Unready(
+            _("It may write only to {target}, and an action is on another object.", target=target.name)
+        )
+    watched = set() if automation.event == "deleted" else {automation.object_id}
+    if not calls.trigger_objects(owner, saved) <= watched:
+        raise Unready(
+            _("An action needs the record that sets it off, which is deleted or of another object.")
+        )
+    if not (calls.restore(approver, saved) and all(calls.may_make(approver, call) for call in saved)):
+        raise Unready(
+            _("Its approver, {approver}, may not carry out its actions.", approver=approver.caller.name)
+        )
 
 
 def _usable(owner: Workspace, object_id: UUID, if_unusable: str) -> Object:

@@ -25,6 +25,7 @@ class Cause(BaseModel, frozen=True):
     words: str
     approver_id: UUID
     chain: tuple[UUID, ...] = ()  # the automations whose writes led to it
+    record_id: UUID | None = None  # a trigger's, for its fixed calls
 
 
 class Run(BaseModel):

@@ -11,7 +11,8 @@ from pydantic import BaseModel
 from countersign.errors import Invalid
 from countersign.messages import _
 from countersign.workspace.access import Workspace
-from countersign.workspace.automations import conditions, cron, readiness, runs
+from countersign.workspace.automations import call_words, calls, conditions, cron, readiness, runs
+from countersign.workspace.automations.call_arguments import FixedCall
 from countersign.workspace.automations.conditions import Condition
 from countersign.workspace.automations.runs import Run
 from countersign.workspace.query.filters import Filter, Match
@@ -29,7 +30,9 @@ _MODES = {
 
 class Summary(BaseModel):
     name: str
-    goal: str
+    goal: str  # empty if it has calls
+    calls: list[FixedCall] | None  # also none if they can no longer be used
+    actions: list[str]  # the calls, in words
     when: str  # the schedule or trigger, in words
     action_target_object: str
     active: bool
@@ -67,6 +70,8 @@ def summary(workspace: Workspace, automation: Automation) -> Summary:
         ),
         action_target_object=workspace.structure.get(Object, automation.target_id).name,
         when=workspace.translate(_when(workspace, automation, readable=bool(coming))),
+        calls=calls.restore(workspace, calls.read(automation.calls)),
+        actions=list(map(workspace.translate, _actions(workspace, automation))),
         active=active,
         paused_reason=reason,
         owner=workspace.members[automation.owner_id].name,
@@ -91,7 +96,11 @@ def card(workspace: Workspace, automation: Automation) -> dict[str, Any]:
         _("Next runs"): (
             ", ".join(f"{moment:%Y-%m-%d %H:%M}" for moment in coming if automation.active) or None
         ),
-        _("Goal"): automation.goal,
+        _("Goal"): automation.goal or None,
+        **{
+            _("Action {number}", number=number): words
+            for number, words in enumerate(_actions(workspace, automation), 1)
+        },
         _("Writes only to"): workspace.structure.get(Object, automation.target_id).name,
         _("Approver"): members[automation.approver_id or automation.owner_id].name,
         _("Owner"): members[automation.owner_id].name,
@@ -100,6 +109,10 @@ def card(workspace: Workspace, automation: Automation) -> dict[str, Any]:
         _("Most cents a run"): automation.max_cost_cents,
         _("Active"): automation.active,
     }
+
+
+def _actions(workspace: Workspace, automation: Automation) -> list[str]:
+    return [call_words.in_words(workspace, call) for call in calls.read(automation.calls) or ()]
 
 
 def _next_runs(workspace: Workspace, automation: Automation) -> list[datetime]:

@@ -8,6 +8,7 @@ _LABELS = {
         _("active"),
         _("approver_id"),
         _("autonomy_mode"),
+        _("calls"),
         _("cardinality"),
         _("columns"),
         _("condition"),

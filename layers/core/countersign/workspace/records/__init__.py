@@ -27,7 +27,7 @@ def split(draft: Draft, obj: Object, given: dict[str, Any]) -> tuple[dict[str, A
     """Split `values` into the entries that name fields, and the edits that those naming relations ask for."""
     own, edits = {}, {}
     for name, value in given.items():
-        column = _column(draft, obj, name)
+        column = column_named(draft, obj, name)
         if isinstance(column, Field):
             own[name] = value
         elif column.key in edits:
@@ -110,7 +110,7 @@ def update(
 ) -> None:
     """Change a record's values and links. With `expected`, refuse if it no longer holds those values."""
     own, edits = split(draft, obj, given)
-    seen = [(_column(draft, obj, column), value) for column, value in (expected or {}).items()]
+    seen = [(column_named(draft, obj, column), value) for column, value in (expected or {}).items()]
     record = _to_update(draft, obj, name, edits)
     edit_conflicts.check(draft, record, seen)
     label = lookup.label(draft, obj, record)
@@ -153,7 +153,7 @@ def delete(draft: Draft, obj: Object, name: str) -> None:
     draft.describe(obj, _("Delete {record} from {object}", record=label, object=obj.name))
 
 
-def _column(draft: Draft, obj: Object, name: str) -> Field | Side:
+def column_named(draft: Draft, obj: Object, name: str) -> Field | Side:
     fields, sides = draft.fields(obj, inactive=True), draft.sides(obj, inactive=True)
     columns: list[Field | Side] = [*fields, *sides]
     if not names.matching(name, columns):

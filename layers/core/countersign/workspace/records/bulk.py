@@ -67,13 +67,11 @@ def update(draft: Draft, obj: Object, selection: Selection, given: dict[str, Any
     """Set the same values on the selected records, and return how many changed."""
     own, link_edits = records.split(draft, obj, given)
     if link_edits or not own:
-        raise Invalid(
-            "invalid_arguments", _("A bulk update sets one field or more, and cannot change links.")
-        ).advising("values must name one field or more. For links, use link_records.")
+        raise needs_fields()
     parsed = records.parse_values(draft, obj, own)
     fields = [field for field in draft.fields(obj) if field.key in parsed]
     cleared = [field for field in fields if parsed[field.key] is None]
-    _refuse_wiping(draft, obj, fields, cleared)
+    refuse_wiping(draft, obj, fields, cleared)
     done = _store(draft, obj, selection, parsed)
     for field in cleared:
         _count_as_deletion(draft, field, done.held[field.key])
@@ -185,7 +183,13 @@ def _store(draft: Draft, obj: Object, selection: Selection, changes: State) -> _
     return tally
 
 
-def _refuse_wiping(draft: Draft, obj: Object, fields: list[Field], cleared: list[Field]) -> None:
+def needs_fields() -> Invalid:
+    return Invalid(
+        "invalid_arguments", _("A bulk update sets one field or more, and cannot change links.")
+    ).advising("values must name one field or more. For links, use link_records.")
+
+
+def refuse_wiping(draft: Draft, obj: Object, fields: list[Field], cleared: list[Field]) -> None:
     """Refuse to change the title or to clear several fields, which would be as good as deleting the records."""
     title = draft.title_field(obj)
     if title in fields:

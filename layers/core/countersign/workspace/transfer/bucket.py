@@ -16,6 +16,10 @@ from countersign.messages import _
 from countersign.settings import settings
 from countersign.workspace.limits import check_limit
 
+EXPIRING, LASTING = (
+    "files",
+    "attachments",
+)  # the folders. The lifecycle rule in template.yaml covers only the first
 UPLOAD_SECONDS = 900
 DOWNLOAD_SECONDS = 300
 MEDIA_TYPE = "application/octet-stream"  # so that no browser shows a user's file as a page
@@ -86,8 +90,9 @@ def keys(tenant_id: UUID) -> Iterator[str]:
     if not settings().files_bucket:
         return
     with _s3() as (s3, bucket):
-        for page in s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=f"files/{tenant_id}/"):
-            yield from (stored["Key"] for stored in page.get("Contents", []))
+        for prefix in (f"{EXPIRING}/{tenant_id}/", f"{LASTING}/{tenant_id}/"):
+            for page in s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix):
+                yield from (stored["Key"] for stored in page.get("Contents", []))
 
 
 def delete(key: str) -> None:

@@ -1,4 +1,7 @@
-"""Uploaded and exported files: small ones in the database, large ones in the bucket. Only the owner can use one."""
+"""Uploaded and exported files: small ones in the database, large ones in the bucket.
+
+Only the owner can use one, until it is attached to a record.
+"""
 
 import io
 from dataclasses import dataclass
@@ -23,7 +26,7 @@ from countersign.workspace.transfer.provenance import Provenance
 
 TYPICAL_ROW_BYTES = 200
 
-COLUMNS = "id, tenant_id, name, content AS inline"
+COLUMNS = "id, tenant_id, name, content AS inline, is_attached"
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,19 @@ class File:
     tenant_id: UUID
     name: str
     inline: bytes | None
+    is_attached: bool = False
 
     @property
     def key(self) -> str:
-        return f"files/{self.tenant_id}/{self.id}"
+        return self.attachment_key if self.is_attached else self.upload_key
+
+    @property
+    def upload_key(self) -> str:
+        return f"{bucket.EXPIRING}/{self.tenant_id}/{self.id}"
+
+    @property
+    def attachment_key(self) -> str:
+        return f"{bucket.LASTING}/{self.tenant_id}/{self.id}"
 
     @property
     def disposition(self) -> str:
@@ -84,6 +96,7 @@ class Entry:
     drawn_from: Provenance | None = None
     is_archive: bool = False
     created_at: datetime | None = None  # of one that is restored
+    is_attached: bool = False  # likewise
 
 
 class Upload(BaseModel):
@@ -141,16 +154,20 @@ def find(tx: Tx, caller: Caller, reference: str) -> File:
     """Find the caller's file by the reference that the upload returned, or else the latest of that name."""
     row = tx.row(
         f"""SELECT {COLUMNS}, sources, basis, created_at FROM files.file
-        WHERE owner_id = %(owner)s AND %(reference)s IN (id::text, name) AND NOT is_archive
+        WHERE owner_id = %(owner)s AND %(reference)s IN (id::text, name) AND NOT is_archive AND NOT is_attached
         ORDER BY id::text = %(reference)s DESC, created_at DESC LIMIT 1""",
         owner=caller.id,
         reference=reference,
     )
     if row is None:
-        raise NotFound("not_found", _("You have uploaded no file {name}.", name=names.quoted(reference)))
+        raise not_found(reference)
     noted = Provenance(sources=row.pop("sources"), **row.pop("basis"))
     provenance.check(tx, caller, noted, row.pop("created_at"))
     return File(**row)
+
+
+def not_found(reference: str) -> NotFound:
+    return NotFound("not_found", _("You have uploaded no file {name}.", name=names.quoted(reference)))
 
 
 def find_archive(tx: Tx, caller: Caller, file_id: UUID) -> File:
@@ -178,4 +195,6 @@ def _insert(tx: Tx, entry: Entry, inline: bytes | None, size: int | None) -> Fil
         created_at=entry.created_at,
     )
     file_quota.count(tx, entry.owner_id, entry.id, size)
-    return File(**row, inline=inline)
+    if entry.is_attached:
+        file_quota.count_for_good(tx, entry.id)
+    return File(**row, inline=inline, is_attached=entry.is_attached)

@@ -165,13 +165,18 @@ def _named(workspace: Workspace, column: Column, stored: Any) -> Any:
     if isinstance(column, Field) and type_of(column).has_options:
         return {option.id: option.name for option in column.options}[stored]
     if isinstance(column, SystemField) and column.holds_member and stored != "me":
-        member = workspace.members[UUID(stored)]
-        for name in filter(None, [member.name, member.email]):
-            with suppress(Problem):
-                if fold(name) not in ME and workspace.member(name) == member:
-                    return name
-        raise LookupError
+        return member_name(workspace, UUID(stored))
     return stored
+
+
+def member_name(workspace: Workspace, member_id: UUID) -> str:
+    """Return a name that leads back to this very member, or raise `LookupError`."""
+    member = workspace.members[member_id]
+    for name in filter(None, [member.name, member.email]):
+        with suppress(Problem):
+            if fold(name) not in ME and workspace.member(name) == member:
+                return name
+    raise LookupError
 
 
 def _mention(workspace: Workspace, column: Column, value: str) -> str:

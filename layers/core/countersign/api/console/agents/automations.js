@@ -1,4 +1,4 @@
-// Schedules and triggers. They are made in the chat, and turned off, on or deleted here.
+// Schedules and triggers. Those with a goal are made in the chat.
 
 import { announce, request, tool } from "../lib/api.js";
 import { confirmThenCall } from "../lib/changes.js";
@@ -6,6 +6,7 @@ import { h, userText } from "../lib/dom.js";
 import { formatMoment, t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { actionButton, badge, dialog, empty, iconButton, when } from "../lib/ui.js";
+import { automationForm, fitsForm } from "./automation-form.js";
 import { AUTONOMY, statusBadge } from "./words.js";
 
 function run({ run: reference, status, outcome, at, error, can_retry: canRetry }) {
@@ -19,7 +20,7 @@ function run({ run: reference, status, outcome, at, error, can_retry: canRetry }
   return h("p", null, statusBadge(status, outcome), " ", when(at), error && [" · ", userText(error.message)], " ", button);
 }
 
-function automation(one) {
+function automation(app, one) {
   const named = { automation: one.name };
   const turn = one.active ? t("Turn off") : t("Turn on");
   const toggle = () => confirmThenCall("update_automation", { ...named, active: !one.active }, { submitLabel: turn });
@@ -35,7 +36,7 @@ function automation(one) {
       h("span.avatar", null, icon(one.schedule ? "clock" : "activity")),
       h("h2", null, userText(one.name)),
       one.active ? badge(t("On"), "accent") : badge(t("Off"), "warning"),
-      h(".row-actions", null, actionButton("button.quiet.small", turn, toggle), iconButton("trash", t("Delete {name}", { name: one.name }), remove)),
+      h(".row-actions", null, actionButton("button.quiet.small", turn, toggle), fitsForm(one) && iconButton("edit", t("Edit {name}", { name: one.name }), () => automationForm(app, one)), iconButton("trash", t("Delete {name}", { name: one.name }), remove)),
     ),
     one.paused_reason && h(".note.warning", null, icon("alert"), userText(one.paused_reason)),
     h(
@@ -43,7 +44,8 @@ function automation(one) {
       null,
       fact(t("When"), userText(one.when)),
       fact(t("Next run"), one.next_runs[0] && formatMoment(one.next_runs[0])),
-      fact(t("Goal"), userText(one.goal)),
+      fact(t("Goal"), one.goal && userText(one.goal)) || null,
+      fact(t("What it does"), one.actions.length > 0 && one.actions.map((words) => h("p", null, userText(words)))),
       fact(t("Writes only to"), userText(one.action_target_object)),
       fact(t("Autonomy"), AUTONOMY[one.autonomy_mode]),
       fact(t("Approver"), userText(one.approver)),
@@ -53,8 +55,9 @@ function automation(one) {
   );
 }
 
-export async function automations() {
+export async function automations({ app }) {
   const found = (await tool("list_automations")).automations;
   const hint = t("Describe one in the chat: what to do, and when.");
-  return found.length ? found.map(automation) : empty("clock", t("No automations yet"), hint);
+  const add = app.objects.length > 0 && actionButton("button", [icon("plus"), t("New automation")], () => automationForm(app));
+  return found.length ? [h(".actions", null, add), found.map((one) => automation(app, one))] : empty("clock", t("No automations yet"), hint, add);
 }

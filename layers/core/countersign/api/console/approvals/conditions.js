@@ -46,6 +46,7 @@ const isDate = ({ type }) => type === "date" || type === "datetime";
 /** @param {Column} column */
 function operatorsOf(column) {
   if (column.type === "boolean") return ["eq", "ne", "empty", "not_empty"];
+  if (column.type === "file") return ["not_empty", "empty", "contains", "starts_with"];
   if (column.options || column.type === "member") return EQUALITY;
   if (isNumeric(column) || isDate(column)) return [...RANGES, ...EQUALITY];
   return [...EQUALITY, "contains", "starts_with"];
@@ -86,7 +87,7 @@ export async function columnsOf(object) {
 function oneValue(column, value) {
   let type = column.options ? "select" : column.type;
   if (isDate(column)) type = value == null || DAY.test(String(value)) ? "date" : "text";
-  if (type === "long_text") type = "text";
+  if (type === "long_text" || type === "file") type = "text";
   const [control, read] = valueControl({ ...column, type, name: t("Value") }, value);
   Object.assign(control, { required: true, placeholder: t("Value") });
   return [control, read];

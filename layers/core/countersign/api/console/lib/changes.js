@@ -10,6 +10,7 @@ import { actionButton, badge, dialog, toast } from "./ui.js";
 function plain(value) {
   if (typeof value === "boolean") return value ? t("Yes") : t("No");
   if (Array.isArray(value)) return value.map((item, index) => [index > 0 && t(", "), plain(item)]);
+  if (value?.file && value.name) return userText(value.name);
   return userText(typeof value === "object" ? JSON.stringify(value) : value);
 }
 

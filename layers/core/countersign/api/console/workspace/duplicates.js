@@ -80,7 +80,9 @@ async function mergeDialog({ object, schema }, { records }) {
     if (!differing.includes(winners.get(name))) winners.delete(name);
     if (differing.length < 2 || readOnly || type === "multi_select") return null;
     const usual = (holders.find(({ record }) => record === keep) ?? holders[0]).values[name];
-    const options = differing.map((value) => /** @type {[string, string]} */ ([value, String(JSON.parse(value))]));
+    const options = differing.map(
+      (value) => /** @type {[string, string]} */ ([value, String(JSON.parse(value)?.name ?? JSON.parse(value))]),
+    );
     const pick = (/** @type {string} */ value) => winners.set(name, value) && check();
     return labelled(userText(name), choice(options, winners.get(name) ?? JSON.stringify(usual), pick));
   }

@@ -4,6 +4,7 @@ import { tool } from "../lib/api.js";
 import { directionOf, fill, h, userText } from "../lib/dom.js";
 import { rightToLeft, t } from "../lib/i18n.js";
 import { empty, iconButton, onPicked, toast } from "../lib/ui.js";
+import { fileCell } from "./file-cell.js";
 import { linkButton, recordDetails, titleOf } from "./record.js";
 import { updateRecord } from "./saving.js";
 import { isNumeric, showValue, SYSTEM_NAMES, valueControl } from "./values.js";
@@ -75,6 +76,7 @@ function cellOf({ app, object, schema }, record, column, editors) {
     return h("td", null, h(".cell", null, titles, record.more_links.includes(column.name) && "…"));
   }
   const editable = schema.fields.includes(column) && !column.read_only && object.levels.update !== "none";
+  if (editable && column.type === "file") return fileCell(object, record, column);
   const cell = editable ? editableCell(object, record, column, editors) : h("td", null, h(".cell", null, showValue(column, record.values[column.name])));
   cell.classList.toggle("numeric", isNumeric(column));
   return cell;

@@ -1,7 +1,9 @@
 // How a field's value is shown and typed. The server parses and checks whatever is typed.
 
 import { h, userText } from "../lib/dom.js";
+import { downloadButton } from "../lib/files.js";
 import { formatMoment, locale, t, tc } from "../lib/i18n.js";
+import { fileControl } from "./file-control.js";
 
 export const TYPE_NAMES = {
   text: t("Text"),
@@ -17,6 +19,7 @@ export const TYPE_NAMES = {
   email: tc("type of field", "Email"),
   phone: t("Phone"),
   url: t("Web address"),
+  file: t("File"),
 };
 export const SYSTEM_NAMES = {
   Owner: t("Owner"),
@@ -63,6 +66,8 @@ export function showValue(field, value) {
       const style = value.slice(17, 19) === "00" ? "short" : "medium";
       return userText(OFFSET.test(value) ? formatMoment(value, style) : formatMoment(`${value}Z`, style, "UTC"));
     }
+    case "file":
+      return downloadButton(value);
     case "number":
     case "phone":
     case "email":
@@ -127,6 +132,8 @@ function controlOf(field, value) {
       return dateInput({ type: "date", value }, BAD_DATE);
     case "datetime":
       return momentInput(value);
+    case "file":
+      return fileControl(field, value);
     default: {
       const multiline = field.type === "long_text" || /[\r\n]/.test(value); // an input would drop the line breaks
       const control = h(multiline ? "textarea" : "input", { value, rows: multiline && 4, dir: "auto" });

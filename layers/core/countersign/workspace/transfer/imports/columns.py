@@ -124,7 +124,9 @@ def _place(
             field=name,
         )
         raise Invalid("invalid_file", message, column=heading.name).advising("Map one to null, or join them.")
-    if isinstance(target, Field):
+    if isinstance(target, Field) and type_of(target).holds_file:
+        draft.warn(_("{column} is left out, because a cell cannot attach a file.", column=heading.name))
+    elif isinstance(target, Field):
         _check_type(part, heading, target)
         field = (
             additions.with_options(draft, part, obj, heading, target) if part.request.add_options else target

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, GetPydanticSchema
 from countersign.messages import _, listed
 from countersign.workspace.structure import Field
 from countersign.workspace.system_fields import SystemField
-from countersign.workspace.values.types import boolean, choice, numeric, phone, temporal, text
+from countersign.workspace.values.types import boolean, choice, file, numeric, phone, temporal, text
 from countersign.workspace.values.types.base import FieldType
 
 # In the order in which tools' schemas list them.
@@ -27,6 +27,7 @@ TYPES: dict[str, FieldType] = {
         text.Email(),
         phone.Phone(),
         text.Url(),
+        file.File(),
     )
 }
 

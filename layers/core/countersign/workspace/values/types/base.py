@@ -37,6 +37,8 @@ class FieldType:
     """Whether a field lists its options. A value, and a saved filter, then holds an option's id."""
     has_currency = False
     """Whether a field has a currency."""
+    holds_file = False
+    """Whether a stored value names an attached file. No text can give one, so imports pass the field over."""
     numeric = False
     """Whether a stored value is a decimal number, which can be summed."""
     temporal = False
@@ -70,7 +72,7 @@ class FieldType:
     @property
     def is_free_form(self) -> bool:
         """Whether people word the values, so that a date or a number among them may be in any notation."""
-        return self.searchable or self.has_options
+        return (self.searchable and not self.holds_file) or self.has_options
 
     # Reading and showing
 
