@@ -58,6 +58,7 @@ SLOW = (
     "db/schema/test_skills",
     "worker/test_recovery",
     "workspace/computed/test_computed_property",
+    "workspace/values/test_matching",
     "workspace/concurrency/",
     "workspace/test_hidden_marks",
     "workspace/test_large_values",

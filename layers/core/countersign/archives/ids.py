@@ -15,7 +15,7 @@ MEMBER, ROLE, FILE = "member", "role", "file"  # the kinds of thing that are not
 
 # The keys of an entity that hold what people typed. In any other key, an id is a reference.
 TYPED_KEYS = frozenset(
-    ["name", "inverse_name", "slug", "description", "options", "goal", "paused_reason", "default"]
+    ["name", "inverse_name", "slug", "description", "options", "goal", "given", "paused_reason", "default"]
 )
 
 _REFERENCE_KINDS = {

@@ -74,14 +74,12 @@ def update(
     """Set values, or the results of formulas, on the selected records, and return how many changed."""
     own, link_edits = records.split(draft, obj, given)
     if link_edits or not (own or formulas):
-        raise Invalid(
-            "invalid_arguments", _("A bulk update sets one field or more, and cannot change links.")
-        ).advising("values must name one field or more. For links, use link_records.")
+        raise needs_fields()
     parsed = records.parse_values(draft, obj, own)
     computed = BulkFormulas(draft, obj, formulas or {}, parsed)
     fields = [field for field in draft.fields(obj) if field.key in parsed or field in computed.programs]
     cleared = [field for field in fields if parsed.get(field.key, "") is None]
-    _refuse_wiping(draft, obj, fields, cleared)
+    refuse_wiping(draft, obj, fields, cleared)
     done = _store(draft, obj, selection, parsed, computed)
     computed.explain()
     for field in cleared:
@@ -198,7 +196,13 @@ def _store(
     return tally
 
 
-def _refuse_wiping(draft: Draft, obj: Object, fields: list[Field], cleared: list[Field]) -> None:
+def needs_fields() -> Invalid:
+    return Invalid(
+        "invalid_arguments", _("A bulk update sets one field or more, and cannot change links.")
+    ).advising("values must name one field or more. For links, use link_records.")
+
+
+def refuse_wiping(draft: Draft, obj: Object, fields: list[Field], cleared: list[Field]) -> None:
     """Refuse to change the title or to clear several fields, which would be as good as deleting the records."""
     title = draft.title_field(obj)
     if title in fields:
