@@ -1,12 +1,12 @@
 // The form that creates or edits an automation with one fixed call: it sets fields, or creates a record.
 
 import { columnsOf, conditionList } from "../approvals/conditions.js";
-import { tool } from "../lib/api.js";
 import { confirmThenCall, toastWithUndo } from "../lib/changes.js";
 import { asChoice, choice } from "../lib/controls.js";
 import { fill, h, userText } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
+import { schemaOf } from "../lib/schema.js";
 import { actionButton, dialog, errorNote, labelled, loading } from "../lib/ui.js";
 import { isTrigger, settingList, TRIGGER } from "./field-settings.js";
 import { AUTONOMY } from "./words.js";
@@ -97,7 +97,7 @@ async function conditionsOn(object, given) {
  */
 async function valuesOn(object, linkable, given) {
   /** @type {{fields: {name: string, type: string, read_only?: boolean}[], relations: {name: string, object: string}[]}} */
-  const { fields, relations } = await tool("get_object_fields", { object });
+  const { fields, relations } = await schemaOf(object);
   const isOpen = (/** @type {string} */ name) => !Object.hasOwn(given, name) || isTrigger(given[name]);
   const columns = [
     ...fields.filter((field) => !field.read_only && field.type !== "file"),
