@@ -54,6 +54,7 @@ SLOW = (
     "models/test_providers.py::test_the_wait",
     "models/test_slow_and_broken",
     "notifications/",
+    "reports/",
     "tasks/test_queue.py",
     "db/schema/test_skills",
     "worker/test_recovery",

@@ -37,6 +37,7 @@ SAMPLES = {
     "delete_record": DEAL,
     "delete_relation": RELATION,
     "delete_view": {**DEALS, "view": "Proposals"},
+    "email_report": {**DEALS, "view": "Total", "schedule": "0 9 * * MON"},
     "import_records": lambda scene: {**DEALS, "file": scene.upload(b"Name,Stage\nOne,Won\nTwo,Lost\n")},
     "link_records": {**DEAL, **RELATION, "add": ["Dune Freight"]},
     "toggle_field_status": {**STAGE, "active": False},
@@ -68,6 +69,7 @@ def test_a_write_runs_only_when_approved_and_only_for_those_entitled(name, crm, 
     admin, stranger = crm.admin, new_team().admin
     admin.tool("create_relation", source_object="Deals", target_object="Companies", cardinality="many_to_one")
     admin.tool("create_view", **DEALS, name="Proposals", filters=PROPOSALS)
+    admin.tool("create_view", **DEALS, name="Total", type="figure")
     admin.tool("create_automation", **WEEKLY, name="Weekly")
     args = SAMPLES[name](admin) if callable(SAMPLES[name]) else SAMPLES[name]
     agent = WRITE_TOOLS[name].agents[0]

@@ -28,7 +28,12 @@ def test_each_role_is_offered_just_the_tools_that_it_can_use(crm, model):
     admin, sales, viewer = map(offered, model.requests)
     assert admin == registry.tools_of("units").keys()
     reads = {name for name in admin if registry.find(name).tier == "READ"} - {"list_automations"}
-    assert viewer == reads | {"create_view", "update_view", "delete_view"}  # for personal views
+    assert viewer == reads | {
+        "create_view",
+        "update_view",
+        "delete_view",
+        "email_report",
+    }  # for personal views
     assert sales - viewer == {
         "merge_records",
         "create_record",

@@ -113,6 +113,7 @@ class Player:
             {"replace_with": {old: heir}},
             {"order": [old]},
         ]
+        shapes = [{"columns": [field.name, side.name]}, {"type": "bar", "group_by": [field.name, side.name]}]
         return {
             "build_workspace": {
                 "objects": [new_object],
@@ -127,12 +128,13 @@ class Player:
             "create_object": new_object,
             "create_record": {**on, "values": {fields[0].name: name, field.name: value}},
             "create_relation": relation,
-            "create_view": {**on, "name": name, "filters": filters, "columns": [field.name, side.name]},
+            "create_view": {**on, "name": name, "filters": filters, **pick(shapes)},
             "delete_automation": automation,
             "delete_field": on_field,
             "delete_record": {**on, "record": record},
             "delete_relation": on_relation,
             "delete_view": {**on, "view": view.name},
+            "email_report": {**on, "view": view.name, "schedule": f"0 {len(name)} * * *"},
             "import_records": {"object": pick([obj.name, name]), "file": pick(self.files)},
             "link_records": {**on_relation, "record": record, pick(["add", "add", "remove"]): [far]},
             "toggle_field_status": {**on_field, "active": not field.active},

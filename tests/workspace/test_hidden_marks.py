@@ -51,6 +51,10 @@ def tool_calls(scene, changes):
     return {
         "aggregate_data": [{**deals, "op": "count", "group_by": by} for by in ("Name", "Company", "zqobj")],
         "analyze_field": [*fields, {**note, "as_type": "number"}],
+        "draw_chart": [
+            *views,
+            *({**deals, "group_by": ["Stage", by]} for by in ("Name", "Company", "zqfld")),
+        ],
         "get_change_history": each([{}, {"source_type": "ai"}, *objects, *records], limit=50),
         "get_object_fields": objects,
         "get_record": records,
@@ -80,6 +84,7 @@ def tool_calls(scene, changes):
         "delete_record": records,
         "delete_relation": relations,
         "delete_view": views,
+        "email_report": each(views, schedule="0 9 * * *"),
         "import_records": [
             {**deals, "text": text, "match_on": "Name"}
             for text in ("Name,Company\nLoyalty pilot,Coral Market", "Name,zqobj\nx,y", "Name,Company\nx,#4")

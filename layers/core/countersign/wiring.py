@@ -6,6 +6,8 @@ from countersign.deliveries import outbox as deliveries
 from countersign.erasure import buckets, workspaces
 from countersign.evidence import archive
 from countersign.notifications import delivery, outbox
+from countersign.reports import schedules as report_schedules
+from countersign.reports import sending as report_sending
 from countersign.tasks import queue
 from countersign.worker import housekeeping, kill_switch
 from countersign.worker.scheduler import Stage
@@ -33,5 +35,7 @@ STAGES: list[Stage] = [
     ("old_mail_dropped", outbox.drop_old),
     ("deleted_workspaces", workspaces.delete_requested),
     ("reminded", outbox.queue_reminders),
-    ("mailed", delivery.send_due),  # last, because it waits for SES
+    ("reports_due", report_schedules.queue_due),
+    ("mailed", delivery.send_due),  # these come last, because they wait for SES
+    ("reports_mailed", report_sending.send_due),
 ]

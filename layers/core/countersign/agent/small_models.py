@@ -146,7 +146,7 @@ def _naming(schema: Schema, names: dict[str, list[str]]) -> Schema:
         return schema
     properties = {
         name: {"enum": names[name]}
-        if names.get(name) and part.get("type") == "string"
+        if names.get(name) and part.get("anyOf", [part])[0].get("type") == "string"
         else _naming(part, names)
         for name, part in schema["properties"].items()
     }

@@ -26,6 +26,7 @@ from countersign.evidence import routes as evidence_routes
 from countersign.marketplace import routes as marketplace_routes
 from countersign.messages import _
 from countersign.notifications import routes as notification_routes
+from countersign.reports import routes as report_routes
 from countersign.settings import settings
 
 MCP_HEADERS = ("MCP-Protocol-Version", "Mcp-Method", "Mcp-Name", "Mcp-Session-Id")
@@ -41,6 +42,7 @@ def app() -> FastAPI:
         automation_routes,
         erasure_routes,
         notification_routes,
+        report_routes,
     ):
         api.include_router(feature.router)
     for package in (

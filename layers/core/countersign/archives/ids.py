@@ -18,7 +18,7 @@ TYPED_KEYS = frozenset(["name", "inverse_name", "slug", "description", "options"
 
 _REFERENCE_KINDS = {
     **dict.fromkeys(["object_id", "source_id", "target_id"], Object.kind),
-    **dict.fromkeys(["owner_id", "approver_id", "approver_ids"], MEMBER),
+    **dict.fromkeys(["owner_id", "approver_id", "approver_ids", "recipient_ids"], MEMBER),
     "approver_role_id": ROLE,
 }
 _MEMBER_COLUMNS = [field.slug for field in SYSTEM_FIELDS if field.holds_member]

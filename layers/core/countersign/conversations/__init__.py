@@ -12,13 +12,14 @@ from countersign.agent import transcript
 from countersign.approvals import budgets, cards
 from countersign.approvals.cards import Confirmation
 from countersign.approvals.reader import Reader
-from countersign.conversations import turns
+from countersign.conversations import charts, turns
 from countersign.conversations.turns import Receipt, Turn, TurnStatus
 from countersign.db import Pending, Tx
 from countersign.errors import ErrorBody, NotFound
 from countersign.messages import _
 from countersign.tasks import Task
 from countersign.text import shorten
+from countersign.workspace.views.plots import Plot
 
 
 class Conversation(BaseModel):
@@ -46,6 +47,7 @@ class ShownMessage(BaseModel):
     status: TurnStatus | None = None
     changes: list[Receipt] = []
     files: list[OfferedFile] = []  # exports, and the rows that an import skipped
+    charts: list[Plot] = []
     error: ErrorBody | None = None
     confirmation: Confirmation | None = None  # of an earlier turn; the latest turn's is the page's own
 
@@ -195,6 +197,7 @@ def _exchanges(
                 status=turns.STATUS[task.status],
                 changes=receipts.get(task.id, []),
                 files=list(_files(logs[task.turn])),
+                charts=charts.of_turn(logs[task.turn], reader.language),
                 error=task.error,
                 confirmation=reader.card(shown[0]) if shown else None,
             ),

@@ -5195,6 +5195,55 @@ CREATE POLICY relation_owner ON workspace.relation TO CURRENT_USER USING (true);
 CREATE POLICY relation_tenant_isolation ON workspace.relation TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
 GRANT INSERT, SELECT, UPDATE ON workspace.relation TO authenticated;
 
+-- A reader's latest mail of a report. It holds no figures, which are worked out as it is sent.
+CREATE TABLE workspace.report_mail (
+    view_id uuid NOT NULL,
+    reader_id uuid NOT NULL,
+    tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
+    occurrence timestamp with time zone NOT NULL,
+    status text NOT NULL DEFAULT 'queued'::text,
+    attempts integer NOT NULL DEFAULT 0,
+    due_at timestamp with time zone NOT NULL DEFAULT now(),
+    PRIMARY KEY (view_id, reader_id),
+    FOREIGN KEY (reader_id, tenant_id) REFERENCES identity.actor(id, tenant_id),
+    FOREIGN KEY (view_id, tenant_id) REFERENCES workspace.view(id, tenant_id),
+    CHECK (status = ANY (ARRAY['queued'::text, 'sent'::text, 'skipped'::text, 'failed'::text]))
+);
+CREATE INDEX report_mail_due_at_idx ON workspace.report_mail (due_at) WHERE status = 'queued'::text;
+ALTER TABLE workspace.report_mail ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY report_mail_owner ON workspace.report_mail TO CURRENT_USER USING (true);
+CREATE POLICY report_mail_tenant_isolation ON workspace.report_mail TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+GRANT INSERT, SELECT, UPDATE ON workspace.report_mail TO authenticated;
+
+-- The reports that a reader has turned off. It is kept apart from the view, so that nobody else's edit or undo lifts it.
+CREATE TABLE workspace.report_opt_out (
+    reader_id uuid NOT NULL,
+    view_id uuid NOT NULL,
+    tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
+    PRIMARY KEY (reader_id, view_id),
+    FOREIGN KEY (reader_id, tenant_id) REFERENCES identity.actor(id, tenant_id),
+    FOREIGN KEY (view_id, tenant_id) REFERENCES workspace.view(id, tenant_id)
+);
+ALTER TABLE workspace.report_opt_out ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY report_opt_out_owner ON workspace.report_opt_out TO CURRENT_USER USING (true);
+CREATE POLICY report_opt_out_tenant_isolation ON workspace.report_opt_out TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+GRANT DELETE, INSERT, SELECT ON workspace.report_opt_out TO authenticated;
+
+-- One row for each live view that has a mailing.
+CREATE TABLE workspace.report_schedule (
+    view_id uuid NOT NULL,
+    tenant_id uuid NOT NULL DEFAULT platform.current_tenant(),
+    set_at timestamp with time zone NOT NULL DEFAULT now(),
+    next_at timestamp with time zone,
+    PRIMARY KEY (view_id),
+    FOREIGN KEY (view_id, tenant_id) REFERENCES workspace.view(id, tenant_id)
+);
+CREATE INDEX report_schedule_next_at_idx ON workspace.report_schedule (next_at);
+ALTER TABLE workspace.report_schedule ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY report_schedule_owner ON workspace.report_schedule TO CURRENT_USER USING (true);
+CREATE POLICY report_schedule_tenant_isolation ON workspace.report_schedule TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+GRANT DELETE, INSERT, SELECT, UPDATE ON workspace.report_schedule TO authenticated;
+
 -- Rules are read with the structure, so that judging a write costs no round trip. No tool can save one.
 CREATE TABLE workspace.rule (
     id uuid NOT NULL,
@@ -5238,7 +5287,10 @@ CREATE TABLE workspace.view (
     deleted boolean NOT NULL,
     version bigint NOT NULL,
     owner_id uuid,
+    chart jsonb,
+    mailing jsonb,
     PRIMARY KEY (id),
+    UNIQUE (id, tenant_id),
     FOREIGN KEY (object_id, tenant_id) REFERENCES workspace.object(id, tenant_id),
     FOREIGN KEY (owner_id, tenant_id) REFERENCES identity.actor(id, tenant_id)
 );
@@ -5246,6 +5298,8 @@ CREATE INDEX view_tenant_id_position_idx ON workspace.view (tenant_id, "position
 ALTER TABLE workspace.view ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY view_owner ON workspace.view TO CURRENT_USER USING (true);
 CREATE POLICY view_tenant_isolation ON workspace.view TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
+CREATE TRIGGER trg_view_mailing_added AFTER INSERT ON workspace.view FOR EACH ROW WHEN (new.mailing IS NOT NULL) EXECUTE FUNCTION workspace.follow_mailing();
+CREATE TRIGGER trg_view_mailing_changed AFTER UPDATE ON workspace.view FOR EACH ROW WHEN (new.deleted <> old.deleted OR (new.mailing - 'recipient_ids'::text) IS DISTINCT FROM (old.mailing - 'recipient_ids'::text)) EXECUTE FUNCTION workspace.follow_mailing();
 GRANT INSERT, SELECT, UPDATE ON workspace.view TO authenticated;
 
 CREATE VIEW workspace.automation WITH (security_invoker) AS
@@ -5265,6 +5319,26 @@ FROM (
 WHERE task_template ? 'target_object_id';
 GRANT SELECT ON workspace.automation TO authenticated;
 
+-- Takes up to `most` of the mails that are due, and hides them from other ticks for `lease`. Workspaces take turns.
+CREATE FUNCTION workspace.claim_report_mail(most integer, lease interval)
+RETURNS TABLE(tenant_id uuid, view_id uuid, reader_id uuid, occurrence timestamp with time zone, attempts integer) LANGUAGE sql SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
+    WITH due AS (
+        SELECT view_id, reader_id FROM workspace.report_mail WHERE status = 'queued' AND due_at <= now()
+        ORDER BY row_number() OVER (PARTITION BY tenant_id ORDER BY due_at), due_at LIMIT most
+    ), free AS MATERIALIZED (
+        SELECT view_id, reader_id FROM workspace.report_mail
+        WHERE (view_id, reader_id) IN (TABLE due) AND status = 'queued' AND due_at <= now()
+        FOR NO KEY UPDATE SKIP LOCKED)
+    UPDATE workspace.report_mail SET due_at = now() + lease, attempts = attempts + 1
+    WHERE (view_id, reader_id) IN (TABLE free) RETURNING tenant_id, view_id, reader_id, occurrence, attempts
+$$;
+
+CREATE FUNCTION workspace.due_reports(moment timestamp with time zone, most integer)
+RETURNS TABLE(tenant_id uuid, view_id uuid) LANGUAGE sql STABLE SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
+    SELECT tenant_id, view_id FROM workspace.report_schedule WHERE next_at IS NULL OR next_at <= moment
+    ORDER BY row_number() OVER (PARTITION BY tenant_id ORDER BY next_at), next_at LIMIT most
+$$;
+
 -- The workspace's whole structure, as JSON pairs of a kind and a row, oldest first. Every tool reads it.
 CREATE FUNCTION workspace.entities()
 RETURNS text LANGUAGE plpgsql STABLE AS $$
@@ -5283,6 +5357,19 @@ CREATE FUNCTION workspace.erasures_with_files_left(most integer)
 RETURNS TABLE(tenant_id uuid, id uuid) LANGUAGE sql STABLE SECURITY DEFINER SET search_path TO 'pg_catalog', 'pg_temp' AS $$
     SELECT tenant_id, id FROM workspace.erasure WHERE files_left <> '{}' ORDER BY created_at LIMIT most
 $$;
+
+-- A trigger, so that an undo and a restored archive start and stop a schedule just as an edit does.
+CREATE FUNCTION workspace.follow_mailing()
+RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF NEW.deleted OR NEW.mailing IS NULL THEN
+        DELETE FROM workspace.report_schedule WHERE view_id = NEW.id;
+    ELSE
+        INSERT INTO workspace.report_schedule (view_id, tenant_id) VALUES (NEW.id, NEW.tenant_id)
+        ON CONFLICT (view_id) DO UPDATE SET set_at = now(), next_at = NULL;
+    END IF;
+    RETURN NULL;
+END $$;
 
 -- LIKE is not leakproof, so neither row security nor a security-barrier view lets it reach that index.
 -- This runs as the owner and applies the tenant filter itself. `word` is text, never a pattern.

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 from uuid import UUID
 
+from annotated_types import MaxLen, MinLen
 from pydantic import BaseModel, TypeAdapter, ValidationInfo, field_validator
 from pydantic_core import from_json
 
@@ -192,23 +193,60 @@ class SavedSort(BaseModel, frozen=True):
     direction: Literal["asc", "desc"]
 
 
+ChartType = Literal["bar", "line", "funnel", "figure"]
+ViewType = Literal["table", "kanban", ChartType]
+Operation = Literal["count", "sum", "avg", "min", "max"]
+Bucket = Literal["day", "week", "month", "quarter", "year"]
+
+
+class Chart(BaseModel, frozen=True):
+    """What a chart works out. Its field and each of its groupings is a path, as in a filter."""
+
+    op: Operation
+    field: tuple[Ref, ...] = ()
+    group_by: Annotated[tuple[Annotated[tuple[Ref, ...], MinLen(1)], ...], MaxLen(2)] = ()
+    bucket: Bucket | None = None
+
+    @property
+    def refs(self) -> set[Ref]:
+        return {ref for path in (self.field, *self.group_by) for ref in path}
+
+
+class Mailing(BaseModel, frozen=True):
+    """When a chart is emailed, and to whom."""
+
+    cron: str
+    time_zone: str
+    recipient_ids: tuple[UUID, ...]
+
+
 class View(Entity, frozen=True):
     kind = "view"
-    added_later = ("owner_id",)
+    added_later = ("owner_id", "chart", "mailing")
 
     object_id: UUID
-    type: Literal["table", "kanban"] = "table"
+    type: ViewType = "table"
     filters: tuple[SavedFilter, ...] = ()
     match: Literal["all", "any"] = "all"
     sort: tuple[SavedSort, ...] = ()
     columns: tuple[Ref, ...] = ()  # none: the object's layout
     group_by: Ref | None = None  # a kanban's select field
     owner_id: UUID | None = None  # of a personal view
+    chart: Chart | None = None  # if its type is a ChartType
+    mailing: Mailing | None = None
 
     @property
     def refs(self) -> set[Ref]:
         filtered = (ref for saved in every_filter(self.filters) for ref in saved.path)
-        return {*filtered, *(sort.ref for sort in self.sort), *self.columns, *filter(None, [self.group_by])}
+        return {*filtered, *(sort.ref for sort in self.sort), *self.columns, *self.shaped_by}
+
+    @property
+    def shaped_by(self) -> set[Ref]:
+        """The columns without which it can only be a table."""
+        return self.chart.refs if self.chart else set(filter(None, [self.group_by]))
+
+    def as_table(self) -> "View":
+        return self.changed(type="table", group_by=None, chart=None, mailing=None)
 
 
 Event = Literal["created", "updated", "deleted", "matched"]

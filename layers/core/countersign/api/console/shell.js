@@ -16,6 +16,7 @@ const WIDE = matchMedia("(min-width: 1100px)");
 // pages/<name>.js exports `page({app, path, signal})`. It returns an element, and `signal` aborts on leaving.
 const PAGES = [
   { name: "inbox", icon: "inbox", title: t("Inbox") },
+  { name: "dashboard", icon: "chart", title: t("Dashboard") },
   { name: "activity", icon: "activity", title: t("Activity") },
   { name: "relations", icon: "link", title: t("Relations") },
   { name: "agents", icon: "agent", title: t("Agents") },

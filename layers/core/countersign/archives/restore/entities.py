@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from datetime import UTC, datetime
+from typing import get_args
 from uuid import UUID
 
 from pydantic import BaseModel
@@ -17,11 +18,21 @@ from countersign.errors import Invalid
 from countersign.identity.tenants import Currency, TimeZone
 from countersign.messages import _
 from countersign.text import caseless
-from countersign.workspace import limits, names
+from countersign.workspace import limits, mailings, names
 from countersign.workspace.automations import cron
 from countersign.workspace.automations.editing import MAX_AUTOMATIONS
 from countersign.workspace.limits import check_limit
-from countersign.workspace.structure import KINDS, Automation, Entity, Field, Object, Rule, Structure
+from countersign.workspace.structure import (
+    KINDS,
+    Automation,
+    ChartType,
+    Entity,
+    Field,
+    Object,
+    Rule,
+    Structure,
+    View,
+)
 from countersign.workspace.values import TYPES
 
 
@@ -66,6 +77,8 @@ def restore(tx: Tx, structure: Structure, ids: Ids, archived: list[Entity]) -> N
                 ids.add(ROLE, entity.approver_role_id)  # its role was deleted, and it still holds writes
             if isinstance(entity, Automation):
                 _check_schedule(entity)
+            if isinstance(entity, View):
+                _check_chart(entity)
             structure.put(entity.model_validate(ids.in_state(entity.model_dump(mode="json"))))
             tx.flush()
     with faults.within(format.STRUCTURE.name):
@@ -78,6 +91,17 @@ def _check_schedule(automation: Automation) -> None:
             cron.check(automation.cron, automation.time_zone or "", datetime.now(UTC))
     except Invalid:
         raise Fault(_("the schedule of {name} is not valid", name=automation.name)) from None
+
+
+def _check_chart(view: View) -> None:
+    if bool(view.chart) != (view.type in get_args(ChartType)):
+        raise Fault(_("the chart {name} cannot be read", name=view.name))
+    try:
+        if view.mailing:
+            _Bounds(name=view.name, version=view.version, time_zone=view.mailing.time_zone)
+            mailings.check_schedule(view.mailing, datetime.now(UTC))
+    except Invalid:
+        raise Fault(_("the schedule of {name} is not valid", name=view.name)) from None
 
 
 def _check_whole(structure: Structure) -> None:

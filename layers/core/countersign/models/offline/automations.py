@@ -18,9 +18,12 @@ DAYS = [
 ]
 GOAL = "[,،]? (?=(?:create|add|set|update|change|أضف|أنشئ|غير|عدل|حدث) ){goal}"
 TIME = r"(?=\d){time}"
+EVERY = "every (?:day|{day}) at " + TIME
+EVERY_AR = "كل (?:يوم|(?:يوم )?{day}) (?:عند |في )?الساعة " + TIME
 
 
-def _schedule(slots: Slots) -> Arguments:
+def cron(slots: Slots) -> str:
+    """Read the slots `day` and `time`."""
     days = [str(number) for number, day in enumerate(DAYS) if match(day, slots.get("day", "")) is not None]
     clock = match(
         "{hour}(?::{minute})? ?(?:{pm}|am|صباحا)?", slots["time"], hour=r"\d\d?", minute=r"\d\d", pm="pm|مساء"
@@ -32,10 +35,11 @@ def _schedule(slots: Slots) -> Arguments:
         hour += 12 * (hour < 12)
     elif match("12.*(?:am|صباحا)", slots["time"]) is not None:
         hour = 0
-    return {
-        "schedule": f"{int(clock.get('minute', 0))} {hour} * * {days[0] if days else '*'}",
-        **_goal(slots),
-    }
+    return f"{int(clock.get('minute', 0))} {hour} * * {days[0] if days else '*'}"
+
+
+def _schedule(slots: Slots) -> Arguments:
+    return {"schedule": cron(slots), **_goal(slots)}
 
 
 def _trigger(slots: Slots) -> Arguments:
@@ -66,10 +70,7 @@ def _goal(slots: Slots) -> Arguments:
 RULES = [
     Rule(
         "create_automation",
-        [
-            f"every (?:day|{{day}}) at {TIME}{GOAL}",
-            f"كل (?:يوم|(?:يوم )?{{day}}) (?:عند |في )?الساعة {TIME}{GOAL}",
-        ],
+        [EVERY + GOAL, EVERY_AR + GOAL],
         _schedule,
         examples=(
             "every Monday at 9 create a Deals record with Name = Weekly lead",

@@ -5,7 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from countersign.messages import Language, _
-from countersign.models.offline import automations, blueprints, clauses, questions, transfers, wording
+from countersign.models.offline import (
+    automations,
+    blueprints,
+    clauses,
+    questions,
+    reports,
+    transfers,
+    wording,
+)
 from countersign.models.offline.phrases import Scene, match_in, named, unquote
 from countersign.models.offline.vocabulary import ADD, ADD_AR, OF_TYPE, Arguments, Lookup, Rule
 from countersign.text import language_of
@@ -57,6 +65,7 @@ RULES = [
         lambda slots: blueprints.real_estate(in_arabic=True),
     ),
     *transfers.RULES,
+    *reports.RULES,
     *questions.RULES,
     Rule(
         "undo_change",

@@ -91,12 +91,32 @@ def hits(say: Voice, result: Content) -> str:
 
 
 def sums(say: Voice, result: Content) -> str:
-    def line(name: object, value: object) -> str:
-        return f"{_text(name)}: {value} {result.get('currency', '')}".strip()
+    return _figures(say, _("Total"), result)
 
+
+def averages(say: Voice, result: Content) -> str:
+    return _figures(say, _("Average"), result)
+
+
+def chart(say: Voice, result: Content) -> str:
+    return _figure(say, result["caption"], result, result)
+
+
+def _figures(say: Voice, overall: str, result: Content) -> str:
+    def line(group: Content) -> str:
+        own, *parts = (
+            _figure(say, part.get("group"), part, result) for part in [group, *group.get("subgroups", [])]
+        )
+        return f"{own} ({' · '.join(parts)})" if parts else own
+
+    return _listed(_figure(say, say(overall), result, result), map(line, result["groups"])) + _cut(
+        say, result
+    )
+
+
+def _figure(say: Voice, name: object, group: Content, result: Content) -> str:
     empty = say(_("(empty)"))
-    groups = (line(group.get("group", empty), group.get("value", empty)) for group in result["groups"])
-    return _listed(line(say(_("Total")), result.get("value", empty)), groups) + _cut(say, result)
+    return f"{_text(empty if name is None else name)}: {group.get('value', empty)} {result.get('currency', '')}".strip()
 
 
 def exported(say: Voice, result: Content) -> str:

@@ -1,27 +1,30 @@
 """Counts, sums, averages and extremes, worked out exactly in the database."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from operator import attrgetter
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, NamedTuple
 from uuid import UUID
 
-from annotated_types import Interval
-from pydantic import BaseModel
+import pydantic
+from annotated_types import Interval, MaxLen
+from pydantic import BaseModel, BeforeValidator
 
-from countersign.errors import Invalid
+from countersign.db import Row
+from countersign.errors import Invalid, Malformed
 from countersign.messages import _
-from countersign.text import shorten
+from countersign.text import load_json, shorten
 from countersign.workspace import names, values
 from countersign.workspace.access import Workspace
-from countersign.workspace.limits import MAX_PAGE
+from countersign.workspace.limits import MAX_PAGE, MAX_PAIRS
 from countersign.workspace.query import filters, paths, periods
 from countersign.workspace.query.filters import Params
 from countersign.workspace.query.ordering import iso_utc
 from countersign.workspace.query.paths import Column, Path
 from countersign.workspace.query.queries import Selection
-from countersign.workspace.structure import Field, Object, Side
+from countersign.workspace.structure import Bucket, Field, Object, Operation, Side
 from countersign.workspace.values import FieldType, type_of
 from countersign.workspace.values.numbers import canonical
 
@@ -54,21 +57,41 @@ _OF_GROUPS = {
 }
 
 
+def _unpacked(given: Any) -> Any:
+    """Accept a list as JSON text, because models send that."""
+    if isinstance(given, str) and given.startswith('["'):
+        with suppress(Malformed):
+            return load_json(given)
+    return given
+
+
+GroupBy = Annotated[str | Annotated[list[str], MaxLen(2)] | None, BeforeValidator(_unpacked)]
+Label = str | bool | None  # what a group is called. None is the group of empty values
+
+
+def groupings(given: GroupBy) -> list[str]:
+    return [name for name in (given if isinstance(given, list) else [given]) if name]
+
+
 class Aggregation(Selection):
-    op: Literal["count", "sum", "avg", "min", "max"]
+    op: Operation
     field: str | None = None
     """The one to sum, average or compare."""
-    group_by: str | None = None
-    """A field or relation, for one figure each."""
-    bucket: Literal["day", "week", "month", "quarter", "year"] | None = None
+    group_by: GroupBy = None
+    """A field or relation, or two, for one figure each."""
+    bucket: Bucket | None = None
     """When group_by is a date."""
     limit: Annotated[int, Interval(ge=1, le=MAX_PAGE)] = 50
 
 
-class Group(BaseModel):
-    group: str | bool | None
+class Subgroup(BaseModel):
+    group: Label
     value: int | str | None
     count: int
+
+
+class Group(Subgroup):
+    subgroups: list[Subgroup] | None = pydantic.Field(default=None, exclude_if=lambda parts: parts is None)
 
 
 class Aggregate(BaseModel):
@@ -84,8 +107,53 @@ class Aggregate(BaseModel):
 
 def run(workspace: Workspace, obj: Object, asked: Aggregation) -> Aggregate:
     """Compute the aggregate. Its `value` covers all that matches, because a record may be in several groups."""
-    query = _AggregateQuery(workspace, obj, asked)
-    return query.in_groups(query.grouped) if query.grouped else query.whole()
+    measured, grouped = resolve(workspace, obj, asked)
+
+    def query() -> _AggregateQuery:  # each has only the joins that it needs
+        return _AggregateQuery(workspace, obj, asked, measured)
+
+    if not grouped:
+        return query().whole()
+    aggregate, groups = query().in_groups(grouped[0], asked.limit)
+    if len(grouped) == 1 or not groups:
+        return aggregate
+    # Every group is split by the same subgroups, so one that a group lacks has no records there.
+    crosswise, subgroups = query().in_groups(grouped[1], min(asked.limit, MAX_PAIRS // len(groups)))
+    return aggregate.model_copy(
+        update={
+            "groups": query().in_pairs(grouped, groups, subgroups),
+            "groups_capped": aggregate.groups_capped or crosswise.groups_capped,
+        }
+    )
+
+
+def resolve(workspace: Workspace, obj: Object, asked: Aggregation) -> tuple[Path | None, list[Path]]:
+    """Return what is measured and what it is grouped by, or refuse what cannot be worked out."""
+    takes = _OPERATIONS[asked.op].takes
+    measured = paths.path(workspace, obj, asked.field) if asked.field else _only(workspace, obj, takes)
+    grouped = [paths.path(workspace, obj, name) for name in groupings(asked.group_by)]
+    if takes and not (measured and measured.column and takes(type_of(measured.column))):
+        holder = workspace.far_object(measured.side) if measured and measured.side else obj
+        choices = [field.name for field in workspace.fields(holder) if takes(type_of(field))]
+        message = _(
+            "This figure needs one of these fields of {object}: {fields}.",
+            object=holder.name,
+            fields=names.listing(choices),
+        )
+        raise Invalid("invalid_arguments", message, choices=choices).advising(
+            f"{asked.op} needs one of them as field."
+        )
+    if asked.bucket and not any(map(is_date, grouped)):
+        raise Invalid("invalid_arguments", _("Only dates can be grouped by period.")).advising(
+            "bucket needs a group_by that is a date or a datetime."
+        )
+    if len(set(grouped)) < len(grouped):
+        raise Invalid("invalid_arguments", _("The two groupings must differ."))
+    return measured, grouped
+
+
+def is_date(path: Path) -> bool:
+    return bool(path.column and type_of(path.column).temporal)
 
 
 def _only(workspace: Workspace, obj: Object, takes: Callable[[FieldType], bool] | None) -> Path | None:
@@ -94,38 +162,19 @@ def _only(workspace: Workspace, obj: Object, takes: Callable[[FieldType], bool] 
     return Path(None, fitting[0]) if len(fitting) == 1 else None
 
 
+_Keyed = dict[Any, Group]  # by the key that tells groups apart in SQL
+
+
 class _AggregateQuery:
-    def __init__(self, workspace: Workspace, obj: Object, asked: Aggregation) -> None:
-        self.workspace, self.asked, self.params = workspace, asked, Params()
+    def __init__(self, workspace: Workspace, obj: Object, asked: Aggregation, measured: Path | None) -> None:
+        self.workspace, self.asked, self.measured, self.params = workspace, asked, measured, Params()
         self.formula, takes = _OPERATIONS[asked.op]
-        self.measured = (
-            paths.path(workspace, obj, asked.field) if asked.field else _only(workspace, obj, takes)
-        )
-        self.grouped = paths.path(workspace, obj, asked.group_by) if asked.group_by else None
-        self.column = self.measured.column if self.measured else None
-        if takes and not (self.column and takes(type_of(self.column))):
-            side = self.measured.side if self.measured else None
-            holder = workspace.far_object(side) if side else obj
-            choices = [field.name for field in workspace.fields(holder) if takes(type_of(field))]
-            message = _(
-                "This figure needs one of these fields of {object}: {fields}.",
-                object=holder.name,
-                fields=names.listing(choices),
-            )
-            raise Invalid("invalid_arguments", message, choices=choices).advising(
-                f"{asked.op} needs one of them as field."
-            )
-        if asked.bucket and not (
-            self.grouped and self.grouped.column and type_of(self.grouped.column).temporal
-        ):
-            raise Invalid("invalid_arguments", _("Only dates can be grouped by period.")).advising(
-                "bucket needs a group_by that is a date or a datetime."
-            )
+        self.column = measured.column if measured else None
         self.currency = self.column.currency if takes and isinstance(self.column, Field) else None
         self.matching = filters.where(workspace, obj, asked.filters, asked.match, self.params)
         self.aliases: dict[Side | None, str] = {None: "record"}
         self.joins = ""
-        self.row = self._join(self.measured.side if self.measured else None)
+        self.row = self._join(measured.side if measured else None)
 
     def whole(self) -> Aggregate:
         row = self.workspace.tx.one(
@@ -134,7 +183,7 @@ class _AggregateQuery:
         )
         return self._result(row["value"], row["count"])
 
-    def in_groups(self, grouped: Path) -> Aggregate:
+    def in_groups(self, grouped: Path, limit: int) -> tuple[Aggregate, _Keyed]:
         """Compute a figure for each group.
 
         Dates come in order, and anything else by its figure, largest first. The empty group is last among equals.
@@ -142,35 +191,58 @@ class _AggregateQuery:
         several_links = grouped.side and grouped.side.many
         overlapping = several_links or (grouped.column and type_of(grouped.column).many)
         whole = self.whole() if overlapping else None  # otherwise the groups add up to it
-        key, label = self._group(grouped)
-        # Two linked records that fall in one group must not put their record in it twice.
-        once = f"DISTINCT ON (record.id, {self.row}.id, key)" if several_links else ""
-        by_date = grouped.column and type_of(grouped.column).temporal
+        key, label = self._group(grouped, "keyed")
+        once = self._once([grouped], "key")
         rows = self.workspace.tx.rows(
             f"""SELECT key, min(label COLLATE "C") AS label, {self.formula.format(**_OF_VALUES)} AS value,
                 count(stored), count(*) OVER () AS groups,
                 {self.formula.format(**_OF_GROUPS)} AS whole_value, {_OF_GROUPS["count"]} AS whole_count
             FROM {self._measured(f"{once} {key} AS key, {label} AS label,")} GROUP BY key
-            ORDER BY {"key" if by_date else "3 DESC NULLS LAST, 2, key"} LIMIT {self.asked.limit}""",
+            ORDER BY {"key" if is_date(grouped) else "3 DESC NULLS LAST, 2, key"} LIMIT {limit}""",
             **self.params,
         )
         if not rows:
-            return whole or self.whole()
-        groups = [
-            Group(
-                group=self._name(grouped, row["key"], row["label"]),
-                value=self._shown(row["value"]),
-                count=row["count"],
-            )
+            return whole or self.whole(), {}
+        groups = {
+            row["key"]: Group(group=self._name(grouped, row["key"], row["label"]), **self._figure(row))
             for row in rows
-        ]
+        }
         whole, total = (
             whole or self._result(rows[0]["whole_value"], rows[0]["whole_count"]),
             rows[0]["groups"],
         )
-        return whole.model_copy(
-            update={"groups": groups, "total_groups": total, "groups_capped": total > len(groups)}
+        shown = {"groups": list(groups.values()), "total_groups": total, "groups_capped": total > len(groups)}
+        return whole.model_copy(update=shown), groups
+
+    def in_pairs(self, grouped: list[Path], groups: _Keyed, subgroups: _Keyed) -> list[Group]:
+        """Return the groups, each with a figure for those of the subgroups in which it has records."""
+        key, subkey = self._group(grouped[0], "keyed")[0], self._group(grouped[1], "subkeyed")[0]
+        once = self._once(grouped, "key, subkey")
+        rows = self.workspace.tx.rows(
+            f"""SELECT key, subkey, {self.formula.format(**_OF_VALUES)} AS value, count(stored)
+            FROM {self._measured(f"{once} {key} AS key, {subkey} AS subkey,")}
+            WHERE {self._among("key", groups)} AND {self._among("subkey", subgroups)} GROUP BY key, subkey""",
+            **self.params,
         )
+        figures = {(row["key"], row["subkey"]): self._figure(row) for row in rows}
+
+        def parts(outer: Any) -> list[Subgroup]:
+            found = (inner for inner in subgroups if (outer, inner) in figures)
+            return [Subgroup(group=subgroups[inner].group, **figures[outer, inner]) for inner in found]
+
+        return [group.model_copy(update={"subgroups": parts(outer)}) for outer, group in groups.items()]
+
+    def _once(self, grouped: list[Path], keys: str) -> str:
+        """Two linked records that fall in one group must not put their record in it twice."""
+        several_links = any(path.side and path.side.many for path in grouped)
+        return f"DISTINCT ON (record.id, {self.row}.id, {keys})" if several_links else ""
+
+    def _among(self, key: str, groups: _Keyed) -> str:
+        known = self.params.add([value for value in groups if value is not None])
+        return f"coalesce({key} = ANY ({known}), {key} IS NULL AND {None in groups})"
+
+    def _figure(self, row: Row) -> dict[str, Any]:
+        return {"value": self._shown(row["value"]), "count": row["count"]}
 
     def _measured(self, columns: str) -> str:
         """Return SQL for the rows to aggregate. Counting `stored` spares reading each value as a number twice."""
@@ -202,7 +274,7 @@ class _AggregateQuery:
             return f"({row}.data ->> {self.params.add(column.key)})"
         return f"{row}.{column.column}::text" if column.holds_member else iso_utc(f"{row}.{column.column}")
 
-    def _group(self, grouped: Path) -> tuple[str, str]:
+    def _group(self, grouped: Path, keyed: str) -> tuple[str, str]:
         """Return SQL for the key that tells groups apart, and for a value that names a group if its key cannot."""
         row, column = self._join(grouped.side), paths.end(self.workspace, grouped)
         stored = self._stored(column, row)
@@ -213,9 +285,9 @@ class _AggregateQuery:
             return self._bucket(column, stored), "NULL::text"
         if not isinstance(column, Field) or not (field_type.searchable or field_type.many):
             return f'{stored} COLLATE "C"', "NULL::text"
-        self.joins += f""" LEFT JOIN workspace.record_key keyed
-            ON keyed.field_id = {self.params.add(column.id)} AND keyed.number = {row}.number"""
-        return "keyed.key", "convert_from(keyed.key, 'UTF8')" if field_type.many else stored
+        self.joins += f""" LEFT JOIN workspace.record_key {keyed}
+            ON {keyed}.field_id = {self.params.add(column.id)} AND {keyed}.number = {row}.number"""
+        return f"{keyed}.key", f"convert_from({keyed}.key, 'UTF8')" if field_type.many else stored
 
     def _bucket(self, column: Column, stored: str) -> str:
         """Return SQL for the first day of the value's period, in the caller's time zone."""

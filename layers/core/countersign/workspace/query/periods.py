@@ -2,6 +2,7 @@
 
 import re
 from calendar import monthrange
+from collections.abc import Iterator
 from datetime import MAXYEAR, MINYEAR, date, timedelta
 from typing import get_args
 
@@ -118,6 +119,14 @@ def is_period(phrase: str) -> bool:
 
 def days_after_monday(week_start: Weekday) -> int:
     return get_args(Weekday).index(week_start)
+
+
+def starts(unit: str, first: date, last: date) -> Iterator[date]:
+    """Yield the first day of each period, from the one that starts on `first` to the one that starts on `last`."""
+    step = (unit, 1) if unit in _DAYS else ("month", _MONTHS[unit])
+    yield first
+    while first < last:
+        yield (first := _moved(first, *step))
 
 
 def _start(unit: str, ahead: int, today: date, week_start: Weekday) -> date:

@@ -14,6 +14,7 @@ from countersign.workspace.structure import (
     View,
 )
 from countersign.workspace.values import BadValue, type_of
+from countersign.workspace.views import charts
 
 _EQUALITIES = ("eq", "ne", "in", "not_in")
 
@@ -24,6 +25,7 @@ def follow(draft: Draft, converter: Converter) -> None:
     whole: list[View] = []
     reduced: list[View] = []
     nested: list[View] = []
+    undrawn: list[View] = []
     titled = _sides_titled_by(draft, field)
 
     def carried(saved: SavedFilter) -> SavedFilter | None:
@@ -41,10 +43,10 @@ def follow(draft: Draft, converter: Converter) -> None:
         if any(old.inner and not new for old, new in zip(view.filters, filters, strict=True)):
             nested.append(view)
         ungrouped = view.group_by == field.key and not type_of(field).makes_lanes
-        kept = view.changed(
-            filters=[saved for saved in filters if saved],
-            **({"group_by": None, "type": "table"} if ungrouped else {}),
-        )
+        if not charts.can_keep(draft.structure, view, field):
+            undrawn.append(view)
+            ungrouped = True
+        kept = (view.as_table() if ungrouped else view).changed(filters=[saved for saved in filters if saved])
         (reduced if ungrouped or None in filters else whole).append(draft.save(kept))
     if whole:
         views = draft.listing(whole)
@@ -58,6 +60,7 @@ def follow(draft: Draft, converter: Converter) -> None:
             )
         )
     dependents.warn_of_nested(draft, nested)
+    dependents.warn_of_charts(draft, undrawn)
 
 
 def _sides_titled_by(draft: Draft, field: Field) -> list[Ref]:

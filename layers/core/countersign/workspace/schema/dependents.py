@@ -21,15 +21,17 @@ def views_using_option(structure: Structure, field: Field, option_id: str) -> li
 
 def forget(draft: Draft, refs: Collection[Ref], *, keep_shown: bool = False) -> None:
     """Take the columns out of every view, and say so on the card. `keep_shown` spares sorts and columns."""
-    altered, nested = [], []
+    altered, nested, undrawn = [], [], []
     for view in views_using(draft.structure, refs):
         if any(saved.inner and _uses(saved, refs) for saved in view.filters):
             nested.append(view)
-        kept = view.changed(
+        shapeless = not view.shaped_by.isdisjoint(refs)
+        if shapeless and view.chart:
+            undrawn.append(view)
+        kept = (view.as_table() if shapeless else view).changed(
             filters=[saved for saved in view.filters if not _uses(saved, refs)],
             sort=[sort for sort in view.sort if keep_shown or sort.ref not in refs],
             columns=[ref for ref in view.columns if keep_shown or ref not in refs],
-            **({"group_by": None, "type": "table"} if view.group_by in refs else {}),
         )
         if kept != view:
             altered.append(draft.save(kept))
@@ -37,6 +39,13 @@ def forget(draft: Draft, refs: Collection[Ref], *, keep_shown: bool = False) -> 
         views = draft.listing(altered)
         draft.warn(_("These views stop using it, and may show more records: {views}.", views=views))
     warn_of_nested(draft, nested)
+    warn_of_charts(draft, undrawn)
+
+
+def warn_of_charts(draft: Draft, views: list[View]) -> None:
+    if views:
+        named = draft.listing(views)
+        draft.warn(_("These charts become tables, and any emails of them stop: {views}.", views=named))
 
 
 def warn_of_nested(draft: Draft, views: list[View]) -> None:

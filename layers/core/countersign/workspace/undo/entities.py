@@ -192,17 +192,19 @@ def _check_values(undo: Reversal, obj: Object, fields: list[Field]) -> None:
 
 
 def _check_view(undo: Reversal, planned: dict[UUID, Entity], view: View) -> None:
-    """Refuse if a view's filter or grouping would no longer suit its field's type and options."""
-    comes_back = undo.alters(view, "filters", "group_by", "deleted")
+    """Refuse if a view's filter, grouping or chart would no longer suit its field's type and options."""
+    if undo.alters(view, "type", "chart") and (moved := undo.changed_since(view, "type", "chart")):
+        raise undo.conflict(altered(undo.name(view), moved[0]), view.id, moved[0])  # each must suit the other
+    comes_back = undo.alters(view, "filters", "group_by", "chart", "deleted")
     for field in (planned.get(key) for key in sorted(view.uses)):
         if not isinstance(field, Field):
             continue
         filters = [saved for saved in every_filter(view.filters) if saved.path[-1] == field.key]
-        if not (filters or view.group_by == field.key):
+        if not (filters or field.key in view.shaped_by):
             continue
         if comes_back and undo.changed_since(field, "type"):
             raise undo.conflict(_("{field} has changed type", field=undo.name(field)), field.id, "type")
-        if undo.alters(field, "type") and undo.changed_since(view, "filters", "group_by", "deleted"):
+        if undo.alters(field, "type") and undo.changed_since(view, "filters", "group_by", "chart", "deleted"):
             raise undo.conflict(
                 _("{view} uses {field} as it is now", view=undo.name(view), field=undo.name(field)), view.id
             )

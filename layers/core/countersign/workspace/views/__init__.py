@@ -1,7 +1,9 @@
 """Saved views. They are stored by id and read back by name, as far as each caller may see."""
 
-from typing import Annotated, Any, Literal
+from collections import Counter
+from typing import Annotated, Any
 
+import pydantic
 from annotated_types import MaxLen
 from pydantic import BaseModel
 
@@ -11,24 +13,31 @@ from countersign.workspace import names
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Draft
 from countersign.workspace.limits import MAX_FILTERS, MAX_PERSONAL_VIEWS, MAX_VIEWS, check_limit
-from countersign.workspace.names import Arguments, Flag, Name
-from countersign.workspace.query import queries
+from countersign.workspace.names import Flag, Name
+from countersign.workspace.query import aggregates, queries
 from countersign.workspace.query.filters import Filter, Match
 from countersign.workspace.query.queries import Query, Sort
-from countersign.workspace.structure import Field, Object, Ref, SavedSort, View
+from countersign.workspace.structure import Field, Object, Ref, SavedSort, View, ViewType
 from countersign.workspace.values import type_of
-from countersign.workspace.views import layouts, saved_filters
+from countersign.workspace.views import charts, layouts, saved_filters
+from countersign.workspace.views.charts import ChartChanges, ChartSummary
 from countersign.workspace.views.layouts import Column, ColumnNames
-
-ViewType = Literal["table", "kanban"]
+from countersign.workspace.views.plots import Plot
 
 PERSONAL_LIMIT = (MAX_PERSONAL_VIEWS, _("personal views of an object"))
 
-_VIEW_TYPES = {"table": _("table"), "kanban": _("kanban")}
+_VIEW_TYPES = {
+    "table": _("table"),
+    "kanban": _("kanban"),
+    "bar": _("bar chart"),
+    "line": _("line chart"),
+    "funnel": _("funnel"),
+    "figure": _("single figure"),
+}
 _DIRECTIONS = {"asc": _("asc"), "desc": _("desc")}
 
 
-class ViewChanges(Arguments):
+class ViewChanges(ChartChanges):
     object: str
     name: Name | None = None
     type: ViewType | None = None
@@ -38,8 +47,6 @@ class ViewChanges(Arguments):
     sort: Annotated[list[Sort], MaxLen(5)] | None = None
     columns: ColumnNames | None = None
     """In order. Leave it out for all."""
-    group_by: str | None = None
-    """A kanban's select field."""
 
 
 class ViewSpec(ViewChanges):
@@ -52,13 +59,14 @@ class ViewSummary(BaseModel):
     object: str
     name: str
     type: ViewType
-    usable: bool  # if not, `filters` leaves out those that the caller cannot use
+    usable: bool  # if not, `filters` and `chart` leave out what the caller cannot use
     filters: list[Filter]
     match: Match
     sort: list[Sort]
     columns: list[str]
     group_by: str | None
     personal: Flag = False
+    chart: ChartSummary | None = pydantic.Field(default=None, exclude_if=lambda chart: chart is None)
 
 
 def as_query(workspace: Workspace, view: View) -> Query:
@@ -67,7 +75,7 @@ def as_query(workspace: Workspace, view: View) -> Query:
     Dropping a filter would show the wrong records.
     """
     named = summary(workspace, view)
-    if not named.usable:
+    if len(named.filters) < len(view.filters):
         raise Conflict(
             "view_unavailable",
             _(
@@ -76,6 +84,17 @@ def as_query(workspace: Workspace, view: View) -> Query:
             ),
         )
     return Query(filters=named.filters, match=named.match, sort=named.sort)
+
+
+def plot(workspace: Workspace, view: View) -> Plot:
+    """Work out a chart's figures from the records that the caller may read."""
+    return charts.plot(workspace, view, as_query(workspace, view))
+
+
+def plot_unsaved(workspace: Workspace, obj: Object, view: View | None, changes: ViewChanges) -> Plot:
+    """Work out a chart as it would be with these changes, or a new one as they describe it."""
+    blank = View(id=obj.id, object_id=obj.id, name="", type="bar" if changes.group_by else "figure")
+    return plot(workspace, _with_changes(workspace, obj, view or blank, changes))
 
 
 def columns(workspace: Workspace, obj: Object, view: View | None = None) -> list[Column]:
@@ -91,18 +110,29 @@ def summary(workspace: Workspace, view: View) -> ViewSummary:
     available = layouts.available(workspace, obj)
     restored = [saved_filters.restore(workspace, obj, saved) for saved in view.filters]
     sorted_by = [(saved_filters.name_of(workspace, obj, [sort.ref]), sort.direction) for sort in view.sort]
+    chart = charts.summary(workspace, obj, view.chart) if view.chart else None
     return ViewSummary(
         object=obj.name,
         name=view.name,
         type=view.type,
-        usable=None not in restored,
+        usable=None not in restored and bool(chart or not view.chart),
         filters=list(filter(None, restored)),
         match=view.match,
         sort=[Sort(field=name, direction=direction) for name, direction in sorted_by if name],
         columns=[available[ref].name for ref in view.columns if ref in available],
         group_by=available[view.group_by].name if view.group_by in available else None,
         personal=view.owner_id is not None,
+        chart=chart,
     )
+
+
+def recipients(workspace: Workspace, view: View) -> list[str]:
+    """Name the members who are emailed the view. One who shares their name goes by their email."""
+    if not view.mailing:
+        return []
+    bearers = Counter(member.name for member in workspace.members.values())
+    members = (workspace.members[member_id] for member_id in view.mailing.recipient_ids)
+    return [member.email if member.email and bearers[member.name] > 1 else member.name for member in members]
 
 
 def create(draft: Draft, spec: ViewSpec) -> View:
@@ -114,27 +144,28 @@ def create(draft: Draft, spec: ViewSpec) -> View:
         id=draft.new_id("view", obj.id, spec.name), object_id=obj.id, name=spec.name, owner_id=owner_id
     )
     view = draft.save(_with_changes(draft, obj, blank, spec))
-    _show(draft, None, view)
+    show(draft, None, view)
     draft.describe(obj, _("Create the view {view} of {object}", view=view.name, object=obj.name))
     return view
 
 
 def update(draft: Draft, name: str, changes: ViewChanges) -> None:
     obj = Workspace.object(draft, changes.object)
-    old = _to_change(draft, obj, name)
-    _show(draft, old, draft.save(_with_changes(draft, obj, old, changes)))
+    old = to_change(draft, obj, name)
+    show(draft, old, draft.save(_with_changes(draft, obj, old, changes)))
     draft.describe(obj, _("Change the view {view} of {object}", view=old.name, object=obj.name))
 
 
 def delete(draft: Draft, object_name: str, name: str) -> None:
     obj = Workspace.object(draft, object_name, inactive=True)
-    view = _to_change(draft, obj, name)
-    _show(draft, view, None)
+    view = to_change(draft, obj, name)
+    show(draft, view, None)
     draft.save(view.changed(deleted=True))
     draft.describe(obj, _("Delete the view {view} of {object}", view=view.name, object=obj.name))
 
 
-def _to_change(draft: Draft, obj: Object, name: str) -> View:
+def to_change(draft: Draft, obj: Object, name: str) -> View:
+    """Find a view that the caller may change, and lock its object."""
     _take_control(draft, obj, personal=any(view.owner_id for view in names.matching(name, draft.views(obj))))
     return draft.view(obj, name)
 
@@ -146,36 +177,50 @@ def _take_control(draft: Draft, obj: Object, *, personal: bool) -> None:
     draft.hold(obj.id, exclusive=draft.restructures and not personal)
 
 
-def _with_changes(draft: Draft, obj: Object, view: View, given: ViewChanges) -> View:
+def _with_changes(workspace: Workspace, obj: Object, view: View, given: ViewChanges) -> View:
     changes: dict[str, Any] = given.model_dump(include={"name", "type", "match"}, exclude_none=True)
     if given.name:
-        names.check_free("view", given.name, [other for other in draft.views(obj) if other.id != view.id])
+        names.check_free("view", given.name, [other for other in workspace.views(obj) if other.id != view.id])
     if given.filters or given.sort:  # what a query would refuse is not saved
-        queries.run(draft, obj, Query(filters=given.filters or [], sort=given.sort or [], limit=1))
+        queries.run(workspace, obj, Query(filters=given.filters or [], sort=given.sort or [], limit=1))
     if given.filters is not None:
-        changes["filters"] = [saved_filters.save(draft, obj, given_filter) for given_filter in given.filters]
+        changes["filters"] = [
+            saved_filters.save(workspace, obj, given_filter) for given_filter in given.filters
+        ]
     if given.sort is not None:
         changes["sort"] = [
-            SavedSort(ref=layouts.ref_of(layouts.find(draft, obj, sort.field)), direction=sort.direction)
+            SavedSort(ref=layouts.ref_of(layouts.find(workspace, obj, sort.field)), direction=sort.direction)
             for sort in given.sort
         ]
     if given.columns is not None:
-        changes["columns"] = layouts.find_each(draft, obj, given.columns)
-    if (given.type or view.type) == "table":
-        if given.group_by:
-            raise Invalid("invalid_view", _("Only a kanban view can be grouped.")).advising(
-                "Only a view of the type kanban has group_by."
+        changes["columns"] = layouts.find_each(workspace, obj, given.columns)
+    return _shaped(workspace, obj, view, given).changed(**changes)
+
+
+def _shaped(workspace: Workspace, obj: Object, view: View, given: ViewChanges) -> View:
+    """Return the view with what its type needs, and without what belongs to another type."""
+    view_type, grouped = given.type or view.type, aggregates.groupings(given.group_by)
+    if view_type != "table" and view_type != "kanban":
+        return view.changed(group_by=None, chart=charts.changed(workspace, obj, view, view_type, given))
+    if given.op or given.field or given.bucket or len(grouped) > 1:
+        raise Invalid("invalid_view", _("Only a chart has a figure, a period or two groupings.")).advising(
+            "Give type: bar, line, funnel or figure."
+        )
+    if view_type == "table":
+        if grouped:
+            raise Invalid("invalid_view", _("Only a kanban or a chart can be grouped.")).advising(
+                "A view of the type table has no group_by."
             )
-        changes["group_by"] = None
-    elif given.group_by or not view.group_by:
-        changes["group_by"] = _lanes(draft, obj, given.group_by)
-    return view.changed(**changes)
+        return view.as_table()
+    if view.group_by and not grouped:
+        return view
+    return view.as_table().changed(group_by=_lanes(workspace, obj, next(iter(grouped), None)))
 
 
-def _lanes(draft: Draft, obj: Object, name: str | None) -> Ref:
+def _lanes(workspace: Workspace, obj: Object, name: str | None) -> Ref:
     """Find the field that groups a kanban. With no name, it is the object's only select field."""
-    selects: list[Field] = [field for field in draft.fields(obj) if type_of(field).makes_lanes]
-    named = layouts.find(draft, obj, name) if name else None
+    selects: list[Field] = [field for field in workspace.fields(obj) if type_of(field).makes_lanes]
+    named = layouts.find(workspace, obj, name) if name else None
     fitting = [field for field in selects if named in (None, field)]
     if len(fitting) != 1:
         choices = [field.name for field in selects]
@@ -188,7 +233,8 @@ def _lanes(draft: Draft, obj: Object, name: str | None) -> Ref:
     return fitting[0].key
 
 
-def _show(draft: Draft, old: View | None, new: View | None) -> None:
+def show(draft: Draft, old: View | None, new: View | None) -> None:
+    """Put what differs on the card."""
     before, after = (_shown(draft, view) if view else {} for view in (old, new))
     for label in before | after:
         draft.show(label, before.get(label), after.get(label))
@@ -203,7 +249,9 @@ def _shown(draft: Draft, view: View) -> dict[str, str | None]:
         _("Type"): _VIEW_TYPES[view.type],
         _("Visible to"): draft.members[view.owner_id].name if view.owner_id else None,
         _("Grouped by"): named.group_by,
+        _("Shows"): charts.in_words(named.chart) if view.chart else None,
         _("Filters"): saved_filters.in_words(draft, obj, view.filters, view.match) or None,
         _("Sort"): listed(order) or None,
         _("Columns"): listed(named.columns) or None,
+        _("Recipients"): listed(recipients(draft, view)) or None,
     }

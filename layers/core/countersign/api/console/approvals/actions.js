@@ -29,6 +29,7 @@ const ACTIONS = {
   create_view: tc("action", "Create a view"),
   update_view: tc("action", "Change a view"),
   delete_view: tc("action", "Delete a view"),
+  email_report: tc("action", "Email a chart"),
   update_table_config: tc("action", "Change a table's columns"),
   create_automation: tc("action", "Create an automation"),
   update_automation: tc("action", "Change an automation"),

@@ -1,5 +1,6 @@
 // A conversation's messages. An element is kept while its content is the same, so what is ticked on a card survives.
 
+import { plotted } from "../charts/plot.js";
 import { receipt } from "../lib/changes.js";
 import { h } from "../lib/dom.js";
 import { downloadButton } from "../lib/files.js";
@@ -47,6 +48,7 @@ function* parts(conversation) {
     const before = streamed && current && history.reply ? message.text.slice(0, -history.reply.length) : message.text;
     const text = [before, streamed].filter(Boolean).join("\n\n");
     if (text) yield [`${key} text`, text, markdown];
+    for (const [index, chart] of message.charts.entries()) yield [`${key} chart ${index}`, chart, plotted];
     if (message.changes.length) yield [`${key} receipt`, message.changes, receipt];
     if (message.files.length) yield [`${key} files`, message.files, (files) => h(".actions", null, files.map(downloadButton))];
     const confirmation = current ? history.confirmation : message.confirmation;

@@ -1,10 +1,11 @@
 // What the tools and their arguments are called on screen. A plug-in's own keep their names.
 
-import { t } from "../lib/i18n.js";
+import { t, tc } from "../lib/i18n.js";
 
 const READS = {
   aggregate_data: t("Totals"),
   analyze_field: t("Field analysis"),
+  draw_chart: t("Chart"),
   export_records: t("Export"),
   find_duplicates: t("Duplicates"),
   get_change_history: t("History"),
@@ -57,6 +58,9 @@ const ARGUMENTS = {
   match: t("Conditions to meet"),
   sort: t("Sort by"),
   group_by: t("Group by"),
+  op: tc("chart", "Figure"),
+  bucket: t("Period"),
+  recipients: t("Recipients"),
   columns: t("Columns"),
   personal: t("Personal"),
   add: t("Add"),

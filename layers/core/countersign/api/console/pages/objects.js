@@ -1,5 +1,6 @@
 // #/objects/<slug>, then /views/<name>, /fields or /duplicates.
 
+import { isChart, newChartButton, savedChart } from "../charts/saved.js";
 import { importWizard } from "../import/wizard.js";
 import { events, tool } from "../lib/api.js";
 import { fill, h, userText } from "../lib/dom.js";
@@ -45,14 +46,16 @@ export function page({ app, path: [slug, section, viewName], signal }) {
       tabBar,
       tabs([
         [base, [icon("table"), t("All records")], !view && !isAside],
-        ...views.map((one) => [`${base}/views/${encodeURIComponent(one.name)}`, [icon(one.type), userText(one.name), one.personal && badge(t("Personal"))], one === view]),
+        ...views.map((one) => [`${base}/views/${encodeURIComponent(one.name)}`, [icon(isChart(one) ? "chart" : one.type), userText(one.name), one.personal && badge(t("Personal"))], one === view]),
         [`${base}/fields`, [icon("menu"), t("Fields")], section === "fields"],
         [`${base}/duplicates`, [icon("search"), t("Duplicates")], section === "duplicates"],
       ]),
     );
-    tabBar.firstChild.append(personalViewButton(slug, view, state));
+    tabBar.firstChild.append(personalViewButton(slug, view, state), newChartButton(object));
+    search.hidden = isChart(view);
     if (section === "fields") return fields(context);
     if (section === "duplicates") return duplicates(context);
+    if (isChart(view)) return savedChart(object, view);
     return view?.type === "kanban" ? kanban(context, state) : table(context, state, () => refresh());
   });
   events.addEventListener("changed", () => ((context = null), refresh()), { signal });

@@ -1,0 +1,1 @@
+"""Charts by email: when each is due, who gets it, and what the mail says."""
