@@ -34,6 +34,7 @@ SEE_EVERY_FIELD = {
     "workspace/storage/__init__.py": "keeps keys and uniqueness",
     "workspace/structure.py": "holds them",
     "workspace/undo/reversal.py": "an undo keeps the whole workspace consistent",
+    "workspace/views/charts.py": "judges whether a chart outlives a conversion, and names no field",
 }
 
 

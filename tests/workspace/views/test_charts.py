@@ -57,6 +57,12 @@ def test_a_funnel_has_every_option_and_an_average_of_nothing_is_no_figure(admin)
     assert listed(admin)["type"] == "funnel"
 
 
+def test_a_percentage_keeps_its_unit_unless_it_is_counted(admin):
+    admin.tool("create_field", **DEALS, name="Chance", type="percent")
+    assert drawn(admin, None, op="avg", field="Chance")["percent"]
+    assert "percent" not in drawn(admin, None, op="count", field="Chance")
+
+
 def test_far_dates_and_many_series_are_cut_and_say_so(admin):
     rows = "".join(f"Deal {number},9999-12-31\n" for number in range(12))
     admin.tool("import_records", **DEALS, text=f"Name,Close date\n{rows}")
@@ -182,12 +188,30 @@ def test_the_chat_draws_the_stored_result_and_not_what_the_model_said(admin, mod
     admin.tool("update_record", **DEALS, record="#1", values={"Amount": 1})
     forecast, line = charts_of(admin, turn)
     assert (forecast["type"], forecast["value"]) == ("bar", "269300.50")
-    assert [month for month, *_figures in points(forecast)] == [month for month, *_figures in MONTHS]
-    assert (
-        dict(zip(forecast["series"], forecast["points"][1]["values"], strict=True))["Negotiation"]
-        == "120000.00"
-    )
+    assert points(forecast) == MONTHS
     assert points(line)[1:3] == [("2031-01-01", "82500.00"), ("2031-02-01", None)]
+
+
+def test_a_chart_in_the_chat_outlives_its_fields(admin, model):
+    model.will(call("aggregate_data", **DEALS, op="sum", field="Amount", group_by="Stage"))
+    turn = admin.chat("by stage")
+    [before] = charts_of(admin, turn)
+    admin.tool("delete_field", **DEALS, field="Stage")
+    [after] = charts_of(admin, turn)
+    assert [stage for stage, _sum in points(before)] == ["Lead", "Proposal", "Negotiation", "Won"]
+    assert sorted(points(after)) == sorted(points(before))
+
+
+def test_a_group_whose_subgroups_were_all_cut_is_not_drawn_as_the_empty_one(admin, model):
+    model.will(
+        call("aggregate_data", **DEALS, op="sum", field="Amount", group_by=["Close date", "Stage"], limit=2)
+    )
+    [plot] = charts_of(admin, admin.chat("by day"))
+    assert (plot["capped"], plot["series"], points(plot)) == (
+        True,
+        ["Negotiation"],
+        [("2031-01-10", "120000.00")],
+    )
 
 
 @pytest.mark.parametrize(

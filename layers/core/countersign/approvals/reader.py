@@ -78,16 +78,16 @@ class Reader:
 
     @cached_property
     def signatories(self) -> Signatories:
-        assert self._workspace
-        return Signatories(self._tx, self._workspace.structure)
+        assert self.workspace
+        return Signatories(self._tx, self.workspace.structure)
 
     def _owns(self, card: Card) -> bool:
         return self._caller is not None and self._caller.id == card.approver_id
 
     def _may_see_on(self, card: Card, call: BoundCall) -> bool:
-        if self._owns(card) or not self._workspace:
+        if self._owns(card) or not self.workspace:
             return self.may_see(call)
-        return signatures.may_read(self._workspace, card, call)
+        return signatures.may_read(self.workspace, card, call)
 
     @cached_property
     def _caller(self) -> Caller | None:
@@ -98,11 +98,11 @@ class Reader:
             return None
 
     @cached_property
-    def _workspace(self) -> Workspace | None:
+    def workspace(self) -> Workspace | None:
         return self._baseline.get().workspace(self._tx) if self._caller else None
 
     def _allows(self, intent: WriteIntent, pins: Pins, noted: Exposure | None) -> bool:
-        if not (workspace := self._workspace):
+        if not (workspace := self.workspace):
             return False
         return exposure.allowed(workspace, noted or exposure.assumed(workspace, intent, pins))
 

@@ -197,7 +197,7 @@ def _exchanges(
                 status=turns.STATUS[task.status],
                 changes=receipts.get(task.id, []),
                 files=list(_files(logs[task.turn])),
-                charts=charts.of_turn(logs[task.turn], reader.language),
+                charts=charts.of_turn(logs[task.turn], reader),
                 error=task.error,
                 confirmation=reader.card(shown[0]) if shown else None,
             ),

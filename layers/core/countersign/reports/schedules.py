@@ -25,15 +25,17 @@ def queue_due(now: datetime | None = None) -> int:
 
 def _advance(tx: Tx, view_id: UUID, now: datetime) -> bool:
     """Plan the next occurrence and queue the one that is due, together, so that overlapping ticks queue it once."""
+    # A view that is being edited waits for the next tick. Its trigger needs the schedule, so to wait could deadlock.
     planned = tx.row(
-        """SELECT set_at, next_at FROM workspace.report_schedule
-        WHERE view_id = %(id)s AND (next_at IS NULL OR next_at <= %(now)s) FOR UPDATE SKIP LOCKED""",
+        """SELECT set_at, next_at, mailing FROM workspace.report_schedule JOIN workspace.view ON view.id = view_id
+        WHERE view_id = %(id)s AND (next_at IS NULL OR next_at <= %(now)s)
+        FOR UPDATE OF report_schedule SKIP LOCKED FOR SHARE OF view SKIP LOCKED""",
         id=view_id,
         now=now,
     )
     if not planned:
         return False
-    mailing = Mailing(**tx.value("SELECT mailing FROM workspace.view WHERE id = %(id)s", id=view_id))
+    mailing = Mailing(**planned["mailing"])
 
     def first_after(moment: datetime) -> datetime:
         return next(cron.times(mailing.cron, mailing.time_zone, moment))

@@ -122,11 +122,9 @@ def plot(workspace: Workspace, view: View, selection: Selection) -> Plot:
         Axis(name, asked.bucket if is_date(path) else None, _options(path))
         for name, path in zip(named.group_by, grouped, strict=True)
     ]
-    drawn = plots.arrange(
-        workspace.caller.language, kind, obj.name, asked, axes, aggregates.run(workspace, obj, asked)
-    )
-    percent = bool(asked.op != "count" and measured and measured.column and measured.column.type == "percent")
-    return drawn.model_copy(update={"view": view.name or None, "percent": percent})
+    result, column = aggregates.run(workspace, obj, asked), measured.column if measured else None
+    drawn = plots.arrange(workspace.caller.language, kind, obj.name, asked, column, axes, result)
+    return drawn.model_copy(update={"view": view.name or None})
 
 
 def _resolve(

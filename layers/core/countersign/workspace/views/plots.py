@@ -1,9 +1,10 @@
 """An aggregate laid out for drawing: points along an axis, each with a figure for every series."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
 from decimal import Decimal
+from heapq import nlargest
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,8 +16,11 @@ from countersign.workspace.names import Flag
 from countersign.workspace.query import periods
 from countersign.workspace.query.aggregates import Aggregate, Aggregation, Label, Subgroup
 from countersign.workspace.query.filters import Filter, Match
+from countersign.workspace.query.paths import Column
 from countersign.workspace.structure import Bucket, ChartType, Operation
+from countersign.workspace.values import type_of
 from countersign.workspace.values.numbers import canonical
+from countersign.workspace.values.types.numeric import Percent
 
 _PER = {
     "day": _("per day"),
@@ -79,18 +83,24 @@ def caption(op: Operation, field: str | None, group_by: Sequence[str], bucket: B
 
 
 def arrange(
-    language: str, kind: ChartType, object_name: str, asked: Aggregation, axes: list[Axis], result: Aggregate
+    language: str,
+    kind: ChartType,
+    object_name: str,
+    asked: Aggregation,
+    measured: Column | None,
+    axes: list[Axis],
+    result: Aggregate,
 ) -> Plot:
     """Lay out the result's own figures. A date is always the axis, whichever grouping it is."""
     words = caption(asked.op, result.field, [axis.name for axis in axes], asked.bucket)
-    cells = dict(_cells(result))
+    cells = dict(_cells(result, split=len(axes) == 2))
     if len(axes) == 2 and axes[1].bucket and not axes[0].bucket:
         axes, cells = axes[::-1], {(inner, outer): cell for (outer, inner), cell in cells.items()}
     along = list(dict.fromkeys(key for key, _series in cells))
-    sizes: Counter[_Key] = Counter()
+    sizes: defaultdict[_Key, Decimal] = defaultdict(Decimal)
     for (_key, series), cell in cells.items():
-        sizes[series] += cell.count
-    across = [series for series, _size in sizes.most_common(MAX_CHART_SERIES)]
+        sizes[series] += abs(Decimal(cell.value or 0))
+    across = nlargest(MAX_CHART_SERIES, sizes, key=sizes.__getitem__)
     if cells:
         along = _in_order(axes[0], _with_gaps(axes[0], along, complete=not result.groups_capped))
         across = _in_order(axes[1], across) if axes[1:] else across
@@ -107,6 +117,7 @@ def arrange(
         filters=asked.filters,
         match=asked.match,
         currency=result.currency,
+        percent=asked.op != "count" and measured is not None and isinstance(type_of(measured), Percent),
         value=_text(result.value),
         groupings=[Grouping(name=axis.name, bucket=axis.bucket) for axis in axes],
         series=[label for label, _repeat in across] if axes[1:] else [],
@@ -118,13 +129,13 @@ def arrange(
     )
 
 
-def _cells(result: Aggregate) -> Iterator[tuple[tuple[_Key, _Key], Subgroup]]:
+def _cells(result: Aggregate, *, split: bool) -> Iterator[tuple[tuple[_Key, _Key], Subgroup]]:
     for key, group in zip(_keys(result.groups), result.groups, strict=True):
-        if group.subgroups is None:
-            yield (key, (None, 0)), group
+        if split:
+            parts = group.subgroups or []
+            yield from zip(((key, inner) for inner in _keys(parts)), parts, strict=True)
         else:
-            pairs = ((key, inner) for inner in _keys(group.subgroups))
-            yield from zip(pairs, group.subgroups, strict=True)
+            yield (key, (None, 0)), group
 
 
 def _keys(groups: Sequence[Subgroup]) -> Iterator[_Key]:

@@ -129,7 +129,7 @@ function inRows(plot, width) {
   const grid = (several ? ticks : []).map((tick, index) => {
     const anchor = index === 0 ? "start" : index === ticks.length - 1 ? "end" : "middle";
     const name = draw.text(x(tick), bottom + LINE - 6, anchor, rounded(plot, tick), "scale");
-    return [draw.rule([x(tick), x(tick)], [LINE, bottom], false), name];
+    return [draw.rule([x(tick), x(tick)], [LINE, bottom], tick === 0), name];
   });
   return { height: bottom + (several ? LINE : 0), parts: [grid, bars, labels] };
 }

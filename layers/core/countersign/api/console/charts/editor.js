@@ -43,6 +43,18 @@ const isSelect = ({ type }) => type === "select";
 const named = ({ name, title }) => [name, title ?? name];
 
 /**
+ * A saved chart may use a system field across a relation, which the form does not offer but must keep.
+ * @param {Column[]} columns
+ * @param {SavedChart | undefined} view
+ * @returns {Column[]}
+ */
+function unlisted(columns, view) {
+  const used = [view?.chart?.field ?? [], view?.chart?.group_by ?? []].flat();
+  const missing = used.filter((name) => !columns.some((column) => column.name === name));
+  return missing.map((name) => ({ name, type: name.endsWith(" at") ? "datetime" : "member" }));
+}
+
+/**
  * The controls that say what is drawn. Each offers only what suits the choices before it.
  * @param {Column[]} columns
  * @param {SavedChart | undefined} view
@@ -84,7 +96,7 @@ function shapeControls(columns, view) {
     fill(
       element,
       control("type", t("Type"), Object.entries(CHART_TYPES)),
-      control("op", tc("chart", "Figure"), Object.entries(OPERATIONS)),
+      control("op", t("Figure"), Object.entries(OPERATIONS)),
       control("field", tc("chart", "Of"), measured),
       type !== "figure" && control("first", t("Group by"), columns.filter(suits).map(named)),
       (type === "bar" || type === "line") && control("second", t("Then by"), [["", "—"], ...others()]),
@@ -110,7 +122,7 @@ function shapeControls(columns, view) {
  */
 async function definition(object, view) {
   const columns = await columnsOf(object.slug);
-  const shape = shapeControls(columns, view);
+  const shape = shapeControls([...columns, ...unlisted(columns, view)], view);
   const preview = h(".panel.chart-panel", { role: "region", "aria-label": t("Preview") });
   let [pause, latest] = [0, 0];
   const redrawSoon = () => {

@@ -81,7 +81,7 @@ export async function savedChart(object, view) {
   const title = h("h2", null, h("a", { href: addressOf(object, view.name) }, userText(view.name)));
   const mayChange = view.personal || object.levels.update === "all";
   return h(
-    "section.panel.chart-panel",
+    `section.panel.chart-panel.of-${view.type}`,
     { "aria-label": view.name },
     h("header", null, title, view.personal && badge(t("Personal")), mayChange && buttons(object, view)),
     drawn,

@@ -1,6 +1,6 @@
 // How a chart's groups and figures are written.
 
-import { locale, t, tc } from "../lib/i18n.js";
+import { locale, rightToLeft, t, tc } from "../lib/i18n.js";
 import { SYSTEM_NAMES } from "../workspace/values.js";
 
 /**
@@ -62,9 +62,11 @@ export function exact({ currency, percent }, value) {
 }
 
 /**
- * A round number on a scale.
+ * A round number on a scale. The mark keeps a negative one in the page's direction, like its neighbours.
  * @param {Plot} plot
  * @param {number} value
  */
-export const rounded = ({ percent }, value) =>
-  value.toLocaleString(locale, { notation: "compact", maximumSignificantDigits: 4 }) + (percent ? "%" : "");
+export function rounded({ percent }, value) {
+  const digits = value.toLocaleString(locale, { notation: "compact", maximumSignificantDigits: 4 });
+  return `${rightToLeft ? "\u200f" : ""}${digits}${percent ? "%" : ""}`;
+}

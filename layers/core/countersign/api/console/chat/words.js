@@ -1,6 +1,6 @@
 // What the tools and their arguments are called on screen. A plug-in's own keep their names.
 
-import { t, tc } from "../lib/i18n.js";
+import { t } from "../lib/i18n.js";
 
 const READS = {
   aggregate_data: t("Totals"),
@@ -58,7 +58,7 @@ const ARGUMENTS = {
   match: t("Conditions to meet"),
   sort: t("Sort by"),
   group_by: t("Group by"),
-  op: tc("chart", "Figure"),
+  op: t("Figure"),
   bucket: t("Period"),
   recipients: t("Recipients"),
   columns: t("Columns"),
