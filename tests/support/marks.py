@@ -95,6 +95,9 @@ class Scene:
         costly = {"filters": where("Company.zqfldrisk", "zqfldoperand"), "sort": [{"field": "zqfldcost"}]}
         do("create_view", **deals, name="Costly", type="kanban", group_by="zqfldtier", columns=["zqfldcost"])
         do("update_view", **deals, view="Costly", **costly)
+        do("create_view", **deals, name="Drawn", type="bar", group_by=["zqfldtier", "zqobjlink"])
+        do("update_view", **deals, view="Drawn", field="zqfldcost", group_by="Company.zqfldrisk")
+        do("email_report", **deals, view="Drawn", schedule="0 9 * * *", recipients=["sales", "viewer"])
         do("update_table_config", **deals, widths={"zqfldcost": 90})
         do("create_view", **deals, name="zqminename", personal=True)
         do("update_view", **deals, view="zqminename", filters=where("Note", "zqmineoperand"))

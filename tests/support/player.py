@@ -62,6 +62,7 @@ class Player:
             self.call(
                 "create_view", object=name, name="Ones", filters=[{"field": "Kind", "op": "eq", "value": "1"}]
             )
+            self.call("create_view", object=name, name="Kinds", type="funnel", group_by="Kind")
             self.call(
                 "create_automation", name=name, goal="Tidy", action_target_object=name, schedule="0 9 * * *"
             )

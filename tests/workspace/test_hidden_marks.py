@@ -41,7 +41,7 @@ def tool_calls(scene, changes):
         {**deals, "field": "zqfld"},
     ]
     relations = [{**deals, "relation": name} for name in ("Company", "zqobj")]
-    views = [{**deals, "view": name} for name in ("Shared", "Of one", "Costly", "zqmine", "zqobj")]
+    views = [{**deals, "view": name} for name in ("Shared", "Of one", "Costly", "Drawn", "zqmine", "zqobj")]
     automations = [{"automation": "zqauto"}, {"automation": "zqautoname"}]
     everything = where("Name", None, "not_empty")
 
