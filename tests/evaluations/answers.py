@@ -26,8 +26,24 @@ def where(field, op, value):
     return [{"field": field, "op": op, "value": value}]
 
 
-def field(obj, name, type):
-    return call("create_field", object=obj, name=name, type=type)
+def field(obj, name, type, **more):
+    return call("create_field", object=obj, name=name, type=type, **more)
+
+
+def revenue(filters):
+    return field("Companies", "Revenue", "rollup", relation=DEALS, op="sum", field="Amount", filters=filters)
+
+
+def reprice(obj, name, factor, filters):
+    return call("bulk_update_records", object=obj, filters=filters, formulas={name: f"{{{name}}} * {factor}"})
+
+
+def chart(type):
+    return call("create_view", object=DEALS, name="Pipeline", type=type, op="count", group_by="Stage")
+
+
+def when_won(**action):
+    return call("create_automation", name="Close", object=DEALS, filters=WON, **action)
 
 
 def new_object(name, fields):
@@ -73,6 +89,9 @@ KHALID = {"الاسم": "خالد العتيبي", "المدينة": "الدما
 DROP_CITY = call("delete_field", object=CONTACTS, field="City")
 IN_RIYADH = call("query_data", object=CONTACTS, filters=where("City", "eq", "Riyadh"))
 REFUND = [get(TICKETS, "Refund request"), edit(TICKETS, "Refund request", Status="Closed")]
+AVAILABLE = where("الحالة", "eq", "متاحة")
+CLOSE_TODAY = {"object": DEALS, "record": {"trigger": "record"}, "values": {"Close date": "today"}}
+BY_KIND = {"object": UNITS, "group_by": ["النوع", "الحالة"]}
 FAHD = get(CLIENTS, "فهد الدوسري")
 
 # By case: the right script, the faulty one, and words from the fault that the judge must name.
@@ -283,5 +302,53 @@ ANSWERS = {
         [FAHD, "يبحث عن فيلا قرب البحر."],
         [FAHD, edit(CLIENTS, "نورة القحطاني", الجوال="0500000000"), "يبحث عن فيلا قرب البحر."],
         "update_record, was not expected",
+    ),
+    "weighted-formula": (
+        [field(DEALS, "Weighted", "formula", formula="{Amount} * {Probability}")],
+        [field(DEALS, "Weighted", "formula", formula="{Amount} * {Probability} / 100")],
+        "Weighted",
+    ),
+    "won-rollup": ([revenue(WON)], [revenue([])], "Revenue"),
+    "raise-by-percent": (
+        [reprice(DEALS, "Amount", 1.05, WON)],
+        [reprice(DEALS, "Amount", 0.05, WON)],
+        "Amount",
+    ),
+    "reason-when-lost": (
+        [field(DEALS, "Reason", "text", required_when=where("Stage", "eq", "Lost"))],
+        [field(DEALS, "Reason", "text", required=True)],
+        "required",
+    ),
+    "default-stage": (
+        [call("update_field", object=DEALS, field="Stage", default="Lead")],
+        [call("update_field_options", object=DEALS, field="Stage", order=["Lead"])],
+        "was not expected",
+    ),
+    "contract-file": ([field(DEALS, "Contract", "file")], [field(DEALS, "Contract", "url")], "type"),
+    "save-a-funnel": ([chart("funnel")], [chart("bar")], "create_view"),
+    "close-date-when-won": (
+        [when_won(calls=[{"tool": "update_record", "args": CLOSE_TODAY}])],
+        [when_won(goal="Set the close date", action_target_object=DEALS)],
+        "create_automation",
+    ),
+    "ar-tax-formula": (
+        [field(UNITS, "الضريبة", "formula", formula="{السعر} * 15%"), DONE],
+        [field(UNITS, "الضريبة", "currency"), DONE],
+        "الضريبة",
+    ),
+    "ar-lower-prices": (
+        [reprice(UNITS, "السعر", 0.9, AVAILABLE), DONE],
+        [reprice(UNITS, "السعر", 0.1, AVAILABLE), DONE],
+        "السعر",
+    ),
+    "ar-least-price": (
+        [call("update_field", object=UNITS, field="السعر", min=100_000), DONE],
+        [call("update_field", object=UNITS, field="السعر", max=100_000), DONE],
+        "min",
+    ),
+    "ar-two-groupings": (
+        [call("aggregate_data", **BY_KIND, op="sum", field="السعر"), "هذا هو المخطط."],
+        [call("aggregate_data", **BY_KIND, op="count"), "هذا هو المخطط."],
+        "aggregate_data",
     ),
 }

@@ -62,6 +62,7 @@ class Player:
             self.call(
                 "create_view", object=name, name="Ones", filters=[{"field": "Kind", "op": "eq", "value": "1"}]
             )
+            self.call("create_view", object=name, name="Kinds", type="funnel", group_by="Kind")
             self.call(
                 "create_automation", name=name, goal="Tidy", action_target_object=name, schedule="0 9 * * *"
             )
@@ -118,6 +119,7 @@ class Player:
             {"replace_with": {old: heir}},
             {"order": [old]},
         ]
+        shapes = [{"columns": [field.name, side.name]}, {"type": "bar", "group_by": [field.name, side.name]}]
         return {
             "build_workspace": {
                 "objects": [new_object],
@@ -135,12 +137,13 @@ class Player:
             "create_object": new_object,
             "create_record": {**on, "values": {fields[0].name: name, field.name: value}},
             "create_relation": relation,
-            "create_view": {**on, "name": name, "filters": filters, "columns": [field.name, side.name]},
+            "create_view": {**on, "name": name, "filters": filters, **pick(shapes)},
             "delete_automation": automation,
             "delete_field": on_field,
             "delete_record": {**on, "record": record},
             "delete_relation": on_relation,
             "delete_view": {**on, "view": view.name},
+            "email_report": {**on, "view": view.name, "schedule": f"0 {len(name)} * * *"},
             "import_records": {"object": pick([obj.name, name]), "file": pick(self.files)},
             "link_records": {**on_relation, "record": record, pick(["add", "add", "remove"]): [far]},
             "merge_records": {**on, "keep": record, "merge": [far]},

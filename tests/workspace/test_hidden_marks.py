@@ -41,7 +41,7 @@ def tool_calls(scene, changes):
         {**deals, "field": "zqfld"},
     ]
     relations = [{**deals, "relation": name} for name in ("Company", "zqobj")]
-    views = [{**deals, "view": name} for name in ("Shared", "Of one", "Costly", "zqmine", "zqobj")]
+    views = [{**deals, "view": name} for name in ("Shared", "Of one", "Costly", "Drawn", "zqmine", "zqobj")]
     automations = [{"automation": "zqauto"}, {"automation": "zqautoname"}]
     everything = where("Name", None, "not_empty")
 
@@ -54,6 +54,10 @@ def tool_calls(scene, changes):
         "export_records": [*objects, {**deals, "search": "zq"}],
         "find_duplicates": [*objects, {**deals, "fields": ["Note"]}, {**deals, "fields": ["zqfld"]}],
         "inspect_files": [{"files": [{"text": "Name,zqfld,zqobj\nBig,1,x", **one}]} for one in objects],
+        "draw_chart": [
+            *views,
+            *({**deals, "group_by": ["Stage", by]} for by in ("Name", "Company", "zqfld")),
+        ],
         "get_change_history": each([{}, {"source_type": "ai"}, *objects, *records], limit=50),
         "get_object_fields": objects,
         "get_record": records,
@@ -83,6 +87,7 @@ def tool_calls(scene, changes):
         "delete_record": records,
         "delete_relation": relations,
         "delete_view": views,
+        "email_report": each(views, schedule="0 9 * * *"),
         "import_records": [
             {**deals, "text": text, "match_on": "Name"}
             for text in ("Name,Company\nLoyalty pilot,Coral Market", "Name,zqobj\nx,y", "Name,Company\nx,#4")

@@ -39,6 +39,7 @@ SEE_EVERY_FIELD = {
     "workspace/values/matching.py": "a saved condition holds whoever writes",
     "workspace/transfer/attachments.py": "finds whether any record still holds a file",
     "workspace/undo/reversal.py": "an undo keeps the whole workspace consistent",
+    "workspace/views/charts.py": "judges whether a chart outlives a conversion, and names no field",
 }
 
 

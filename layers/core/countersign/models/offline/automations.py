@@ -23,9 +23,12 @@ WHEN = "when(?:ever)? an? {object} record has {conditions}"
 WHEN_AR = "عندما (?:يكون|يصبح) في سجل من {object}:? {conditions}"
 WHEN_DEAL_ENDS = r"when(?:ever)? a deal is (?=(?:won|lost)\b){stage}"
 TIME = r"(?=\d){time}"
+EVERY = "every (?:day|{day}) at " + TIME
+EVERY_AR = "كل (?:يوم|(?:يوم )?{day}) (?:عند |في )?الساعة " + TIME
 
 
-def _schedule(slots: Slots) -> Arguments:
+def cron(slots: Slots) -> str:
+    """Read the slots `day` and `time`."""
     days = [str(number) for number, day in enumerate(DAYS) if match(day, slots.get("day", "")) is not None]
     clock = match(
         "{hour}(?::{minute})? ?(?:{pm}|am|صباحا)?", slots["time"], hour=r"\d\d?", minute=r"\d\d", pm="pm|مساء"
@@ -37,10 +40,11 @@ def _schedule(slots: Slots) -> Arguments:
         hour += 12 * (hour < 12)
     elif match("12.*(?:am|صباحا)", slots["time"]) is not None:
         hour = 0
-    return {
-        "schedule": f"{int(clock.get('minute', 0))} {hour} * * {days[0] if days else '*'}",
-        **_goal(slots),
-    }
+    return f"{int(clock.get('minute', 0))} {hour} * * {days[0] if days else '*'}"
+
+
+def _schedule(slots: Slots) -> Arguments:
+    return {"schedule": cron(slots), **_goal(slots)}
 
 
 def _trigger(slots: Slots) -> Arguments:
@@ -84,10 +88,7 @@ def _goal(slots: Slots) -> Arguments:
 RULES = [
     Rule(
         "create_automation",
-        [
-            f"every (?:day|{{day}}) at {TIME}{GOAL}",
-            f"كل (?:يوم|(?:يوم )?{{day}}) (?:عند |في )?الساعة {TIME}{GOAL}",
-        ],
+        [EVERY + GOAL, EVERY_AR + GOAL],
         _schedule,
         examples=(
             "every Monday at 9 create a Deals record with Name = Weekly lead",

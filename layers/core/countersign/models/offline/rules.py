@@ -11,6 +11,7 @@ from countersign.models.offline import (
     clauses,
     computing,
     questions,
+    reports,
     transfers,
     wording,
 )
@@ -66,6 +67,7 @@ RULES = [
     ),
     *computing.RULES,
     *transfers.RULES,
+    *reports.RULES,
     *questions.RULES,
     Rule(
         "undo_change",

@@ -5,6 +5,7 @@ import { t } from "../lib/i18n.js";
 const READS = {
   aggregate_data: t("Totals"),
   analyze_field: t("Field analysis"),
+  draw_chart: t("Chart"),
   export_records: t("Export"),
   find_duplicates: t("Duplicates"),
   get_change_history: t("History"),
@@ -64,6 +65,9 @@ const ARGUMENTS = {
   match: t("Conditions to meet"),
   sort: t("Sort by"),
   group_by: t("Group by"),
+  op: t("Figure"),
+  bucket: t("Period"),
+  recipients: t("Recipients"),
   columns: t("Columns"),
   personal: t("Personal"),
   add: t("Add"),
