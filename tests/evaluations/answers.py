@@ -309,7 +309,7 @@ ANSWERS = {
         "Weighted",
     ),
     "won-rollup": ([revenue(WON)], [revenue([])], "Revenue"),
-    "raise-by-percent": (
+    "raise-many": (
         [reprice(DEALS, "Amount", 1.05, WON)],
         [reprice(DEALS, "Amount", 0.05, WON)],
         "Amount",
