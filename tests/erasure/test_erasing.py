@@ -215,6 +215,26 @@ def test_a_namesake_and_records_that_mention_the_person_are_listed_and_left_whol
     assert traces.places(crm, "731.?9246") == set()
 
 
+@pytest.mark.parametrize("into", ["Deals", "Tasks"])
+def test_a_record_whose_import_was_undone_is_redacted(crm, nadira, into):
+    imported = crm.admin.tool("import_records", object=into, text="Name\nCall Nadira Qahwaji")
+    crm.admin.tool("undo_change", change=imported["change"])
+    shown = preview(crm.admin)
+    assert (shown["mentions"], "Edit them first" in str(shown["warnings"])) == ([], False)
+    assert outcome(erase(crm.admin)) == outcome(shown)
+    assert traces.places(crm, HER) == set()
+
+
+def test_a_deleted_mention_comes_back_redacted(crm, nadira):
+    edit(crm.admin, "#1", Phone="0557319246", **{"Job title": "Assistant to Nadira Qahwaji"})
+    deleted = crm.admin.tool("delete_record", object="Contacts", record="#1")["change"]
+    erase(crm.admin)
+    crm.admin.tool("undo_change", change=deleted)
+    values = crm.admin.tool("get_record", object="Contacts", record="#1")["values"]
+    assert (values["Phone"], values["Job title"]) == (None, "Assistant to [erased]")
+    assert traces.places(crm, HER) == set()
+
+
 def test_a_mention_that_was_edited_out_is_cleared_from_that_records_history(crm, nadira):
     edit(crm.admin, "#1", Phone="0557319246", **{"Job title": "Assistant to Nadira Qahwaji"})
     tidied = edit(crm.admin, "#1", Phone="0500000001", **{"Job title": "Assistant"})

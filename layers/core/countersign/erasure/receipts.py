@@ -19,6 +19,7 @@ Place = Literal["history", "conversations", "cards", "tasks", "settings", "ledge
 
 # By a table's name or else its schema's. Whatever is in neither is the agents' ledger.
 _PLACES: dict[str, Place] = {
+    "workspace.record": "history",  # a deleted one
     "workspace.change": "history",
     "workspace.change_item": "history",
     "workspace.direct_call": "history",

@@ -19,7 +19,7 @@ from countersign.workspace.structure import ID
 
 MAX_TRACES = 100_000
 
-# Other records and members are listed, and never rewritten. Files are searched by their content.
+# Live records and members are listed, and never rewritten. Files are searched by their content.
 NOT_REWRITTEN = (
     "workspace.record",
     "workspace.record_key",
@@ -44,7 +44,9 @@ class Trace:
 class Search:
     def __init__(self, tx: Tx, person: Person) -> None:
         self._tx, self._person = tx, person
-        self._tables = [table for table in tables.with_text(tx) if table.name not in NOT_REWRITTEN]
+        searched = tables.with_text(tx)
+        self._tables = [table for table in searched if table.name not in NOT_REWRITTEN]
+        self._record_table = next(table for table in searched if table.name == "workspace.record")
         self._anywhere = Redactor(person, person.terms)
         self._close = Redactor(
             person, Terms([*person.spellings, *person.name_words])
@@ -53,13 +55,13 @@ class Search:
         self._own_ids = set(person.record_ids)
         self._own_turns: set[tuple[str, int]] = set()
         self._spared_changes: set[str] = set()
-        self.mentions: set[str] = set()  # the other records that hold an identifier, or are namesakes
+        self.mentions: set[str] = set()  # the live records that hold an identifier, or are namesakes
 
     def traces(self, since: str | None = None) -> list[Trace]:
         """Return the rows to redact. With `since`, only those written from that `tables.moment` on are read."""
         self._note_own_work(since)
-        self._note_mentions(since)
-        found: list[Trace] = []
+        live, found = self._holders(since)
+        self._note_mentions(live, since)
         for done, table in enumerate(self._tables):
             if not since:
                 progress.report(done, len(self._tables))
@@ -117,13 +119,23 @@ class Search:
                 return reference == self._person.record.reference and title in self._person.titles
         return False
 
-    def _note_mentions(self, since: str | None) -> None:
+    def _holders(self, since: str | None) -> tuple[set[str], list[Trace]]:
+        """Return the live records that hold an identifier, and traces for the deleted ones, which nobody can edit."""
+        person, live, deleted = self._person, set(), []
+        for place, row in self._candidates("workspace.record", person.terms, since):
+            data = row.pop("data")
+            if row["id"] in person.record_ids:
+                continue
+            if not row["deleted"]:
+                if any(isinstance(value, str) and person.terms.are_in(value) for value in data.values()):
+                    live.add(row["id"])
+            elif (redacted := self._past_state(row["id"], data) or {}) != data:
+                kept = {key: value for key, value in redacted.items() if value is not None}
+                deleted.append(Trace(self._record_table, place, row, {"data": as_json(kept)}))
+        return live, deleted
+
+    def _note_mentions(self, holders: set[str], since: str | None) -> None:
         person = self._person
-        holders = {
-            row["id"]
-            for _place, row in self._candidates("workspace.record", person.terms, since)
-            if any(isinstance(value, str) and person.terms.are_in(value) for value in row["data"].values())
-        }
         self.mentions |= (holders | (set() if since else self._former_namesakes())) - person.record_ids
         rows = self._tx.rows(
             """SELECT change_id::text FROM workspace.change_item WHERE entity_id = ANY (%(others)s::uuid[])
@@ -135,10 +147,11 @@ class Search:
         self._spared_changes = {row["change_id"] for row in rows}
 
     def _former_namesakes(self) -> set[str]:
-        """Return the records that once had the person's name as their title."""
+        """Return the live records that once had the person's name as their title."""
         rows = self._tx.rows(
             """SELECT entity_id::text AS id, before ->> %(title)s AS title FROM workspace.change_item
-            WHERE kind = 'record' AND before ->> %(title)s IS NOT NULL""",
+            WHERE kind = 'record' AND before ->> %(title)s IS NOT NULL
+                AND EXISTS (SELECT FROM workspace.record WHERE record.id = entity_id AND NOT deleted)""",
             title=self._person.title_key,
         )
         names = {bare(title) for title in self._person.titles if self._person.terms.are_in(title)}
