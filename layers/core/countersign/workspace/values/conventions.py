@@ -22,3 +22,4 @@ class Conventions:
     now: datetime  # in the user's time zone
     date_order: DateOrder | None = None
     decimal_mark: Literal[".", ","] = "."
+    past_only: bool = False  # whether a two-digit year cannot lie ahead, as with a birth

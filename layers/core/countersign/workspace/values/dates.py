@@ -178,7 +178,7 @@ def _calendar_day(year: str, month: str, day: str, spelled: Spelling, convention
             _("looks like a Hijri date; add هـ or AH to have it converted, or give the Gregorian one")
         )
     else:
-        whole_year = int(year) if len(year) == 4 else _near_year(int(year), conventions.now.year)
+        whole_year = int(year) if len(year) == 4 else _near_year(int(year), conventions)
         try:
             found = date(whole_year, int(month), int(day))
         except ValueError:
@@ -188,7 +188,10 @@ def _calendar_day(year: str, month: str, day: str, spelled: Spelling, convention
     return found
 
 
-def _near_year(last_digits: int, now: int) -> int:
+def _near_year(last_digits: int, conventions: Conventions) -> int:
+    now = conventions.now.year
+    if conventions.past_only:
+        return now - (now - last_digits) % 100
     year = now + YEARS_AHEAD - (now + YEARS_AHEAD - last_digits) % 100
     if year < now - YEARS_BACK:
         raise BadValue(_("could be in either of two centuries; write the year in full"))

@@ -47,6 +47,8 @@ def run(draft: Draft, request: Import) -> Outcome:
     except Problem as problem:
         problem.details |= draft.report
         raise
+    for rows in tables:
+        _warn(draft, rows.part, rows.notes())
     created, updated = _write(draft, tables, link_columns)
     summary = faults.summary([part.faults for part in parts])
     draft.report |= summary
@@ -55,7 +57,7 @@ def run(draft: Draft, request: Import) -> Outcome:
         for found in ([part.name for part in parts], [rows.obj.name for rows in tables])
     )
     draft.describe(tables[0].obj, _("Import {source} into {object}", source=sources, object=objects))
-    kept = [rejects.keep(draft, part) for part in parts if part.faults.count]
+    kept = [rejects.keep(draft, rows) for rows in tables if rows.part.faults.count]
     return Outcome(
         created=created, updated=updated, skipped=sum(file.rows for file in kept), rejects=kept, **summary
     )
@@ -128,8 +130,7 @@ def _check(draft: Draft, parts: list[Part]) -> tuple[list[Rows], list[LinkColumn
             rows.check(batch)
             done += len(batch)
             progress.report(int(done * CHECKING_SHARE), total)
-        parsed = [*rows.columns.fields, *filter(None, [rows.columns.created_at])]
-        _warn(draft, rows.part, [note for column in parsed for note in column.notes])
+        _warn(draft, rows.part, [note for column in rows.columns.parsed for note in column.notes])
     for column in link_columns:
         column.check()
     return tables, link_columns

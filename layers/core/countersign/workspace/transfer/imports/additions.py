@@ -22,7 +22,9 @@ from countersign.workspace.transfer.imports.parts import Part
 from countersign.workspace.transfer.imports.tables import Heading
 from countersign.workspace.values import TYPES, type_of
 
-_ID_WORDS = re.compile(r"^(?i:associated) |(?<=[a-z])Ids?$|[ _.](?i:ids?)\b.*$| \(.*\)$")
+_ID_WORDS = re.compile(
+    r"^(?i:associated) |(?<=[a-z])(Ids?|id)$|(?<=[A-Z]{4})ID$|[ _.](?i:ids?)\b.*$| \(.*\)$"
+)
 
 
 def create_object(draft: Draft, part: Part, wanted: dict[Heading, str]) -> Object:

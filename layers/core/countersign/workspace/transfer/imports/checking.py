@@ -57,6 +57,9 @@ class Rows:
         self.states = Spool[dict[int, State]](part.table.keep_alive)
         self.matched: dict[int, UUID] = {}
         self.edited_since_export: set[int] = set()
+        self._title = draft.title_field(obj)
+        self._nameless: list[int] = []
+        self._renamed: list[int] = []
         self.lookalikes = 0  # new records that share a name, an email or the like with an old one
         self._compared = (
             duplicates.telling_fields(draft, obj) if numbering.live_records(draft.tx, obj) else []
@@ -81,10 +84,44 @@ class Rows:
         self._draft.depend_on([(record.id, record.version) for record in matches.values()])
         for row, state in states.items():
             self._check_row(row, state, matches.get(row))
+            self._note_title(row, state, matches.get(row))
         for column in (column for column in self.columns.fields if column.field.unique):
             self._check_unique(column, states, matches)
         self._count_lookalikes({row: state for row, state in states.items() if row not in matches})
         self.states.append({row: state for row, state in states.items() if row not in self._faults.reasons})
+
+    def notes(self) -> list[str]:
+        """Return warnings about the rows that go in."""
+        nameless, renamed, matched = (
+            [str(row) for row in rows if row not in self._faults.reasons]
+            for rows in (self._nameless, self._renamed, self.matched)
+        )
+        notes: list[str] = []
+        if nameless:
+            notes.append(
+                _(
+                    "These rows have no {field}, and become records without one: {rows}.",
+                    field=self._title.name,
+                    rows=names.listing(nameless, 10),
+                )
+            )
+        if 2 * len(renamed) > len(matched):
+            notes.append(
+                _(
+                    "Records that this file renames: {count:,} of {total:,}. Every object has its own record "
+                    "numbers, so check that the file is an export of {object} from this workspace.",
+                    count=len(renamed),
+                    total=len(matched),
+                    object=self.obj.name,
+                )
+            )
+        return notes
+
+    def _note_title(self, row: int, state: State, old: Record | None) -> None:
+        if not old and state.get(self._title.key) is None:
+            self._nameless.append(row)
+        elif old and self.replaces and self._title.key in state and _moves(self._title, old, state):
+            self._renamed.append(row)
 
     def _key_column(self, name: str) -> FieldColumn | None:
         if name == NUMBER and not names.matching(name, self._draft.fields(self.obj)):

@@ -1,10 +1,12 @@
-"""What other CRMs call their columns and tables. It only informs suggestions."""
+"""What other CRMs call their columns and tables. It informs suggestions and warnings."""
 
 import re
+from collections.abc import Iterable
 
 from countersign.text import fold_name
 
 OWNER = re.compile(r"(.+ )?owner( name| email| alias)?|assigned to|assignee|مالك .+|المالك|المسوول")
+OWNER_ID = re.compile(r"(.+ )?owner id")
 CREATED = re.compile(
     r"(record )?(created?|creation)( at| on| date| time)?( time)?|date (created|added)|تاريخ الانشاء"
 )
@@ -19,6 +21,8 @@ RELATIVE = re.compile(r"\b(parent|reports to|manager|referred by)\b|الام$|ا
 CHOICE = re.compile(
     r"\b(stage|status|type|industry|sector|source|priority|rating|pipeline|(ال)?(مرحله|حاله|نوع|قطاع))\b"
 )
+BIRTH = re.compile(r"\b(birth(day)?|born|dob|(ال)?(ميلاد|ولاده))\b")
+CURRENCY = re.compile(r"(.+ )?currency( iso)?( code)?|(ال)?عمله")
 TAGS = re.compile(r"tags|labels|group membership|الوسوم")
 
 # By a field's type.
@@ -37,12 +41,23 @@ _SAME_THING = {
 }
 _ONE_WORD_FOR = {other: word for word, others in _SAME_THING.items() for other in others.split()}
 _NOISE = {"1", "associated", "primary", "address", "number", "id", "ids"}
+# Data Loader writes AccountId as ACCOUNTID. A name is taken apart only if it is made of these words alone.
+_RUN_TOGETHER = re.compile(
+    "account|annual|assistant|billing|birth|by|campaign|city|close|code|company|contact|country|created|currency|date"
+    "|deal|email|first|home|id|iso|last|lead|mailing|manager|middle|mobile|modified|name|opportunity|other|owner"
+    "|parent|phone|postal|record|reports|revenue|shipping|source|stage|state|street|to|type|zip"
+)
 
 
 def words(name: str) -> str:
     """Return a column's name as folded words, so that CloseDate, close_date and Close date are one."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.\-()]", " ", name.removesuffix("__c"))
-    return fold_name(re.sub(r"(?<=\d) +Value$", "", spaced))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.\-()]", " ", re.sub("__[cC]$", "", name))
+    return " ".join(map(_taken_apart, fold_name(re.sub(r"(?<=\d) +Value$", "", spaced)).split()))
+
+
+def _taken_apart(word: str) -> str:
+    parts = _RUN_TOGETHER.findall(word)
+    return " ".join(parts) if "".join(parts) == word else word
 
 
 def gist(name: str) -> frozenset[str]:
@@ -53,3 +68,12 @@ def gist(name: str) -> frozenset[str]:
         if word not in _NOISE
     )
     return frozenset(_ONE_WORD_FOR.get(word, word) for word in singulars)
+
+
+def subject(columns: Iterable[str]) -> str | None:
+    """Return what a report's rows are. One of deals names their contacts and companies too, but not the reverse."""
+    found = set(map(gist, columns))
+    named = {thing for thing in ("deal", "contact", "company") if {thing, "name"} in found}
+    if any(GIVEN_NAME.fullmatch(" ".join(sorted(about))) for about in found):
+        named.add("contact")
+    return next((thing for thing in ("deal", "contact", "company") if thing in named), None)

@@ -41,6 +41,10 @@ class Columns:
     system: dict[str, Heading] = dataclasses.field(default_factory=dict)  # by the record's column, or NUMBER
     created_at: FieldColumn | None = None
 
+    @property
+    def parsed(self) -> list[FieldColumn]:
+        return [*self.fields, *filter(None, [self.created_at])]
+
 
 def make_room(draft: Draft, part: Part, obj: Object | None, arriving: list[str]) -> Object:
     """Create the object, or the fields that it is to gain. `arriving` names every object of the import.
@@ -76,7 +80,7 @@ def resolve(draft: Draft, part: Part, obj: Object) -> Columns:
             _place(draft, part, obj, heading, name, columns, taken)
         except (Invalid, NotFound) as problem:
             part.stop(heading, problem)
-    parsed = [*columns.fields, *filter(None, [columns.created_at])]
+    parsed = columns.parsed
     for batch in part.table.batches() if any(type_of(column.field).notation for column in parsed) else ():
         for column in parsed:
             column.see(batch)

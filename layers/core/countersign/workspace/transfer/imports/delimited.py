@@ -1,5 +1,6 @@
 """The rows of a CSV file."""
 
+import codecs
 import csv
 import io
 import json
@@ -19,6 +20,18 @@ DELIMITERS = "\t;|,"  # a tie goes to the one that is rarer inside values
 SAMPLE_LINES = 200
 
 _DECLARED = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
+# By how the text starts.
+_NO_TABLES = {
+    r"<(!doctype|!--|\?xml|html|head|body|meta|style|table|div)|mime-version:": _(
+        "This is a web page or XML, whatever the file is called. Open it in a spreadsheet, and save it as xlsx or CSV."
+    ),
+    r"begin:v(card|calendar)": _("This is a vCard or a calendar, not a table. Export it again as CSV."),
+    r'\[\s*[{\[]|\{\s*"': _("This is JSON, not a table. Export it again as CSV."),
+    r"%pdf-|\{\\rtf": _("This is a document, not a table. Export it again as CSV."),
+    r"```|~~~|.*\|.*\n\|? *:?-{3,}:? *\|[-:| ]*\s*\n": _(
+        "This is Markdown. Save only its rows as CSV, or paste the table into the chat."
+    ),
+}
 
 csv.field_size_limit(MAX_FILE_BYTES)  # one cell of an export may list thousands of links
 
@@ -30,6 +43,7 @@ class Delimited:
         lines = _lines(content, encoding)
         sample = list(islice(lines, SAMPLE_LINES)) or [""]
         sample[0] = sample[0].removeprefix("\ufeff")
+        _require_table("".join(sample)[:2000].lstrip())
         if declared := _DECLARED.fullmatch(sample[0]):
             self.delimiter, sample = declared[1], sample[1:]
         else:
@@ -49,10 +63,17 @@ class Delimited:
             ) from None
 
 
+def _require_table(start: str) -> None:
+    for pattern, message in _NO_TABLES.items():
+        if re.match(pattern, start, re.IGNORECASE):
+            raise Invalid("invalid_file", message)
+
+
 def _lines(content: bytes, encoding: str) -> Iterator[str]:
-    marked = (
-        json.detect_encoding(content) if encoding == "utf-8" else encoding
-    )  # it reads the byte order mark
+    is_unicode = encoding == "utf-8" or content.startswith(
+        codecs.BOM_UTF8
+    )  # as rejects are, whatever their source was
+    marked = json.detect_encoding(content) if is_unicode else encoding  # it reads the byte order mark
     try:
         yield from io.TextIOWrapper(io.BytesIO(content), marked, newline="")
     except (LookupError, ValueError):

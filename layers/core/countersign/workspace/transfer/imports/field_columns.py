@@ -1,18 +1,23 @@
 """Read a column's cells as a field's values, in one notation."""
 
+import re
+from dataclasses import replace
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
 from countersign.errors import Invalid, Problem
 from countersign.messages import _, joined
+from countersign.text import fold
 from countersign.workspace import names, values
 from countersign.workspace.structure import Field
+from countersign.workspace.transfer.imports import column_names as usual
 from countersign.workspace.transfer.imports import odd_cells
 from countersign.workspace.transfer.imports.cell_text import Number
 from countersign.workspace.transfer.imports.parts import Part
 from countersign.workspace.transfer.imports.request import NUMBER
 from countersign.workspace.transfer.imports.tables import Heading, Row
-from countersign.workspace.values import Conventions, numbers
+from countersign.workspace.values import TYPES, Conventions, numbers
 from countersign.workspace.values.notation import Cell, Notation
 
 REMEMBERED_CELLS = 1000
@@ -23,7 +28,15 @@ class FieldColumn:
 
     def __init__(self, part: Part, heading: Heading, field: Field, base: Conventions) -> None:
         self.heading, self.field = heading, field
-        self._part, self._base, self._type = part, base, values.type_of(field)
+        self._part, self._type = part, values.type_of(field)
+        is_birth = self._type.temporal and bool(
+            usual.BIRTH.search(usual.words(f"{heading.name} {field.name}"))
+        )
+        self._is_contact_point = self._type.name in usual.CONTACT_POINTS
+        region = (self._is_contact_point and part.request.phone_region) or base.region
+        self._base = base = replace(base, region=region, past_only=is_birth)
+        self._fits_dates = self._type.temporal and heading in part.types
+        self._may_be_fractions = self._type is TYPES["percent"] and part.request.match_on != NUMBER
         stated = getattr(part.request, self._type.notation) if self._type.notation else None
         self._notation = Notation(field, base, stated)
         self._conventions = self._notation.conventions
@@ -38,7 +51,7 @@ class FieldColumn:
     def see(self, batch: list[Row]) -> None:
         if not self._type.notation:
             return
-        for (row, _cells), cell in zip(batch, self.heading.cells(batch), strict=True):
+        for (row, _cells), cell in zip(batch, self._cells(batch), strict=True):
             if not isinstance(cell, Number):
                 self._notation.fits(row, cell)
 
@@ -54,14 +67,112 @@ class FieldColumn:
 
     def parse(self, batch: list[Row]) -> list[Any]:
         """Return each row's stored value. In place of a bad one is its `Problem`, which has been noted."""
-        cells = self.heading.cells(batch)
+        cells = self._cells(batch)
         parsed = list(map(self._read, cells))
         for at, value in enumerate(parsed):
             if isinstance(value, Problem):
                 parsed[at] = self._rescue(batch[at][0], cells[at], value)
             elif "E+" in cells[at] and not self._type.numeric and numbers.is_rounded(cells[at]):
                 self._note_rounding(batch[at][0], cells[at])
+        if self.field.currency:
+            self._note_other_currency(batch, cells)
+        if self._may_be_fractions:
+            self._note_fractions(batch, cells, parsed)
         return parsed
+
+    def unambiguous(self, row: Row) -> str | None:
+        """Respell a number or a date that needs the rest of its column to be read rightly. Return None for others."""
+        [cell] = self._cells([row])
+        if not self._type.notation or (stored := self._read(cell)) is None or isinstance(stored, Problem):
+            return None
+        readings = Notation(self.field, self._base).readings(cell)
+        if not isinstance(cell, Number) and set(readings.values()) == {stored}:
+            return None
+        text = values.as_text(self.field, stored, self._base)
+        if self._type.temporal:
+            return text
+        text += "0" * bool(re.search(r"\.\d{3}$", text))  # three decimals could pass for thousands
+        return text.replace(".", self._conventions.decimal_mark)
+
+    def _cells(self, batch: list[Row]) -> list[str]:
+        cells = self.heading.cells(batch)
+        if not (self._is_contact_point or self._fits_dates or self._base.past_only):
+            return cells
+        return [self._fitted(row, cell) for (row, _cells), cell in zip(batch, cells, strict=True)]
+
+    def _fitted(self, row: int, cell: str) -> str:
+        """Return the part of a cell that the field can hold, and note what that takes for granted."""
+        fitted = cell
+        if self._is_contact_point and (fitted := odd_cells.first_of_several(cell)) != cell:
+            self._notes.setdefault(
+                "several",
+                _(
+                    "{column}: only the first value is kept of cells such as {cell} in row {row}. A text field would "
+                    "keep them all.",
+                    **self._where(row, cell),
+                ),
+            )
+        if self._fits_dates and not self._type.has_time and (fitted := odd_cells.without_time(cell)) != cell:
+            self._notes.setdefault(
+                "time",
+                _(
+                    "{column}: the time of day is left out of cells such as {cell} in row {row}.",
+                    **self._where(row, cell),
+                ),
+            )
+        if self._fits_dates and (marked := odd_cells.marked_if_hijri(fitted)) != fitted:
+            fitted = marked
+            self._notes.setdefault(
+                "hijri",
+                _(
+                    "{column}: cells such as {cell} in row {row} are converted from the Hijri calendar.",
+                    **self._where(row, cell),
+                ),
+            )
+        if self._base.past_only and "century" not in self._notes and odd_cells.has_short_year(cell):
+            self._notes["century"] = _(
+                "{column}: two-digit years, as in {cell} in row {row}, are taken to be of the last 100 years.",
+                **self._where(row, cell),
+            )
+        return fitted
+
+    def _where(self, row: int, cell: str) -> dict[str, Any]:
+        return {"column": self.heading.name, "cell": names.quoted(cell), "row": row}
+
+    def _note_other_currency(self, batch: list[Row], cells: list[str]) -> None:
+        """Warn if the column's name, or a column of currencies, gives an amount another currency than the field's."""
+        in_name = re.findall(r"\((.{1,5})\)", self.heading.name)
+        columns = [heading.cells(batch) for heading in self._part.currency_columns]
+        for at, cell in enumerate(cells):
+            for unit in [*in_name, *(column[at] for column in columns)] if cell else ():
+                meant = numbers.currencies(fold(unit).partition(" - ")[0])
+                if meant and self.field.currency not in meant:
+                    note = _(
+                        "{column}: {cell} in row {row} is in {unit}, but the field is in {currency}. Amounts are "
+                        "not converted.",
+                        **self._where(batch[at][0], cell),
+                        unit=unit,
+                        currency=self.field.currency,
+                    )
+                    self._notes.setdefault("currency", note)
+                    return
+
+    def _note_fractions(self, batch: list[Row], cells: list[str], parsed: list[Any]) -> None:
+        """Warn of a column of percentages that has no sign and nothing above 1."""
+        for (row, _cells), cell, stored in zip(batch, cells, parsed, strict=True):
+            if not isinstance(stored, str) or not (size := abs(Decimal(stored))):
+                continue
+            if size > 1 or re.search("[%٪]", cell):
+                self._may_be_fractions = False
+                self._notes.pop("fractions", None)
+                return
+            if "fractions" not in self._notes:
+                self._notes["fractions"] = _(
+                    "{column}: {cell} in row {row} is read as {number}%. If the column holds fractions, multiply "
+                    "it by 100 first.",
+                    **self._where(row, cell),
+                    number=stored,
+                )
 
     def _read_afresh(self, cell: str) -> Any:
         try:
@@ -69,10 +180,27 @@ class FieldColumn:
                 self.field, cell, self._base if isinstance(cell, Number) else self._conventions
             )
         except values.BadValue as fault:
-            return self._other_notation(cell) or values.refusal(self.field.name, cell, fault)
+            return self._other_notation(cell) or self._refusal(cell, fault)
+
+    def _refusal(self, cell: str, fault: values.BadValue) -> Problem:
+        problem = values.refusal(self.field.name, cell, fault)
+        if "region" in fault.details:
+            problem.details["argument"] = "phone_region"
+            return problem.advising(
+                "If the file's phones are of another country, pass phone_region, such as US."
+            )
+        if (
+            self._type.temporal
+            and not self._fits_dates
+            and odd_cells.needs_fitting(cell, self._type.has_time)
+        ):
+            return problem.advising(
+                f"To have such dates fitted to the field, name the column in types, as {self._type.name}."
+            )
+        return problem
 
     def _rescue(self, row: int, cell: str, problem: Problem) -> Any:
-        where = {"column": self.heading.name, "cell": names.quoted(cell), "row": row}
+        where = self._where(row, cell)
         if self.heading in self._part.types and odd_cells.is_placeholder(cell):
             self._notes.setdefault(
                 "placeholder", _("{column}: cells such as {cell} in row {row} are left empty.", **where)

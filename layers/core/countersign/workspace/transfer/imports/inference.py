@@ -10,17 +10,20 @@ from countersign.workspace.limits import MAX_DIGITS, MAX_TEXT
 from countersign.workspace.schema.fields import FieldSpec
 from countersign.workspace.transfer.imports import odd_cells
 from countersign.workspace.transfer.imports.cell_text import Number
+from countersign.workspace.transfer.imports.column_names import words
 from countersign.workspace.values import TYPES, dates, numbers
 
 ID_DIGITS = 10  # a bare run of this many digits is a phone number or an id
 
-_NAMES_A_CODE = re.compile(r"\b(version|phone|mobile|tel|fax|zip|postal|(ال)?(اصدار|جوال|هاتف|فاكس))\b")
+_NAMES_A_CODE = re.compile(
+    r"\b(version|phone|mobile|tel|fax|zip|postal|postcode|(ال)?(اصدار|جوال|هاتف|فاكس))\b"
+)
 _NAMES_A_DATE = re.compile(
     r"date|\b(day|birthday|due|deadline|clos(e|es|ed|ing)|created|updated|(ال)?(تاريخ|موعد))\b"
 )
 _AMOUNT = re.compile(r"(0|[1-9]\d*|[1-9]\d{0,2}(([.,'٬ ])\d{2,3})*[.,'٬ ]\d{3})?([.,٫]\d+)?")
-# 1E5 may be a code, and 9.665E+11 is what a spreadsheet makes of a phone number.
-_SCIENTIFIC = re.compile(r"-?\d[.,]\d+[eE](-\d\d?|\+0?\d)")
+# 1E5 may be a code, and 9.665E+11 is what a spreadsheet makes of a phone number. Salesforce writes 1.39E8.
+_SCIENTIFIC = re.compile(r"-?\d[.,]\d+[eE](-?\d\d?|\+0?\d)")
 _VERSION = re.compile(r"\d\.\d+\.\d\d|\d+\.\d\.\d\d")
 # Other codes are also words: TOP 10, PHP 8.
 _PLAIN_CODES = re.compile("USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SAR|AED|KWD|QAR|BHD|OMR|JOD|EGP")
@@ -43,7 +46,7 @@ class TypeGuess:
             "number": self._is_number,
             "date": self._is_date,
         }
-        if _NAMES_A_CODE.search(fold(name).replace("_", " ")):
+        if _NAMES_A_CODE.search(words(name)):
             del self._tests["number"]
         self._count = self._longest = self._plausible_dates = 0
         self._timed = self._ends_in_zero = False

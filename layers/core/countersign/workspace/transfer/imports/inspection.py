@@ -1,7 +1,7 @@
 """Look into uploaded files before importing them: their sheets, their columns, and where those would best go."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Annotated, Any
 
@@ -9,6 +9,7 @@ from annotated_types import Ge, Len, MaxLen
 from pydantic import BaseModel
 
 from countersign.errors import Invalid, Problem
+from countersign.identity.tenants import Region
 from countersign.messages import _
 from countersign.text import shorten
 from countersign.workspace.access import Workspace
@@ -16,8 +17,8 @@ from countersign.workspace.limits import MAX_NAME, MAX_TABLES, check_limit
 from countersign.workspace.names import Arguments, Name
 from countersign.workspace.transfer import files
 from countersign.workspace.transfer.imports import suggestions, workbooks
-from countersign.workspace.transfer.imports.column_names import gist
-from countersign.workspace.transfer.imports.faults import Faults
+from countersign.workspace.transfer.imports.column_names import gist, subject
+from countersign.workspace.transfer.imports.faults import Faults, in_source
 from countersign.workspace.transfer.imports.keep_alive import KeepAlive
 from countersign.workspace.transfer.imports.parts import Part, check_total, naming
 from countersign.workspace.transfer.imports.request import Source
@@ -26,6 +27,9 @@ from countersign.workspace.transfer.imports.tables import Table
 
 SAMPLE_ROWS = 3
 SAMPLE_CHARACTERS = 60
+
+_SAYS_NOTHING = re.compile(r"(?i)(report|export|extract|data|download|sheet|book|untitled|[\W\d_])*")
+_USUAL_OBJECTS = {"deal": "Deals", "contact": "Contacts", "company": "Companies"}
 
 
 class FileToInspect(Arguments):
@@ -37,6 +41,7 @@ class FileToInspect(Arguments):
     """Every sheet by default."""
     header_row: Annotated[int, Ge(1)] | None = None
     encoding: Annotated[str, MaxLen(40)] | None = None
+    phone_region: Region | None = None
 
 
 class Inspect(Arguments):
@@ -67,18 +72,20 @@ class Inspection(BaseModel):
 def run(workspace: Workspace, request: Inspect) -> Inspection:
     parts: list[Part] = []
     left_out: list[Problem] = []
-    for file, source, is_one_of_several in _sources(workspace, request):
-        name = f"{file.name} ({source.sheet})" if source.sheet else file.name
-        try:
-            with naming(name):
-                table = Table(file.content, source, KeepAlive(workspace.tx))
-        except Invalid as problem:
-            if not is_one_of_several:
-                raise
-            left_out.append(problem)  # a sheet of notes or charts
-            continue
-        parts.append(Part(len(parts), name, source, table, Faults(workspace.caller.language, None)))
-        check_total(parts)
+    for given in request.files:
+        file = files.find(workspace.tx, workspace.caller, given.file)
+        sheets, start = _sheets(workspace, file, given), len(parts)
+        for sheet in sheets:
+            try:
+                parts.append(_part(workspace, len(parts), file, given, sheet))
+            except Invalid as problem:
+                if len(sheets) == 1:
+                    raise
+                left_out.append(problem)  # a sheet of notes or charts
+            check_total(parts)
+        for part, reason in _strays(parts[start:]) if given.object else ():
+            parts.remove(part)
+            left_out.append(reason)
     if not parts:
         raise left_out[0]
     plans = suggestions.plans(workspace, parts)
@@ -90,20 +97,44 @@ def run(workspace: Workspace, request: Inspect) -> Inspection:
     )
 
 
-def _sources(workspace: Workspace, request: Inspect) -> Iterator[tuple[files.File, Source, bool]]:
-    """Yield each table, and whether it is one of several sheets that were not asked for by name."""
-    for given in request.files:
-        file = files.find(workspace.tx, workspace.caller, given.file)
-        sheets = [given.sheet]
-        if not given.sheet and workbooks.is_workbook(file.content):
-            with naming(file.name):
-                in_use = workbooks.Workbook(file.content, KeepAlive(workspace.tx)).in_use()
-            check_limit(len(in_use), MAX_TABLES, _("files or sheets in an import"))
-            sheets = [*in_use] if len(in_use) > 1 else sheets
-        for sheet in sheets:
-            named = _object_for(workspace, sheet or PurePath(file.name).stem)
-            chosen = {"file": str(file.id), "object": given.object or named, "sheet": sheet}
-            yield file, Source(**given.model_dump(exclude_none=True) | chosen), len(sheets) > 1
+def _sheets(workspace: Workspace, file: files.File, given: FileToInspect) -> Sequence[str | None]:
+    if given.sheet or not workbooks.is_workbook(file.content):
+        return [given.sheet]
+    with naming(file.name):
+        in_use = workbooks.Workbook(file.content, KeepAlive(workspace.tx)).in_use()
+    check_limit(len(in_use), MAX_TABLES, _("files or sheets in an import"))
+    return in_use if len(in_use) > 1 else [None]
+
+
+def _part(
+    workspace: Workspace, position: int, file: files.File, given: FileToInspect, sheet: str | None
+) -> Part:
+    name, called = f"{file.name} ({sheet})" if sheet else file.name, sheet or PurePath(file.name).stem
+    chosen = {"file": str(file.id), "object": given.object or _object_for(workspace, called), "sheet": sheet}
+    source = Source(**given.model_dump(exclude_none=True) | chosen)
+    with naming(name):
+        table = Table(file.content, source, KeepAlive(workspace.tx))
+    about = subject(heading.name for heading in table.headings)
+    if about and not given.object and _SAYS_NOTHING.fullmatch(called):
+        source = source.model_copy(update={"object": _object_for(workspace, _USUAL_OBJECTS[about])})
+    return Part(position, name, source, table, Faults(workspace.caller.language, None))
+
+
+def _strays(sheets: list[Part]) -> Iterator[tuple[Part, Problem]]:
+    """Of a workbook for one object, yield the sheets unlike the one that has its name, or else the largest."""
+
+    def columns(part: Part) -> set[frozenset[str]]:
+        return {gist(heading.name) for heading in part.table.headings}
+
+    def rank(part: Part) -> tuple[bool, int]:
+        return gist(part.request.sheet or "") == gist(part.request.object), part.table.count * len(
+            columns(part)
+        )
+
+    for part in sheets:
+        if columns(part) != columns(main := max(sheets, key=rank)):
+            fault = _("It is left out, because its columns are not those of {sheet}.", sheet=main.name)
+            yield part, in_source(part.name, Invalid("invalid_file", fault))
 
 
 def _object_for(workspace: Workspace, name: str) -> str:

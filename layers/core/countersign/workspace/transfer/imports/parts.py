@@ -9,6 +9,7 @@ from countersign.messages import _
 from countersign.workspace import names
 from countersign.workspace.concurrency import progress
 from countersign.workspace.limits import MAX_FIELDS, MAX_NAME, MAX_ROWS, MAX_TABLES, check_limit
+from countersign.workspace.transfer.imports.column_names import CURRENCY, words
 from countersign.workspace.transfer.imports.faults import Faults, in_source
 from countersign.workspace.transfer.imports.request import NUMBER, Source
 from countersign.workspace.transfer.imports.tables import MAX_CHARACTERS, REASON_COLUMN, Heading, Table
@@ -66,6 +67,11 @@ class Part:
             _("columns in an import"),
         )
         return kept
+
+    @cached_property
+    def currency_columns(self) -> list[Heading]:
+        """The columns that say which currency a row's amounts are in, whether or not they are imported."""
+        return [heading for heading in self.table.headings if CURRENCY.fullmatch(words(heading.name))]
 
     def heading(self, column: str) -> Heading:
         return next(iter(names.matching(column, self._joined)), None) or self._own_heading(column)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from annotated_types import Ge, Len, MaxLen
 from pydantic import model_validator
 
+from countersign.identity.tenants import Region
 from countersign.messages import _
 from countersign.workspace.limits import MAX_FIELDS, MAX_TABLES
 from countersign.workspace.names import Arguments, Name
@@ -56,6 +57,8 @@ class Source(Reading):
     """Create a linked record whose title is not found."""
     date_order: DateOrder | None = None
     decimal_mark: Literal[".", ","] | None = None
+    phone_region: Region | None = None
+    """The country of phones that have no country code, such as US."""
 
 
 class Import(Source):

@@ -14,6 +14,7 @@ from countersign.workspace.limits import MAX_ROWS
 from countersign.workspace.schema.relations import opposite
 from countersign.workspace.storage import Record, linked_records
 from countersign.workspace.transfer import link_cells
+from countersign.workspace.transfer.imports import odd_cells
 from countersign.workspace.transfer.imports.checking import Rows, Seen
 from countersign.workspace.transfer.imports.columns import Link
 from countersign.workspace.transfer.imports.far_records import Finder, Found
@@ -91,7 +92,9 @@ class LinkColumn:
         cells = {
             row: cell
             for (row, _cells), cell in zip(batch, self._heading.cells(batch), strict=True)
-            if (cell or (rows.replaces and row in rows.matched)) and row not in rows.part.table.bad_rows
+            if (cell or (rows.replaces and row in rows.matched))
+            and row not in rows.part.table.bad_rows
+            and cell != odd_cells.NO_ID
         }
         texts = set(filter(None, cells.values()))
         found = self._finder.find(texts)
@@ -106,9 +109,11 @@ class LinkColumn:
         for row, cell in cells.items():
             near_id = rows.matched.get(row, UUID(int=0))
             try:
-                wanted = [
-                    self._one(name, found.get(name, [])) for name in (lists.get(cell, [cell]) if cell else [])
-                ]
+                named = lists.get(cell, [cell]) if cell else []
+                if len(named) > 1 and not side.many:
+                    self._refuse_several(cell, [name in found for name in named])
+                    named = [cell]
+                wanted = [self._one(name, found.get(name, [])) for name in named]
                 move = self._move(row, wanted, linked[near_id], visible.get(near_id, []))
             except Problem as problem:
                 self._faults.add(row, self._heading.name, problem)
@@ -117,10 +122,20 @@ class LinkColumn:
                 yield move
 
     def _split(self, text: str) -> list[str]:
-        if not self._side.many:
-            return [text]
         may_be_new_title = self.rows.part.request.add_linked and not link_cells.SEPARATOR.search(text)
-        return [text] if may_be_new_title else link_cells.split(text)
+        parts = [text] if may_be_new_title else link_cells.split(text)
+        return parts if self._side.many or len(parts) > 1 else [text]
+
+    def _refuse_several(self, cell: str, known: list[bool]) -> None:
+        """A title may hold a separator, so a cell is a list only if its parts name records."""
+        if all(known) or (any(known) and link_cells.SEPARATOR.search(cell)):
+            message = _(
+                "{relation}: {name} names several records, and only one fits. Keep one, or let the relation "
+                "hold several.",
+                relation=self._side.name,
+                name=names.quoted(cell),
+            )
+            raise Invalid("cardinality", message)
 
     def _one(self, name: str, matches: list[Found]) -> Found:
         if len(matches) > 1:

@@ -1,7 +1,9 @@
 """Suggest the arguments with which tables would go in well, from their headers and first rows."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 from uuid import UUID
@@ -53,9 +55,7 @@ class Plan:
         self._fields = workspace.fields(self.obj) if self.obj else []
         self._sample = next(part.table.batches())
         self.headings = [heading for heading in part.table.headings if heading.name != REASON_COLUMN]
-        self._is_export = bool(
-            self.obj and self._named(NUMBER.__eq__) and not names.matching(NUMBER, self._fields)
-        )
+        self._is_export = self._is_own_export()
         self._joined = self._join_names()
         self._title = self._joined or self._title_column()
         self.targets: dict[Heading, str | None] = {}
@@ -78,8 +78,7 @@ class Plan:
                 for heading, target in self.targets.items()
                 if target != heading.name or (not self.obj and system_field(target))
             },
-            "types": {heading.name: self.type_of(heading) for heading in new}
-            | self._types_for_placeholders(),
+            "types": {heading.name: self.type_of(heading) for heading in new} | self._types_for_odd_cells(),
             "match_on": NUMBER if self._is_export else None,
             "add_options": self._lacks_options(),
             **self._extra,
@@ -140,6 +139,19 @@ class Plan:
         filled = (heading for heading in self.headings if not self._table.is_empty(heading))
         return next((heading for heading in filled if test(words(heading.name))), None)
 
+    def _is_own_export(self) -> bool:
+        """Other files number their rows too, and another object's export has numbers that fit this one's records."""
+        numbers = self._named(NUMBER.__eq__)
+        if not (self.obj and numbers) or names.matching(NUMBER, self._fields):
+            return False
+        known = [
+            bool(names.matching(heading.name, self._columns))
+            for heading in self.headings
+            if heading != numbers and not system_field(heading.name)
+        ]
+        is_numbered = any(re.fullmatch(r"#\d+", cell) for cell in self.cells(numbers))
+        return is_numbered and (all(known) or 2 * sum(known) > len(known))
+
     def _join_names(self) -> Heading | None:
         given, middle, family = (
             self._named(name.fullmatch) for name in (usual.GIVEN_NAME, usual.MIDDLE_NAME, usual.FAMILY_NAME)
@@ -151,10 +163,12 @@ class Plan:
 
     def _title_column(self) -> Heading | None:
         own = gist(self.part.request.object)
+        subject = usual.subject(heading.name for heading in self.headings)
         tests: list[Callable[[str], object]] = [
             lambda name: self._fields and name == words(self._fields[0].name),
             usual.FULL_NAME.fullmatch,
             lambda name: gist(name) - {"name", "اسم"} == own and not usual.ID.fullmatch(name),
+            lambda name: not self.obj and gist(name) == {subject, "name"},
             lambda name: not self.obj and gist(name) & {"name", "اسم"} and not usual.OWNER.fullmatch(name),
             lambda name: not (self.obj or usual.ID.fullmatch(name) or name == NUMBER),
         ]
@@ -192,6 +206,7 @@ class Plan:
         choices = [
             field and field.name,
             usual.OWNER.fullmatch(name) and "Owner",
+            usual.OWNER_ID.fullmatch(name) and not self._named(usual.OWNER.fullmatch) and "Owner",
             usual.CREATED.fullmatch(name) and TYPES[self.type_of(heading)].temporal and "Created at",
             self._may("object.update") and len(taken) < MAX_FIELDS and shorten(heading.name, MAX_NAME),
         ]
@@ -225,13 +240,15 @@ class Plan:
             if field.name == target
         )
 
-    def _types_for_placeholders(self) -> dict[str, str]:
-        """To name a column's type is to have its N/A left empty."""
+    def _types_for_odd_cells(self) -> dict[str, str]:
+        """To name a column's type is to have its N/A left empty, and its dates fitted to the field."""
         strict = ((heading, field) for heading, field in self._existing() if not type_of(field).is_free_form)
         return {
             heading.name: field.type
             for heading, field in strict
-            if any(map(odd_cells.is_placeholder, self.cells(heading)))
+            for cell in self.cells(heading)
+            if odd_cells.is_placeholder(cell)
+            or (type_of(field).temporal and odd_cells.needs_fitting(cell, type_of(field).has_time))
         }
 
     def _lacks_options(self) -> bool:
@@ -252,10 +269,11 @@ class Plan:
         return Field(id=UUID(int=0), object_id=UUID(int=0), name=kind, slug=kind, type=kind)
 
     def _stored(self, field: Field, cells: list[str]) -> list[Any]:
-        stored = []
-        for cell in cells:
+        stored, conventions = [], self._workspace.conventions
+        conventions = replace(conventions, region=self.part.request.phone_region or conventions.region)
+        for cell in map(odd_cells.first_of_several, cells) if field.type in usual.CONTACT_POINTS else cells:
             with suppress(values.BadValue):
-                stored.append(values.read(field, cell, self._workspace.conventions))
+                stored.append(values.read(field, cell, conventions))
         return stored
 
     def _all_fit(self, field: Field, cells: list[str]) -> bool:

@@ -59,6 +59,10 @@ class Table:
         self.delimiter = cells.delimiter if isinstance(cells, Delimited) else None
         rows = self._filled(cells)
         top = list(islice(rows, margins.HEADER_SEARCH_ROWS))
+        if (
+            top and REASON_COLUMN in top[0][1]
+        ):  # rejects, sent with the row numbers of the file that they came from
+            request = request.model_copy(update={"header_row": None, "last_row": None})
         position = margins.header_position(top, request)
         self.header_row, self._header = top[position]
         if position:

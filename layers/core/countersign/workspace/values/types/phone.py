@@ -34,15 +34,18 @@ class Phone(Textual):
         extension = _EXTENSION.search(text)
         text = text[: extension.start()] if extension else text
         try:
-            number = phonenumbers.parse(text, region)
+            number = phonenumbers.parse(text, region, keep_raw_input=True)
         except phonenumbers.NumberParseException:
             raise BadValue(_("is not a phone number")) from None
         reason = phonenumbers.is_possible_number_with_reason(number)
-        # A number that is too short keeps the 0 that is dialled at home, and then has a possible length.
-        stray_zero = number.italian_leading_zero and not phonenumbers.is_valid_number(number)
-        if reason != phonenumbers.ValidationResult.IS_POSSIBLE or stray_zero or re.search(r"[^\W\d]", text):
+        # A possible length is not enough where the country is only presumed, since another's numbers may have it.
+        # Nor is it where a number that is too short has kept the 0 that is dialled at home.
+        presumed = number.country_code_source == phonenumbers.CountryCodeSource.FROM_DEFAULT_COUNTRY
+        unreal = (presumed or number.italian_leading_zero) and not phonenumbers.is_valid_number(number)
+        if reason != phonenumbers.ValidationResult.IS_POSSIBLE or unreal or re.search(r"[^\W\d]", text):
             raise BadValue(
-                _("is not a whole phone number in {region}, nor one with a country code", region=region)
+                _("is not a whole phone number in {region}, nor one with a country code", region=region),
+                region=region,
             )
         if number.extension or re.search(r"/ *\d{7}", text):
             raise BadValue(_("holds more than one number"))
