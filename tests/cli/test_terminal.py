@@ -9,6 +9,7 @@ from countersign.cli.remote import channels, screen, transfers
 from countersign.conversations import events
 from countersign.models import waiting
 from tests.support.model import call
+from tests.support.tables import workbook
 
 BUDGET = call("create_field", object="Deals", name="Budget", type="currency")
 DELETE = call("delete_record", object="Deals", record="#3")
@@ -121,6 +122,27 @@ def test_import_maps_columns_and_a_dry_run_changes_nothing(crm, run, tmp_path):
     assert len(crm.admin.values("Deals")) == 5
     assert "Imported 1 record into Deals" in run(imports, *args).output
     assert crm.admin.values("Deals")[-1]["Close date"] == "2026-03-04"
+
+
+def test_a_suggested_import_asks_which_sheet_is_meant(crm, run, tmp_path):
+    book = workbook(People=[["Name", "City"], ["Ann", "R"]], About=[["About"], ["Exported by Jane"]])
+    (file := tmp_path / "two.xlsx").write_bytes(book)
+    args = [str(file), "--object", "Two", "--suggested"]
+    assert "Choose one of: People, About" in run(imports, *args).output
+    assert "Imported 1 record" in run(imports, *args, "--sheet", "People").output
+
+
+def test_an_imports_advice_names_options_and_owners_can_be_mapped(crm, run, tmp_path):
+    (file := tmp_path / "people.csv").write_text("Name,Phone,Owner\nAnn,(512) 757-6000,Jane Gone\n")
+    args = [str(file), "--object", "Contacts"]
+    assert (
+        "pass --phone-region, such as US. To import only the good rows, pass --rejects FILE."
+        in run(imports, *args).output
+    )
+    args += ["--phone-region", "US"]
+    assert "With --owners OWNER=MEMBER, say" in run(imports, *args).output
+    run(imports, *args, "--owners", "Jane Gone=sales")
+    assert crm.sales.values("Contacts")[-1]["Phone"] == "+15127576000"
 
 
 def test_a_large_file_goes_in_and_out_through_the_bucket_and_jobs(crm, run, tmp_path, configure, monkeypatch):
