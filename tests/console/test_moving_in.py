@@ -156,3 +156,62 @@ def test_the_form_warns_of_a_duplicate_and_the_two_can_be_merged(console, team):
     press(console.dialog, "Merge")
     expect(console.main).to_contain_text("No duplicates were found")
     assert team.admin.values("Firms") == [{"Name": "Estée", "City": "Lyon", "Note": "Call"}]
+
+
+def test_a_link_to_any_of_many_objects_offers_its_fields(console, crm):
+    for number in range(12):
+        crm.admin.tool("create_object", name=f"T{number}", fields=[{"name": "Name", "type": "text"}])
+    console.open(crm.admin, "#/import")
+    choose(console.main, {"Visits.csv": b"Name,Company,Place\nFirst,Dune Freight,Fleet tracking\n"})
+    expect(console.dialog.get_by_label("Link Company by")).to_contain_text("By Website")
+    console.dialog.get_by_label("Where Place goes").select_option(label="Link: Deals")
+    expect(console.dialog.get_by_label("Link Place by")).to_contain_text("By Amount")
+    press(console.dialog, "Import")
+    expect(console.row("First")).to_contain_text("Fleet tracking")
+
+
+def test_the_reason_for_a_refusal_stays_in_view_and_the_phones_country_can_be_named(console, crm):
+    console.open(crm.admin, "#/import")
+    extra = "".join(f",Extra {number}" for number in range(25))
+    choose(console.main, {"contacts.csv": f"Name,Phone{extra}\nAnn,(512) 757-6000\n".encode()})
+    expect(console.dialog.get_by_role("alert")).to_be_in_viewport()
+    console.was_refused(422)
+    press(console.dialog, "Show the problems")
+    expect(console.dialog.locator(".import-problems")).to_be_in_viewport()
+    console.dialog.get_by_label("Country of phones").fill("US")
+    console.page.keyboard.press("Tab")
+    press(console.dialog, "Import")
+    expect(console.row("Ann")).to_contain_text("+15127576000")
+
+
+ZELDAS = """Name,Email,Phone,Company
+Zelda Quarrington,zelda.q@elc.example,+14155550199,Dune Freight
+ZELDA Quarrington,zq2@yahoo.example,,Coral Market
+Z. Quarrington,ZELDA.Q@elc.example,,
+"""
+
+
+def test_duplicates_fit_beside_the_chat_and_a_merge_chooses_between_links(new_console, linked_crm):
+    load(linked_crm.admin, ZELDAS, "Contacts")
+    console = new_console(viewport={"width": 1280, "height": 800})
+    console.open(linked_crm.admin, page_of(linked_crm.admin, "Contacts"))
+    console.go("Duplicates")
+    assert console.main.locator(".duplicates .panel").evaluate("one => one.scrollWidth <= one.clientWidth")
+    press(console.main, "Merge")
+    console.dialog.get_by_label("Company").select_option(label="#3 Coral Market")
+    expect(console.dialog.locator("ins", has_text="Coral Market")).to_be_visible()
+    press(console.dialog, "Merge")
+    expect(console.main).to_contain_text("No duplicates were found")
+    assert linked(linked_crm.admin, "Contacts", "#4") == {"Company": ["Coral Market"]}
+
+
+def test_in_arabic_a_list_of_merged_records_breaks_between_them(new_console, linked_crm):
+    load(linked_crm.admin, ZELDAS, "Contacts")
+    linked_crm.member("admin", language="ar")
+    console = new_console(locale="ar").open(linked_crm.admin, page_of(linked_crm.admin, "Contacts"))
+    console.go("المكرر")
+    press(console.main, "دمج")
+    listed = console.dialog.locator(".listed-record bdi")
+    expect(listed).to_contain_text(["#5 ZELDA Quarrington", "#6 Z. Quarrington"])
+    lines = "all => all.map(one => new Set([...one.getClientRects()].map(box => Math.round(box.top))).size)"
+    assert listed.evaluate_all(lines) == [1, 1]

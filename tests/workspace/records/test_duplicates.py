@@ -159,3 +159,12 @@ def test_a_record_is_created_for_a_named_owner_only_with_the_right(crm):
     crm.admin.tool("create_record", **args, owner="sales")
     assert crm.sales.values("Deals")[-1]["Name"] == "Handed over"
     assert refusal(crm.sales.tool, "create_record", **args, owner="admin").status == 403
+
+
+def test_a_chosen_link_is_not_shown_as_dropped(linked_crm):
+    args = {"object": "Contacts", "keep": "#1", "merge": ["#2", "#3"], "values": {"Company": "#3"}}
+    shown = linked_crm.admin.preview("merge_records", **args)["changes"]
+    assert [(row["before"], row["after"]) for row in shown if row["field"].startswith("Company")] == [
+        ("#2 Oasis Clinics", None),
+        ("#1 Dune Freight", "#3 Coral Market"),
+    ]

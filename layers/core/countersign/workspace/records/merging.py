@@ -31,7 +31,11 @@ def merge(draft: Draft, obj: Object, keep: str, others: list[str], given: dict[s
     draft.show(_("Merged and deleted"), link_edits.mentions(draft, obj, merged), None)
     records.show_difference(draft, obj, kept, new)
     _show_losers(draft, obj, new, merged)
-    moves = {side: _links_to_move(draft, side, kept, merged) for side in draft.structure.sides(obj)}
+    chosen = {edit.side: edit.far_ids(draft) for edit in edits if not edit.side.many}
+    moves = {
+        side: _links_to_move(draft, side, kept, merged, chosen.get(side))
+        for side in draft.structure.sides(obj)
+    }
     storage.edit(draft, obj, [*((record, replace(record, deleted=True)) for record in merged), (kept, new)])
     if new == kept:  # its history, and an erasure of it, must still lead to this change
         draft.log([Item("record", kept.id, {"owner": str(kept.owner_id)}, {"owner": str(kept.owner_id)})])
@@ -98,16 +102,25 @@ def _reference(draft: Draft, obj: Object, record: Record) -> str:
     return linked_records.title(draft, obj, record) if record.is_new else record.reference
 
 
-def _links_to_move(draft: Draft, side: Side, kept: Record, merged: list[Record]) -> list[UUID]:
-    """Return the far records to link to the kept one, and show them. Where only one fits, the first wins."""
+def _links_to_move(
+    draft: Draft, side: Side, kept: Record, merged: list[Record], chosen: list[UUID] | None
+) -> list[UUID]:
+    """Return the far records to link to the kept one, and show them.
+
+    Where only one fits, the first wins, unless the caller has `chosen` what is linked.
+    """
     order = {record.id: at for at, record in enumerate([kept, *merged])}
     pairs = sorted(
         (pair for pair in links.of(draft.tx, side, order) if pair[1] not in order),
         key=lambda pair: order[pair[0]],
     )
     held = {far_id for near_id, far_id in pairs if near_id == kept.id}
-    theirs = list(dict.fromkeys(far_id for _near_id, far_id in pairs if far_id not in held))
-    room = len(theirs) if side.many else int(not held)
+    theirs = list(
+        dict.fromkeys(
+            far_id for _near_id, far_id in pairs if far_id not in held and far_id not in (chosen or ())
+        )
+    )
+    room = len(theirs) if side.many else int(not held and chosen is None)
     far = draft.far_object(side)
     moved, dropped = (_readable(draft, side, ids) for ids in (theirs[:room], theirs[room:]))
     if len(moved) < len(theirs[:room]):

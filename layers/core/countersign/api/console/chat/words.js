@@ -71,6 +71,7 @@ const ARGUMENTS = {
   match_on: t("Update records by field"),
   date_order: t("Date order"),
   decimal_mark: t("Decimal mark"),
+  phone_region: t("Country of phones"),
   encoding: t("Encoding"),
   sheet: t("Sheet"),
   text: t("Rows"),

@@ -73,3 +73,8 @@ export function argumentsOf({ places, args }) {
 export const fieldNames = ({ places }, kinds = ["field", "new"]) => [
   ...new Set(places.filter(({ kind }) => kinds.includes(kind)).map(({ to }) => to)),
 ];
+
+/** The object at the far end of a link.
+ * @param {Plan} plan
+ * @param {string} to a relation, or an object */
+export const farObject = ({ schema }, to) => schema?.relations.find(({ name }) => name === to)?.object ?? to;

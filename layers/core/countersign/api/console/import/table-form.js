@@ -6,7 +6,7 @@ import { h, userText } from "../lib/dom.js";
 import { t, tn } from "../lib/i18n.js";
 import { iconButton, labelled, listTable } from "../lib/ui.js";
 import { SYSTEM_NAMES, TYPE_NAMES } from "../workspace/values.js";
-import { fieldNames, sameName } from "./plan.js";
+import { farObject, fieldNames, sameName } from "./plan.js";
 
 /**
  * @typedef {import("./plan.js").Plan} Plan
@@ -111,11 +111,14 @@ function notationControls(args, set) {
   };
   const last = h("input", { type: "number", min: 1, value: args.last_row });
   last.onchange = () => set("last_row")(last.value);
+  const region = h("input", { dir: "ltr", pattern: "[A-Za-z]{2}", value: args.phone_region ?? "" });
+  region.onchange = () => set("phone_region")(region.value);
   return [
     Object.entries(choices).map(([key, options]) =>
       labelled(argumentName(key), choice([["", t("From the file")], ...options], args[key] ?? "", set(key))),
     ),
     labelled(argumentName("last_row"), last),
+    labelled(argumentName("phone_region"), region, t("Two letters, such as US, for numbers with no country code.")),
   ];
 }
 
@@ -134,14 +137,16 @@ function columnRow(wizard, plan, place) {
   };
   const moved = (/** @type {string} */ value) => {
     const [kind, to] = JSON.parse(value);
-    const by = kind === "link" ? linkFields(wizard, plan, to)[0] : "";
-    change({ kind, to, by, type: kind === "field" ? "" : column.type });
+    // To name a date field's type is to have the column's dates fitted to it.
+    const dated = plan.schema?.fields.find(({ name, type }) => name === to && type.startsWith("date"));
+    change({ kind, to, by: "", type: kind === "field" ? (dated?.type ?? "") : column.type });
   };
   const names = { name: column.name };
   const detail = {
     new: () => choice(Object.entries(TYPE_NAMES), place.type, (type) => change({ type }), t("Type of {name}", names)),
     link: () => {
       const fields = linkFields(wizard, plan, place.to);
+      if (farObject(plan, place.to) === place.to) place.by ||= fields[0]; // a new relation needs it said
       const options = fields.map((name) => /** @type {Choice} */ ([name, t("By {name}", { name })]));
       return choice(options, place.by || fields[0], (by) => change({ by }), t("Link {name} by", names));
     },
@@ -196,8 +201,8 @@ function destinations({ plans, objects, permissions }, { schema, places }, place
  * @param {Wizard} wizard
  * @param {Plan} plan
  * @param {string} to a relation, or an object */
-function linkFields({ plans, schemas }, { schema }, to) {
-  const far = schema?.relations.find(({ name }) => name === to)?.object ?? to;
+function linkFields({ plans, schemas }, plan, to) {
+  const far = farObject(plan, to);
   const existing = schemas.get(far)?.fields.map(({ name }) => name) ?? [];
   const arriving = plans.filter(({ args }) => args.object === far);
   const names = arriving.flatMap((plan) => [plan.args.title, ...fieldNames(plan, ["new"])]);

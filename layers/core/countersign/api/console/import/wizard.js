@@ -7,7 +7,7 @@ import { fill, h, userText } from "../lib/dom.js";
 import { downloadButton, filePicker, upload } from "../lib/files.js";
 import { formatCount, t } from "../lib/i18n.js";
 import { actionButton, dialog, errorNote, listTable, loading } from "../lib/ui.js";
-import { argumentsOf, planOf } from "./plan.js";
+import { argumentsOf, farObject, planOf } from "./plan.js";
 import { readingControls, tableForm } from "./table-form.js";
 
 /**
@@ -18,7 +18,6 @@ import { readingControls, tableForm } from "./table-form.js";
 
 const CHECKED_AT_ONCE_ROWS = 2000; // a larger preview is a job, so it waits to be asked for
 const PAUSE_MS = 300;
-const MAX_READ_AHEAD = 12; // objects whose fields are offered for a new link
 
 /** Nothing is imported but what the preview on show was made from.
  * @param {App} app
@@ -42,11 +41,17 @@ export function importWizard(app, files, objectName, onImported) {
     objects: app.objects.map(({ name }) => name),
     members: [],
     permissions: app.me.permissions,
-    changed() {
-      draw();
+    async changed() {
       const attempt = invalidate();
+      try {
+        await readFarObjects(wizard);
+      } catch (error) {
+        return attempt === latest && hold(errorNote(/** @type {any} */ (error)));
+      }
+      if (attempt !== latest) return;
+      draw();
       const rows = wizard.plans.reduce((sum, { summary }) => sum + summary.rows, 0);
-      if (rows > CHECKED_AT_ONCE_ROWS) fill(outcome, actionButton("button", t("Check every row"), check));
+      if (rows > CHECKED_AT_ONCE_ROWS) hold(actionButton("button", t("Check every row"), check));
       else setTimeout(() => attempt === latest && element.open && check(), PAUSE_MS);
     },
     reread: () => inspect(),
@@ -56,7 +61,16 @@ export function importWizard(app, files, objectName, onImported) {
   const showProgress = ({ done, total }) =>
     fill(outcome, h("progress", { value: done, max: total, "aria-label": t("Progress") }));
 
+  /** Say why Import is disabled beside it, since the columns may fill several screens.
+   * @param {unknown} reason
+   * @param {unknown} [details] */
+  function hold(reason, details) {
+    fill(outcome, details);
+    fill(pinned, reason);
+  }
+
   function invalidate() {
+    fill(pinned);
     previewed = null;
     importButton.disabled = true;
     fill(outcome, loading());
@@ -69,7 +83,7 @@ export function importWizard(app, files, objectName, onImported) {
     try {
       for (const file of more) sources.push({ file: await upload(file), object: objectName ?? undefined });
     } catch (error) {
-      return fill(outcome, errorNote(/** @type {any} */ (error)));
+      return hold(errorNote(/** @type {any} */ (error)));
     }
     objectName = null; // a file that is added later is for another object
     return inspect();
@@ -77,12 +91,13 @@ export function importWizard(app, files, objectName, onImported) {
 
   async function inspect() {
     const attempt = invalidate();
-    const asked = sources.map(({ file, object, sheet, header_row, encoding }) => ({
+    const asked = sources.map(({ file, object, sheet, header_row, encoding, phone_region }) => ({
       file,
       object,
       sheet,
       header_row,
       encoding,
+      phone_region,
     }));
     try {
       const found = await tool("inspect_files", { files: asked }, showProgress);
@@ -103,7 +118,7 @@ export function importWizard(app, files, objectName, onImported) {
           ),
         );
       }
-      fill(outcome, errorNote(/** @type {any} */ (error)));
+      hold(errorNote(/** @type {any} */ (error)));
     }
   }
 
@@ -147,7 +162,8 @@ export function importWizard(app, files, objectName, onImported) {
       const error = /** @type {any} */ (caught);
       const listed = error.details?.errors;
       if (error.details?.argument) for (const details of forms.querySelectorAll("details")) details.open = true;
-      fill(outcome, errorNote(error), listed && [problems(error.details), skipBox()]);
+      const show = listed && actionButton("button.quiet.small", t("Show the problems"), () => outcome.scrollIntoView());
+      hold([errorNote(error), show], listed && [problems(error.details), skipBox()]);
     }
   }
 
@@ -167,7 +183,28 @@ export function importWizard(app, files, objectName, onImported) {
   const options = { submit, submitLabel: t("Import"), kind: "widest" };
   const element = dialog(t("Import"), [forms, more, outcome, known], options);
   const importButton = element.querySelector("[type=submit]");
+  const pinned = element.querySelector(".dialog-failure");
   add(files);
+}
+
+/**
+ * @param {import("./table-form.js").Wizard} wizard
+ * @param {string} object
+ */
+async function readSchema(wizard, object) {
+  const schema = await tool("get_object_fields", { object });
+  wizard.schemas.set(object, schema);
+  return schema;
+}
+
+/** Read the fields by which the columns could link.
+ * @param {import("./table-form.js").Wizard} wizard */
+function readFarObjects(wizard) {
+  const far = wizard.plans.flatMap((plan) =>
+    plan.places.filter(({ kind }) => kind === "link").map(({ to }) => farObject(plan, to)),
+  );
+  const unread = wizard.objects.filter((name) => far.includes(name) && !wizard.schemas.has(name));
+  return Promise.all(unread.map((name) => readSchema(wizard, name)));
 }
 
 /**
@@ -175,19 +212,10 @@ export function importWizard(app, files, objectName, onImported) {
  * @param {{arguments: Record<string, any>, tables: import("./plan.js").Summary[]}} found
  */
 async function plansOf(wizard, found) {
-  const unknown = wizard.objects.filter((name) => !wizard.schemas.has(name));
   const suggested = [found.arguments, ...(found.arguments.also ?? [])];
-  const read = async (/** @type {string} */ object) => {
-    const schema = await tool("get_object_fields", { object });
-    wizard.schemas.set(object, schema);
-    return schema;
-  };
-  const schemas = await Promise.all(found.tables.map((table, at) => !table.new_object && read(suggested[at].object)));
-  const related = schemas.flatMap((schema) =>
-    schema ? schema.relations.map((/** @type {any} */ one) => one.object) : [],
+  const schemas = await Promise.all(
+    found.tables.map((table, at) => !table.new_object && readSchema(wizard, suggested[at].object)),
   );
-  const wanted = unknown.length > MAX_READ_AHEAD ? unknown.filter((name) => related.includes(name)) : unknown;
-  await Promise.all(wanted.filter((name) => !wizard.schemas.has(name)).map(read));
   if (!wizard.members.length && found.tables.some((table) => table.unknown_owners.length)) {
     const { members } = await tool("list_members");
     wizard.members = members.map((/** @type {any} */ { name, email }) => [email ?? name, name]);

@@ -7,7 +7,12 @@ import { t, tn } from "./i18n.js";
 import { icon } from "./icons.js";
 import { actionButton, badge, dialog, toast } from "./ui.js";
 
+// A list such as "#14 Ann, #15 Bo" breaks between its records, or a right-to-left page would interleave their words.
+const BETWEEN_RECORDS = /[,،] (?=\u2068?#\d)/;
+
 function plain(value) {
+  const records = typeof value === "string" && /^\u2068?#\d/.test(value) ? value.split(BETWEEN_RECORDS) : [];
+  if (records.length > 1) return records.map((name, index) => [index > 0 && t(", "), h("span.listed-record", null, userText(name))]);
   if (typeof value === "boolean") return value ? t("Yes") : t("No");
   if (Array.isArray(value)) return value.map((item, index) => [index > 0 && t(", "), plain(item)]);
   return userText(typeof value === "object" ? JSON.stringify(value) : value);

@@ -12,10 +12,14 @@ import { recordDetails } from "./record.js";
  * @typedef {{record: string, title: string, values: Record<string, unknown>, owner: string,
  *   created_at: string}} Duplicate
  * @typedef {{fields: string[], size: number, records: Duplicate[]}} Group
- * @typedef {{app: any, object: {slug: string, levels: Record<string, string>}, schema: {fields: any[]}}} Context
+ * @typedef {{app: any, object: {slug: string, levels: Record<string, string>},
+ *   schema: {fields: any[], relations: {name: string, many: boolean}[]}}} Context
  */
 
 const PAGE = 20;
+const LONG_WORD = /\S{22}/; // such as an address, which may then break anywhere
+
+const cell = (/** @type {string} */ text) => h(LONG_WORD.test(text) ? "span.long" : "span", null, userText(text));
 
 /** @param {Context} context */
 export async function duplicates(context) {
@@ -40,9 +44,8 @@ function groupPanel(context, group, compared) {
     actionButton("button.quiet.small", h("bdi", { dir: "ltr" }, one.record), () =>
       recordDetails(app, object, one.record, one.title),
     ),
-    ...compared.map((name) => userText(one.values[name] ?? "—")),
-    userText(one.owner),
-    when(one.created_at),
+    ...compared.map((name) => cell(String(one.values[name] ?? "—"))),
+    [userText(one.owner), h("small.muted", null, when(one.created_at))],
   ];
   const mayMerge = object.levels.delete !== "none" && object.levels.update !== "none";
   return h(
@@ -55,7 +58,7 @@ function groupPanel(context, group, compared) {
       group.fields.map((name) => badge(t("Same {name}", { name }))),
       mayMerge && actionButton("button.small", t("Merge"), () => mergeDialog(context, group)),
     ),
-    listTable([t("Record"), ...compared, t("Owner"), t("Created at")], group.records.map(row)),
+    listTable([t("Record"), ...compared, t("Owner")], group.records.map(row)),
   );
 }
 
@@ -73,14 +76,26 @@ async function mergeDialog({ object, schema }, { records }) {
   const [controls, outcome] = [h(".stack"), h("div")];
   const mention = (/** @type {Duplicate} */ { record, title }) => `${record} ${title}`;
 
-  /** @param {{name: string, type: string, read_only?: boolean}} field */
+  // Where only one link fits, it is chosen like a value.
+  const single = schema.relations.filter(({ many }) => !many);
+  const linkLabels = new Map();
+  for (const { values, links } of whole) {
+    for (const { name } of single) {
+      const far = links[name]?.records[0];
+      values[name] = far?.record;
+      if (far) linkLabels.set(name + far.record, mention(far));
+    }
+  }
+
+  /** @param {{name: string, type?: string, read_only?: boolean}} field */
   function winnerControl({ name, type, read_only: readOnly }) {
     const holders = whole.filter(({ record, values }) => included.has(record) && values[name] != null);
     const differing = [...new Set(holders.map(({ values }) => JSON.stringify(values[name])))];
     if (!differing.includes(winners.get(name))) winners.delete(name);
     if (differing.length < 2 || readOnly || type === "multi_select") return null;
     const usual = (holders.find(({ record }) => record === keep) ?? holders[0]).values[name];
-    const options = differing.map((value) => /** @type {[string, string]} */ ([value, String(JSON.parse(value))]));
+    const label = (/** @type {unknown} */ value) => linkLabels.get(name + value) ?? String(value);
+    const options = differing.map((value) => /** @type {[string, string]} */ ([value, label(JSON.parse(value))]));
     const pick = (/** @type {string} */ value) => winners.set(name, value) && check();
     return labelled(userText(name), choice(options, winners.get(name) ?? JSON.stringify(usual), pick));
   }
@@ -102,7 +117,12 @@ async function mergeDialog({ object, schema }, { records }) {
       },
     );
     const others = records.length > 2 && records.filter(({ record }) => record !== keep).map(box);
-    fill(controls, labelled(t("Keep"), kept), others, h(".columns", null, schema.fields.map(winnerControl)));
+    fill(
+      controls,
+      labelled(t("Keep"), kept),
+      others,
+      h(".columns", null, [...schema.fields, ...single].map(winnerControl)),
+    );
     check();
   }
 
