@@ -1,8 +1,8 @@
-// The conditions of an approval rule, as rows of controls. A row that is not touched is saved just as it came.
+// Conditions on records, as rows of controls. A row that is not touched is saved just as it came.
 
-import { tool } from "../lib/api.js";
 import { fill, h, userText } from "../lib/dom.js";
 import { t, tc } from "../lib/i18n.js";
+import { schemaOf } from "../lib/schema.js";
 import { iconButton } from "../lib/ui.js";
 import { isNumeric, SYSTEM_NAMES, valueControl } from "../workspace/values.js";
 
@@ -46,6 +46,7 @@ const isDate = ({ type }) => type === "date" || type === "datetime";
 /** @param {Column} column */
 function operatorsOf(column) {
   if (column.type === "boolean") return ["eq", "ne", "empty", "not_empty"];
+  if (column.type === "file") return ["not_empty", "empty", "contains", "starts_with"];
   if (column.options || column.type === "member") return EQUALITY;
   if (isNumeric(column) || isDate(column)) return [...RANGES, ...EQUALITY];
   return [...EQUALITY, "contains", "starts_with"];
@@ -57,8 +58,7 @@ function operatorsOf(column) {
  * @returns {Promise<Column[]>}
  */
 export async function columnsOf(object) {
-  /** @type {{fields: Column[], system_fields: (Column & {written_by: string})[], relations: {name: string, object: string}[]}} */
-  const schema = await tool("get_object_fields", { object });
+  const schema = await schemaOf(object);
   const systemNames = /** @type {Record<string, string>} */ (SYSTEM_NAMES);
   const system = schema.system_fields.map((field) => ({
     name: field.name,
@@ -66,8 +66,7 @@ export async function columnsOf(object) {
     title: systemNames[field.name],
   }));
   const linked = schema.relations.map(async ({ name, object: far }) => {
-    /** @type {{fields: Column[]}} */
-    const { fields } = await tool("get_object_fields", { object: far });
+    const { fields } = await schemaOf(far);
     const title = (/** @type {Column} */ field) => t("{relation}: {field}", { relation: name, field: field.name });
     return [
       { name, type: "text" },
@@ -86,7 +85,7 @@ export async function columnsOf(object) {
 function oneValue(column, value) {
   let type = column.options ? "select" : column.type;
   if (isDate(column)) type = value == null || DAY.test(String(value)) ? "date" : "text";
-  if (type === "long_text") type = "text";
+  if (type === "long_text" || type === "file") type = "text";
   const [control, read] = valueControl({ ...column, type, name: t("Value") }, value);
   Object.assign(control, { required: true, placeholder: t("Value") });
   return [control, read];

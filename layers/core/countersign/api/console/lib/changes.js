@@ -15,6 +15,7 @@ function plain(value) {
   if (records.length > 1) return records.map((name, index) => [index > 0 && t(", "), h("span.listed-record", null, userText(name))]);
   if (typeof value === "boolean") return value ? t("Yes") : t("No");
   if (Array.isArray(value)) return value.map((item, index) => [index > 0 && t(", "), plain(item)]);
+  if (value?.file && value.name) return userText(value.name);
   return userText(typeof value === "object" ? JSON.stringify(value) : value);
 }
 

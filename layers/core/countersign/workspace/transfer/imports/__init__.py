@@ -38,6 +38,7 @@ def run(draft: Draft, request: Import) -> Outcome:
     """Import every table, each into a new object if there is none of that name."""
     for source in request.sources:  # rights come first, so a refusal costs no parsing
         _destination(draft, source)
+    draft.quiet = True
     parts = _read(draft, request.sources)
     if draft.tx.rehearsing:
         draft.report["suggestions"] = suggestions.arguments(draft, parts)
@@ -133,6 +134,8 @@ def _check(draft: Draft, parts: list[Part]) -> tuple[list[Rows], list[LinkColumn
         _warn(draft, rows.part, [note for column in rows.columns.parsed for note in column.notes])
     for column in link_columns:
         column.check()
+    for rows in tables:
+        row_links.check_required(draft, rows, link_columns)
     return tables, link_columns
 
 
@@ -160,7 +163,8 @@ def _write(draft: Draft, tables: list[Rows], link_columns: list[LinkColumn]) -> 
             with naming(rows.part.faults.source):
                 loader.store(batch)
             done += len(batch)
-            progress.report(int(total * CHECKING_SHARE + done * (1 - CHECKING_SHARE)), total)
+            stored = int(total * CHECKING_SHARE + done * (1 - CHECKING_SHARE))
+            progress.report(min(stored, total - 1), total)  # the links are still to come
     also_created = row_links.create_missing(draft, link_columns)
     for column in link_columns:
         column.unlink()
