@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
 
+from countersign import models
+from countersign.models.offline import OfflineModel
 from tests.support.browser import page_of, press
 from tests.support.charts import DEALS, FORECAST, save, with_pipeline
 from tests.support.clients import eventually
@@ -67,3 +69,23 @@ def test_on_an_arabic_phone_time_runs_leftwards_and_fits(new_console, crm):
     expect(dots).to_have_count(4)
     places = dots.evaluate_all("dots => dots.map((dot) => dot.getBoundingClientRect().x)")
     assert places == sorted(places, reverse=True) and 0 < places[-1] < places[0] < 360
+
+
+def test_a_weighted_forecast_goes_from_the_chat_to_a_chart(console, linked_crm, monkeypatch):
+    monkeypatch.setattr(models, "configured_model", OfflineModel)
+    console.open(linked_crm.admin, page_of(linked_crm.admin, "Deals"))
+    commands = [
+        "add a Probability field",
+        "set Probability of Fleet tracking to 60%",
+        "set Probability of Store rollout to 10%",
+        "add a formula Weighted: {Amount} * {Probability}",
+    ]
+    for count, command in enumerate(commands, 1):
+        console.say(command)
+        press(console.card.last, "Approve")
+        expect(console.receipt).to_have_count(count)
+    console.say("sum Weighted by Stage and month of Close date")
+    expect(console.chat.get_by_role("img", name="Sum of Weighted by Stage and Close date")).to_be_visible()
+    console.chat.get_by_text("Show the figures").click()
+    for figure in ("72,000.00 SAR", "7,600.00 SAR"):
+        expect(console.chat.get_by_role("cell", name=figure).first).to_be_visible()
