@@ -199,3 +199,14 @@ def test_a_bulk_formula_must_fit_its_field(deals):
     for name, text in [("Amount", "{Name}"), ("Close date", "1"), ("Probability", "true")]:
         args = {"object": "Deals", "records": [FLEET], "formulas": {name: text}}
         assert refusal(deals.admin.tool, "bulk_update_records", **args).code == "invalid_formula"
+
+
+def test_adding_it_to_many_records_is_a_job_with_progress(deals, invocations, configure):
+    configure(MAX_REQUEST_RECORDS=2)
+    spec = {"object": "Deals", "name": "Half", "type": "formula", "formula": "{Amount} / 2"}
+    answer = deals.admin.request("POST", "/tools/create_field", json=spec)
+    assert (answer.status_code, "Half" in deals.admin.field_names("Deals")) == (202, False)
+    invocations.run()
+    job = deals.admin.get(f"/tasks/{answer.json()['id']}")
+    assert (job["status"], job["progress"]) == ("completed", {"done": 5, "total": 5})
+    assert column(deals.admin, "Half")[FLEET] == "60000.00"
