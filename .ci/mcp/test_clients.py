@@ -27,9 +27,13 @@ DEALS = {"object": "Deals"}
 READS = {
     "aggregate_data": {**DEALS, "op": "count", "group_by": "Stage"},
     "analyze_field": {**DEALS, "field": "Amount"},
+    "draw_chart": {**DEALS, "group_by": ["Stage", "Close date"]},
+    "export_records": DEALS,
+    "find_duplicates": DEALS,
     "get_change_history": DEALS,
     "get_object_fields": DEALS,
     "get_record": {**DEALS, "record": "Clinic renewal"},
+    "inspect_files": {"files": [{"text": "Name,Amount\nNew,5"}]},
     "list_automations": {},
     "list_members": {},
     "list_objects": {},
