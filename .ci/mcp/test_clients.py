@@ -33,7 +33,7 @@ READS = {
     "get_change_history": DEALS,
     "get_object_fields": DEALS,
     "get_record": {**DEALS, "record": "Clinic renewal"},
-    "inspect_files": {"files": [{"text": "Name,Amount\nNew,5"}]},
+    "inspect_files": {"files": [{"file": "table.csv"}]},
     "list_automations": {},
     "list_members": {},
     "list_objects": {},
@@ -47,6 +47,7 @@ READS = {
 def follow(crm, language, **plan):
     """Run a client, and approve as the person whom its link reaches."""
     plan |= {"url": f"{crm.admin.http_url}/mcp", "reads": READS, "write": set_amount(7).arguments}
+    crm.admin.upload(b"Name,Amount\nNew,5")
     before, deals = amounts(crm), crm.admin.tool("query_data", **DEALS)
     command = [*COMMANDS[language], json.dumps(plan)]
     with subprocess.Popen(command, cwd=TOOLS / "mcp", env={}, stdout=subprocess.PIPE) as client:

@@ -292,3 +292,19 @@ def test_the_offline_command_makes_fixed_calls(crm, command):
     crm.admin.approve(crm.admin.chat(command))
     crm.admin.approve(win(crm)["turn"])
     assert (deal(crm)["Close date"], deal(crm)["Amount"]) == (today(), "1200.00")
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "runs"), [({"Amount": 1}, True), ({"Close date": "2040-01-01"}, False)]
+)
+def test_a_waiting_card_goes_stale_only_by_what_it_shows_and_counts_days_from_its_run(
+    crm, invocations, meanwhile, runs
+):
+    add(crm.admin, setting(**{"Close date": "in 30 days"}))
+    win(crm)
+    set_deal(crm.admin, **meanwhile)
+    [card] = crm.admin.get("/approvals")["items"]
+    crm.admin.approve({"confirmation": card})
+    invocations.run()
+    later = str(datetime.fromisoformat(today()).date() + timedelta(30))
+    assert deal(crm)["Close date"] == (later if runs else "2040-01-01")

@@ -53,7 +53,7 @@ def tool_calls(scene, changes):
         "analyze_field": [*fields, {**note, "as_type": "number"}],
         "export_records": [*objects, {**deals, "search": "zq"}],
         "find_duplicates": [*objects, {**deals, "fields": ["Note"]}, {**deals, "fields": ["zqfld"]}],
-        "inspect_files": [{"files": [{"text": "Name,zqfld,zqobj\nBig,1,x", **one}]} for one in objects],
+        "inspect_files": [{"files": [{"file": "table.csv", **one}]} for one in [{}, *objects]],
         "draw_chart": [
             *views,
             *({**deals, "group_by": ["Stage", by]} for by in ("Name", "Company", "zqfld")),
@@ -164,6 +164,7 @@ def walk(person, calls, paths, conversations):
         assert response.status_code < 500, (path, body, response.text)
         return f"{path} {json.dumps(body)}", response.text
 
+    person.upload(b"Name,zqfld,zqobj\nBig,1,x")
     for name, tool in registry.all_tools().items():
         for args in calls[name]:
             yield send("POST", f"/tools/{name}" + "?dry_run=true" * (tool.action is not None), args)

@@ -33,6 +33,7 @@ SEE_EVERY_FIELD = {
     "workspace/rights.py": "judges what may be seen",
     "workspace/role_levels.py": "whoever manages roles gives rights over every field",
     "workspace/schema/fields.py": "names and slugs are unique",
+    "workspace/schema/options.py": "whatever names a replaced option follows it",
     "workspace/schema/relations.py": "a relation cannot take a field's name",
     "workspace/storage/__init__.py": "keeps keys and uniqueness",
     "workspace/structure.py": "holds them",

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.automations import set_deal
+from tests.support.cards import propose
 from tests.support.clients import refusal
 from tests.support.computed import column, field, formula
 from tests.support.model import call
@@ -34,6 +35,7 @@ def test_each_operator_and_function_gives_its_result(deals):
         "{Amount} / 7": "17142.86",
         "{Amount} / ({Probability} - 25%)": "–",
         "{Probability} + 10%": "35",
+        "1 - {Probability}": "0.75",
         "ROUND(2.5) + ROUND(-1.25, 1) + ABS(-1) + MIN(3, 4) + MAX(3, 4)": "9.7",
         'IF({Stage} = "negotiation" and not {Amount} < 100, "open", "shut")': "open",
         'IF({Stage} = "Won", 1)': "–",
@@ -65,6 +67,8 @@ def test_a_fault_is_refused_with_its_position(deals):
         "1 + {Amont}": (5, "Amont"),
         '{Stage} = "Wonn"': (11, "no option"),
         "SQRT(4)": (1, "no function"),
+        "{Probability} > 10": (17, "write 10%"),
+        'DATE("2026-02-30")': (6, "not a date"),
         "IF(true)": (1, "too few"),
         "{Close date} - TODAY()": (16, "present time"),
         "__import__('os').system('true')": (17, "not expected"),
@@ -210,3 +214,34 @@ def test_adding_it_to_many_records_is_a_job_with_progress(deals, invocations, co
     job = deals.admin.get(f"/tasks/{answer.json()['id']}")
     assert (job["status"], job["progress"]) == ("completed", {"done": 5, "total": 5})
     assert column(deals.admin, "Half")[FLEET] == "60000.00"
+
+
+def test_its_card_outlasts_an_edit_of_a_sample(deals, model):
+    turn = propose(
+        deals.admin,
+        model,
+        call("create_field", object="Deals", name="Half", type="formula", formula="{Amount} / 2"),
+    )
+    set_deal(deals.admin, Amount=8)
+    deals.admin.approve(turn)
+    assert column(deals.admin, "Half")[FLEET] == "4.00"
+
+
+def test_a_multi_selects_option_is_asked_for_whole_and_by_id(deals):
+    deals.admin.tool(
+        "create_field", object="Deals", name="Tags", type="multi_select", options=["VIP", "Not VIP"]
+    )
+    set_deal(deals.admin, Tags=["VIP"])
+    set_deal(deals.admin, "Clinic renewal", Tags=["Not VIP"])
+    formula(deals, "Special", 'CONTAINS({Tags}, "vip")')
+    deals.admin.tool("update_field_options", object="Deals", field="Tags", rename={"VIP": "Key"})
+    assert list(column(deals.admin, "Special").values())[:3] == [True, False, False]
+
+
+def test_a_card_says_when_a_raise_leaves_fractions_of_a_coin(deals):
+    args = {"object": "Deals", "formulas": {"Amount": "{Amount} * 1.05"}}
+    cards = [
+        deals.admin.preview("bulk_update_records", **args, records=[name])
+        for name in (FLEET, "Loyalty pilot")
+    ]
+    assert ["ROUND" in str(card["warnings"]) for card in cards] == [False, True]

@@ -176,3 +176,45 @@ def test_an_erasure_takes_a_name_out_of_the_formulas_that_copied_it(linked_crm):
     erasures.erase(linked_crm.admin, "#1")
     assert column(linked_crm.admin, "Who")["Fleet tracking"] is None
     assert linked_crm.count("workspace.record WHERE data::text LIKE '%%layla@%%'") == 0
+
+
+def test_a_sum_of_a_broken_formula_is_empty_and_not_zero(linked_crm):
+    formula(linked_crm, "Half", "{Amount} / 2")
+    rollup(linked_crm, "Total", "sum", "Half")
+    deletion = linked_crm.admin.tool("delete_field", object="Deals", field="Amount")["change"]
+    set_deal(linked_crm.admin, Company="Coral Market")
+    assert (totals(linked_crm, "Total"), field(linked_crm.admin, "Total", "Companies")["broken"]) == (
+        [None] * 3,
+        True,
+    )
+    linked_crm.admin.tool("undo_change", change=deletion)
+    assert totals(linked_crm, "Total") == [9_250, 22_500, 102_900.25]
+
+
+def test_they_follow_a_new_currency_and_its_undo(linked_crm):
+    crm = linked_crm
+    formula(crm, "Half", "{Amount} / 2")
+    rollup(crm, "Total", "sum", "Half")
+
+    def total():
+        large = column(crm.admin, "Total", "Companies", filters=where("Total", "gt", 50_000))
+        return large, field(crm.admin, "Total", "Companies")["currency"]
+
+    change = crm.admin.tool(
+        "change_field_type", object="Deals", field="Amount", type="currency", currency="KWD"
+    )["change"]
+    assert total() == ({"Dune Freight": "69250.000"}, "KWD")
+    crm.admin.tool("undo_change", change=change)
+    assert total() == ({"Dune Freight": "69250.00"}, "SAR")
+
+
+def test_they_follow_a_replaced_option_and_so_does_a_default(linked_crm):
+    crm, stage = linked_crm, {"object": "Deals", "field": "Stage"}
+    rollup(crm, "Wins", "count", filters=WON)
+    formula(crm, "Is won", '{Stage} = "Won"')
+    crm.admin.tool("update_field", **stage, default="Won")
+    change = crm.admin.tool("update_field_options", **stage, replace_with={"Won": "Proposal"})["change"]
+    assert (totals(crm, "Wins"), field(crm.admin, "Stage")["default"]) == ([1, 1, 1], "Proposal")
+    assert sum(column(crm.admin, "Is won").values()) == 3
+    crm.admin.tool("undo_change", change=change)
+    assert (totals(crm, "Wins"), sum(column(crm.admin, "Is won").values())) == ([1, 0, 0], 1)

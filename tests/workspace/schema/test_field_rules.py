@@ -75,7 +75,8 @@ def test_an_undo_cannot_bring_back_a_value_that_is_now_out_of_range(crm):
 
 def test_a_lost_deal_needs_a_reason_on_every_way_in(crm):
     crm.admin.tool("create_field", **DEALS, name="Reason", type="text", required_when=LOST)
-    for tool, args in ways_in(Stage="Lost"):
+    replaced = ("update_field_options", {"field": "Stage", "replace_with": {"Proposal": "Lost"}})
+    for tool, args in [*ways_in(Stage="Lost"), replaced]:
         assert "required for Reason" in refusal(crm.admin.tool, tool, **DEALS, **args).message, tool
     set_deal(crm.admin, Stage="Lost", Reason="Price")
     assert refusal(set_deal, crm.admin, Reason=None).details["fields"] == ["Reason"]
@@ -141,3 +142,16 @@ def test_an_undo_cannot_take_away_a_reason_that_has_become_needed(crm):
     explained = set_deal(crm.admin, Reason="Price")
     set_deal(crm.admin, Stage="Lost")
     assert refusal(crm.admin.tool, "undo_change", change=explained).code == "required_value"
+
+
+def test_a_refusal_does_not_tell_a_hidden_fields_value(crm):
+    crm.admin.tool(
+        "create_field", **DEALS, name="Note", type="text", required_when=where("Amount", "gt", 50_000)
+    )
+    for deal in ("#4", "#5"):
+        set_deal(crm.admin, deal, Note="Kept")
+    crm.admin.send("PATCH", "/roles/sales", json={"field_levels": {"Deals": {"Amount": "none"}}})
+    assert {refusal(set_deal, crm.sales, deal, Note=None).message for deal in ("#4", "#5")} == {
+        "A value is required for: Note."
+    }
+    crm.sales.tool("create_record", **DEALS, values={"Name": "New"})

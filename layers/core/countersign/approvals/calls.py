@@ -76,7 +76,7 @@ def write(
     args = tool.parse(given)
     guard.authorize(workspace, tool, args)
     draft = Draft(workspace, change_id, pins)
-    draft.restructures = tool.restructures
+    draft.restructures, draft.fixed_in_advance = tool.restructures, bool(task and task.input.saved_calls)
     entities = dict(workspace.structure.by_id)
 
     def announce_if_long(size: progress.Size) -> None:

@@ -110,6 +110,8 @@ class Draft(Workspace):
         self.events: list[State] = []  # for the outbox
         self.quiet = False  # whether triggers are to hear nothing of it, as of an import or an undo
         self.defaults: State = {}  # what new records were given unasked, which takes no right of the caller's
+        # An automation's fixed call rests on no reading of its record, so only what its card shows binds it.
+        self.fixed_in_advance = False
         self.restructures = False  # whether it holds each object that it names alone
         self.first_held: UUID | None = None
         self._size = progress.Size()

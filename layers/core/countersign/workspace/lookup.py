@@ -66,7 +66,7 @@ def hold(
 def target(draft: Draft, obj: Object, name: str) -> Record:
     """Find a record to change and lock it. The card stays bound to this record at this version."""
     [record] = hold(draft, obj, [name])
-    draft.depend_on(record.id, record.version)
+    draft.depend_on(record.id, None if draft.fixed_in_advance else record.version)
     return record
 
 

@@ -37,7 +37,7 @@ def _by_percent(verbs: str, sign: int, examples: tuple[str, str] | None = None) 
         field, factor = unquote(slots["field"]), 1 + sign * Decimal(slots["percent"]) / 100
         return {
             "filters": [{"field": field, "op": "not_empty"}, *_all_of(slots.get("conditions"))],
-            "formulas": {field: f"{{{field}}} * {factor}"},
+            "formulas": {field: f"ROUND({{{field}}} * {factor}, 2)"},
         }
 
     phrase = f"(?:{verbs}) {{field}}{{in}} (?:by|بنسبة) {PERCENT}{WHERE}"

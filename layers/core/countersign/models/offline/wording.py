@@ -116,7 +116,8 @@ def _figures(say: Voice, overall: str, result: Content) -> str:
 
 def _figure(say: Voice, name: object, group: Content, result: Content) -> str:
     empty = say(_("(empty)"))
-    return f"{_text(empty if name is None else name)}: {group.get('value', empty)} {result.get('currency', '')}".strip()
+    figure = f"{group['value']} {result.get('currency', '')}".strip() if "value" in group else empty
+    return f"{_text(empty if name is None else name)}: {figure}"
 
 
 def exported(say: Voice, result: Content) -> str:

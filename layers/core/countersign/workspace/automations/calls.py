@@ -22,7 +22,7 @@ from countersign.workspace.automations.call_arguments import (
 from countersign.workspace.automations.conditions import Condition
 from countersign.workspace.drafts import Draft
 from countersign.workspace.limits import check_limit
-from countersign.workspace.records import bulk
+from countersign.workspace.records import bulk, defaults
 from countersign.workspace.structure import Field, Object, Ref, Side
 from countersign.workspace.values import type_of
 from countersign.workspace.views import layouts, saved_filters
@@ -86,7 +86,8 @@ def save(draft: Draft, call: FixedCall, watched_id: UUID | None) -> SavedCall:
         side = draft.side(obj, args.relation)
         add, remove = (targets(draft.far_object(side), given) for given in (args.add, args.remove))
         links.append(Linking(path=(side.key,), add=add, remove=remove))
-    parsed = records.parse_values(draft, obj, own)
+    as_of_now = {name: _dated(draft, draft.field(obj, name), value) for name, value in own.items()}
+    parsed = records.parse_values(draft, obj, as_of_now)
     _check_values(draft, obj, call.tool, parsed, has_links=bool(links))
     assignments = (_assignment(draft.field(obj, name), value, parsed) for name, value in own.items())
     # In an order of their own, because a card's stored arguments may come back in any.
@@ -104,7 +105,7 @@ def save(draft: Draft, call: FixedCall, watched_id: UUID | None) -> SavedCall:
 def restore(
     workspace: Workspace, saved: list[SavedCall] | None, trigger: Any = TRIGGER
 ) -> list[FixedCall] | None:
-    """Return the calls by today's names, with `trigger` for the record that set the run off.
+    """Return the calls by today's names, with `trigger` for the record that set the run off. A run's have their dates.
 
     Return None if they use something that is gone, turned off, of another type now, or hidden from the caller.
     """
@@ -192,6 +193,10 @@ def _assignment(field: Field, given: Any, parsed: dict[str, Any]) -> Assignment:
     )
 
 
+def _dated(workspace: Workspace, field: Field, given: Any) -> Any:
+    return defaults.day_named(workspace, field, given) or given
+
+
 def _column(workspace: Workspace, call: SavedCall, path: tuple[Ref]) -> layouts.Column:
     return layouts.available(workspace, _object(workspace, call))[path[0]]
 
@@ -218,7 +223,8 @@ def _arguments(workspace: Workspace, call: SavedCall, trigger: Any) -> dict[str,
     given = {}
     for assignment in call.assignments:
         field = field_of(workspace, call, assignment)
-        given[field.name] = value_of(workspace, field, assignment)
+        value = value_of(workspace, field, assignment)
+        given[field.name] = value if trigger == TRIGGER else _dated(workspace, field, value)
     for linking in call.links:
         relation = side_of(workspace, call, linking).name
         if linking.remove is None:

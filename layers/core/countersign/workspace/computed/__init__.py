@@ -5,10 +5,11 @@ link that a field reads across locks both of its records, as an editor of either
 """
 
 from countersign.messages import _
+from countersign.text import digest
 from countersign.workspace import formulas
 from countersign.workspace.computed import formula_values, rollups, saving
 from countersign.workspace.drafts import Draft
-from countersign.workspace.structure import Entity, Field, Object, Relation, Structure
+from countersign.workspace.structure import Entity, Field, Relation, Structure
 from countersign.workspace.values import matching
 
 SAMPLES = 3
@@ -32,11 +33,11 @@ def settle(draft: Draft) -> None:
         if any(redefines(field, old, new) for old, new in edits):
             _rebuild(draft, field)
             _show_samples(draft, field)
-        elif any(changes_input(field, old, new) for old, new in edits):
-            _rebuild(draft, field)
+        elif edits and _is_unsettled(draft, field):
+            _rebuild(draft, _follow_currency(draft, field))
         elif field.rollup:
             rollups.refresh(draft, field)
-        elif field not in local or _follows_a_rebuild(draft, field):
+        elif field not in local:
             formula_values.refresh(draft, field)
     _warn_of_dependents(draft)
 
@@ -49,7 +50,7 @@ def rebuild_all(draft: Draft) -> None:
 
 def is_broken(structure: Structure, field: Field) -> bool:
     """Return whether the field is empty in every record, because something that it uses is gone or has changed."""
-    return not (rollups.plan(structure, field) if field.rollup else formulas.of_field(structure, field))
+    return not rollups.is_sound(structure, field)
 
 
 def redefines(field: Field, old: Entity | None, new: Entity) -> bool:
@@ -76,9 +77,13 @@ def changes_input(field: Field, old: Entity | None, new: Entity) -> bool:
     )
 
 
-def _follows_a_rebuild(draft: Draft, field: Field) -> bool:
-    return bool(draft.footprint.entities) and any(
-        draft.footprint.moves.computed.get(str(key)) for key in field.inputs
+def _is_unsettled(draft: Draft, field: Field) -> bool:
+    """Return whether the draft has changed the structure beneath the field, at any depth."""
+    beneath = [one for one in draft.structure.sources(field) if isinstance(one, Field) and one.computed]
+    return any(
+        changes_input(one, old, new) or (one is not field and redefines(one, old, new))
+        for one in [field, *beneath]
+        for old, new in draft.footprint.entities
     )
 
 
@@ -90,21 +95,32 @@ def _rebuild(draft: Draft, field: Field) -> None:
 
 
 def _show_samples(draft: Draft, field: Field) -> None:
-    if draft.may_see(field) and not draft.undoes:
-        saving.show_first(draft, draft.structure.get(Object, field.object_id), field, SAMPLES)
+    """They are as of the proposal. It is the definition that is approved, whoever edits a record meanwhile."""
+    if draft.undoes or not draft.may_see(field):
+        return
+    for record, shown in draft.pin(
+        f"samples:{digest(field.state)}", lambda: [*saving.first_results(draft, field, SAMPLES).items()]
+    ):
+        currency = None if shown is None else field.currency
+        draft.show(f"{field.name}: {record}", None, "–" if shown is None else shown, currency)
+
+
+def _follow_currency(draft: Draft, field: Field) -> Field:
+    """Return the field in the currency of what it is computed from, if that has changed."""
+    now = rollups.kind(draft.structure, field) if field.rollup else formulas.kind(draft.structure, field)
+    if not now or now.type != field.type or now.currency == field.currency:
+        return field
+    draft.show(_("{field}: {setting}", field=field.name, setting=_("currency")), field.currency, now.currency)
+    return draft.save(field.changed(currency=now.currency))
 
 
 def _warn_of_dependents(draft: Draft) -> None:
     if not (edits := draft.footprint.entities):
         return
     structure, fields = draft.structure, draft.structure.computed_fields()
-    direct = [field for field in fields if any(changes_input(field, old, new) for old, new in edits)]
-    broken = [field for field in direct if is_broken(structure, field)]
-    moved = [
-        field
-        for field in fields
-        if field not in broken and any(one in direct for one in [field, *structure.sources(field)])
-    ]
+    unsettled = [field for field in fields if _is_unsettled(draft, field)]
+    broken = [field for field in unsettled if is_broken(structure, field)]
+    moved = [field for field in unsettled if field not in broken]
     if broken:
         draft.warn(
             _(

@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from countersign.db import Row, as_json
-from countersign.workspace import links
+from countersign.workspace import formulas, links
 from countersign.workspace.computed import saving
 from countersign.workspace.concurrency import progress
 from countersign.workspace.drafts import Draft
@@ -49,16 +49,40 @@ def result_kind(op: str, measured: Field | None) -> Kind | None:
     return Kind(measured.type, measured.currency) if measured and takes else None
 
 
+def kind(structure: Structure, field: Field) -> Kind | None:
+    """Return the type that the rollup's result has now."""
+    assert field.rollup
+    return result_kind(field.rollup.op, _measured(structure, field.rollup))
+
+
 def plan(structure: Structure, field: Field) -> Plan | None:
-    """Return how to compute the rollup, or None if what it uses is gone or no longer gives the field's type."""
+    """Return how to compute the rollup, or None if it is broken. A sum of a broken field would pass for 0."""
+    return _own_plan(structure, field) if is_sound(structure, field) else None
+
+
+def is_sound(structure: Structure, field: Field) -> bool:
+    """Return whether a rollup or a formula can be computed, and so can each one beneath it."""
+    return all(
+        _own_plan(structure, one) if one.rollup else formulas.of_field(structure, one)
+        for one in [field, *structure.sources(field)]
+        if isinstance(one, Field) and one.computed
+    )
+
+
+def _own_plan(structure: Structure, field: Field) -> Plan | None:
+    """Return None if what it uses is gone, or no longer gives the field's type."""
     rollup = field.rollup
     assert rollup
     side, counts = structure.side(rollup.side), matching.compiled(structure, rollup.conditions)
-    measured = structure.get(Field, rollup.field_id) if rollup.field_id else None
+    measured = _measured(structure, rollup)
     is_gone = field.deleted or side.relation.deleted or (measured and measured.deleted)
-    if is_gone or not counts or result_kind(rollup.op, measured) != Kind(field.type, field.currency):
+    if is_gone or not counts or kind(structure, field) != Kind(field.type, field.currency):
         return None
     return Plan(field, rollup, side, measured, counts)
+
+
+def _measured(structure: Structure, rollup: Rollup) -> Field | None:
+    return structure.get(Field, rollup.field_id) if rollup.field_id else None
 
 
 def rebuild(draft: Draft, field: Field) -> None:

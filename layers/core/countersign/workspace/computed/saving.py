@@ -78,8 +78,9 @@ def write(draft: Draft, field: Field, records: Sequence[Record], results: Sequen
         events.announce_computed(draft, obj, field, writes)
 
 
-def show_first(draft: Draft, obj: Object, field: Field, count: int) -> None:
-    """Put on the card the results of the first records that the caller may read, preferring those that have one."""
+def first_results(draft: Draft, field: Field, count: int) -> dict[str, Any]:
+    """Return the values of the first records that the caller may read, by their names. Empty ones come last."""
+    obj = draft.structure.get(Object, field.object_id)
     rows = draft.tx.rows(
         f"""SELECT * FROM (
             SELECT {BRIEF_COLUMNS} FROM workspace.record
@@ -89,7 +90,9 @@ def show_first(draft: Draft, obj: Object, field: Field, count: int) -> None:
         key=field.key,
         count=count,
     )
-    for record in (Record(**row) for row in rows):
-        shown = values.show(field, record.data.get(field.key), draft.conventions)
-        heading = f"{field.name}: {linked_records.mention(draft, obj, record)}"
-        draft.show(heading, None, "–" if shown is None else shown, None if shown is None else field.currency)
+    return {
+        linked_records.mention(draft, obj, record): values.show(
+            field, record.data.get(field.key), draft.conventions
+        )
+        for record in (Record(**row) for row in rows)
+    }

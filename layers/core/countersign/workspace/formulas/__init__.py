@@ -16,7 +16,7 @@ from countersign.workspace.limits import check_limit
 from countersign.workspace.structure import Field, Object, Structure
 from countersign.workspace.system_fields import system_field
 
-__all__ = ["Inputs", "Kind", "Program", "in_order", "local_programs", "of_field", "shown", "written"]
+__all__ = ["Inputs", "Kind", "Program", "in_order", "kind", "local_programs", "of_field", "shown", "written"]
 
 
 def written(workspace: Workspace, obj: Object, text: str, defining: UUID | None = None) -> Program:
@@ -40,7 +40,17 @@ def written(workspace: Workspace, obj: Object, text: str, defining: UUID | None 
 
 def of_field(structure: Structure, field: Field) -> Program | None:
     """Return the field's program, or None if what it uses is gone or no longer gives the field's type."""
+    program = _compiled(structure, field)
+    return program if program and program.kind == Kind(field.type, field.currency) else None
 
+
+def kind(structure: Structure, field: Field) -> Kind | None:
+    """Return the type that the formula's result has now."""
+    program = _compiled(structure, field)
+    return program.kind if program else None
+
+
+def _compiled(structure: Structure, field: Field) -> Program | None:
     def resolve(node: Node) -> Reference:
         side, source = reference = _stored(structure, node)
         if (source and source.deleted) or (side and (side.many or side.relation.deleted)):
@@ -49,8 +59,7 @@ def of_field(structure: Structure, field: Field) -> Program | None:
 
     with suppress(Invalid, LookupError):
         if field.formula:
-            program = compiler.build(field.formula.text, resolve, field.formula.time_zone)
-            return program if program.kind == Kind(field.type, field.currency) else None
+            return compiler.build(field.formula.text, resolve, field.formula.time_zone)
     return None
 
 

@@ -44,6 +44,11 @@ class Reference(NamedTuple):
         key = self.field.key if self.field else CREATED_AT
         return f"{{{self.side.key}.{key}}}" if self.side else f"{{{key}}}"
 
+    def read(self, inputs: Inputs) -> Any:
+        """Return the field's stored value."""
+        assert self.field
+        return (inputs.far.get(self.side.key, {}) if self.side else inputs.data).get(self.field.key)
+
     @property
     def shown(self) -> str:
         name = self.field.name if self.field else "Created at"
@@ -107,9 +112,12 @@ class _Compiler:
             return self._reference(node)
         if node.kind not in ("call", "unary", "binary"):
             return _literal(node)
+        if membership := self._membership(node):
+            return membership
         operands = (
             self._compared(node) if operators.is_equality(node.text) else list(map(self.term, node.parts))
         )
+        _refuse_slips(node, operands)
         try:
             if node.kind == "call":
                 return _function(node, len(operands))(*operands)
@@ -129,11 +137,23 @@ class _Compiler:
         known = {part: self.term(part) for part in node.parts if part.kind not in ("TEXT", "OPTION")}
         select = next((term.select for term in known.values() if term.select), None)
         return [
-            known.get(part) or (self._option(part, select) if select else _literal(part))
+            known.get(part) or (_name_of(self._option(part, select)) if select else _literal(part))
             for part in node.parts
         ]
 
-    def _option(self, node: Node, select: Field) -> Term:
+    def _membership(self, node: Node) -> Term | None:
+        """`CONTAINS` with a multi-select asks for a whole option, which is kept by id too."""
+        kinds = [part.kind for part in node.parts]
+        if node.text != "CONTAINS" or kinds not in (["REFERENCE", "TEXT"], ["REFERENCE", "OPTION"]):
+            return None
+        reference = self.resolve(node.parts[0])
+        if not (reference.field and type_of(reference.field).many):
+            return None
+        self._reference(node.parts[0])
+        wanted = self._option(node.parts[1], reference.field).id
+        return Term(TRUTH, lambda inputs: wanted in (reference.read(inputs) or ()))
+
+    def _option(self, node: Node, select: Field) -> Option:
         found: list[Option] = [option for option in select.options if f"[{option.id}]" == node.text]
         found = found or names.matching(_unquoted(node.text), select.options)
         if len(found) != 1:
@@ -146,21 +166,20 @@ class _Compiler:
             )
             raise fault(node.start, reason, choices=choices[: names.MAX_SUGGESTED])
         self.stored[node] = f"[{found[0].id}]"
-        return Term(TEXT, lambda inputs: found[0].name)
+        return found[0]
 
     def _reference(self, node: Node) -> Term:
-        reference = side, source = self.resolve(node)
+        reference = _side, source = self.resolve(node)
         self.references.append(reference)
         self.stored[node] = reference.stored
         if source is None:
             return Term(
                 DAY, lambda inputs: inputs.created_at and inputs.created_at.astimezone(self.zone).date()
             )
-        (kind, read), key, side_key = self._reader(source), source.key, side and side.key
+        kind, read = self._reader(source)
 
         def value(inputs: Inputs) -> Any:
-            stored = (inputs.far.get(side_key, {}) if side_key else inputs.data).get(key)
-            return None if stored is None else read(stored)
+            return None if (stored := reference.read(inputs)) is None else read(stored)
 
         return Term(kind, value, source if type_of(source).makes_lanes else None)
 
@@ -211,6 +230,27 @@ def _literal(node: Node) -> Term:
         return Term(PERCENT if "e" in digits else NUMBER, lambda inputs: number)
     text = _unquoted(node.text) or None
     return Term(TEXT, lambda inputs: text)
+
+
+def _name_of(option: Option) -> Term:
+    return Term(TEXT, lambda inputs: option.name)
+
+
+def _refuse_slips(node: Node, operands: list[Term]) -> None:
+    """Refuse what has a meaning, but hardly the one that was meant."""
+    if (
+        node.kind == "binary"
+        and not operators.scales(node.text)
+        and {term.kind for term in operands} == {PERCENT, NUMBER}
+    ):
+        for part, term in zip(node.parts, operands, strict=True):
+            if part.kind == "NUMBER" and term.kind == NUMBER and term.value(Inputs({})) > 1:
+                raise fault(part.start, _("beside a percentage, write {number}%.", number=part.text))
+    if node.text == "DATE" and [part.kind for part in node.parts] == ["TEXT"]:
+        try:
+            date.fromisoformat(_unquoted(node.parts[0].text))
+        except ValueError:
+            raise fault(node.parts[0].start, _("this is not a date such as 2026-03-25.")) from None
 
 
 def _unquoted(text: str) -> str:

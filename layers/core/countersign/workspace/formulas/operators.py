@@ -37,6 +37,10 @@ def is_equality(sign: str) -> bool:
     return _SPELLINGS.get(sign, sign) in ("=", "!=")
 
 
+def scales(sign: str) -> bool:
+    return _SPELLINGS.get(sign, sign) in ("*", "/", "&")
+
+
 def unary(sign: str, term: Term) -> Term:
     if sign == "NOT":
         return strict(_all_of(TRUTH, term), operator.not_, term)

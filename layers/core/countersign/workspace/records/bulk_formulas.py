@@ -13,6 +13,7 @@ from countersign.workspace.formulas.terms import DAY, TEXT
 from countersign.workspace.storage import Record
 from countersign.workspace.structure import Field, Object
 from countersign.workspace.values import type_of
+from countersign.workspace.values.numbers import currency_decimals
 
 
 class BulkFormulas:
@@ -20,6 +21,7 @@ class BulkFormulas:
         self._draft = draft
         self._texts: dict[Field, str] = {}
         self._empty: Counter[Field] = Counter()
+        self._unrounded: set[Field] = set()
         self.programs: dict[Field, Program] = {}
         for name, text in sorted(texts.items()):
             records.refuse_computed(field := draft.field(obj, name))
@@ -42,11 +44,20 @@ class BulkFormulas:
                     self._empty[field] += 1
                 else:
                     found[record.id][field.key] = values.parse(field, result, self._draft.conventions)
+                    if field.currency and len(result.partition(".")[2]) > currency_decimals(field.currency):
+                        self._unrounded.add(field)
         return found
 
     def explain(self) -> None:
         for field, text in self._texts.items():
             self._draft.show(_("{field}: {setting}", field=field.name, setting=_("computed as")), None, text)
+            if field in self._unrounded:
+                self._draft.warn(
+                    _(
+                        "Some results for {field} have more decimals than its currency. ROUND would round them.",
+                        field=field.name,
+                    )
+                )
         for field, count in self._empty.items():
             self._draft.warn(
                 _(

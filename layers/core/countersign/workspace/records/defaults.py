@@ -24,7 +24,7 @@ def for_new_records(draft: Draft, obj: Object) -> State:
 
 def parse(workspace: Workspace, field: Field, given: Any) -> Default | None:
     """A day that is named from today, such as "in 30 days", stays as it was written."""
-    if isinstance(given, str) and type_of(field).temporal and _day(workspace, field, given):
+    if day_named(workspace, field, given):
         return Default(relative=given.strip())
     stored = values.parse(field, given, workspace.conventions)
     return None if stored is None else Default(stored=stored)
@@ -40,7 +40,7 @@ def value_of(workspace: Workspace, field: Field) -> Any:
     """Return the default as of now, or None if it is an option that has been removed."""
     assert field.default
     if field.default.relative:
-        return values.parse(field, _day(workspace, field, field.default.relative), workspace.conventions)
+        return values.parse(field, day_named(workspace, field, field.default.relative), workspace.conventions)
     return (
         field.default.stored
         if type_of(field).could_hold(field, field.default.stored, workspace.conventions)
@@ -48,7 +48,10 @@ def value_of(workspace: Workspace, field: Field) -> Any:
     )
 
 
-def _day(workspace: Workspace, field: Field, phrase: str) -> str | None:
+def day_named(workspace: Workspace, field: Field, phrase: Any) -> str | None:
+    """Return what a phrase such as "in 3 days" means now, or None if it is no such phrase for this field."""
+    if not (isinstance(phrase, str) and type_of(field).temporal):
+        return None
     now = workspace.conventions.now
     if phrase.strip().lower() in _NOW:
         return (now.replace(microsecond=0) if type_of(field).has_time else now.date()).isoformat()

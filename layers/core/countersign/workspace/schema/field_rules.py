@@ -7,6 +7,7 @@ from pydantic import Field as Described
 
 from countersign.errors import Invalid
 from countersign.messages import _
+from countersign.text import digest
 from countersign.workspace import constraints, storage, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import progress
@@ -73,7 +74,9 @@ def warn_of_misfits(draft: Draft, obj: Object, old: Field | None, new: Field) ->
         return
     progress.expect(progress.Size(numbering.live_records(draft.tx, obj)))
     readable = (record for batch in storage.scan(draft.tx, obj) for record in draft.readable(obj, batch))
-    if count := sum(any(rules.faults(None, record.data)) for record in readable):
+    if count := draft.pin(
+        f"misfits:{digest(new.state)}", lambda: sum(any(rules.faults(None, one.data)) for one in readable)
+    ):
         draft.warn(_("Records that do not meet this now: {count:,}. They stay as they are.", count=count))
 
 

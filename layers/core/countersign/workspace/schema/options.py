@@ -1,5 +1,6 @@
 """Edit a select field's options. Records and views hold an option's id, so only a removal touches them."""
 
+import json
 from typing import Annotated, Any
 
 from annotated_types import MaxLen
@@ -8,6 +9,7 @@ from countersign.errors import Conflict, Invalid
 from countersign.messages import _
 from countersign.workspace import names, storage
 from countersign.workspace.concurrency import progress
+from countersign.workspace.constraints import Constraints
 from countersign.workspace.drafts import Draft
 from countersign.workspace.limits import MAX_OPTIONS, check_limit
 from countersign.workspace.names import Arguments, Name
@@ -75,6 +77,7 @@ def edit(draft: Draft, obj: Object, old: Field, edits: OptionEdits) -> None:
     draft.show(old.name, [option.name for option in old.options], [option.name for option in new.options])
     for option in (option for option in old.options if option.id in renamed):
         draft.show(_("{field} (renamed)", field=old.name), option.name, renamed[option.id])
+    new = _following(new, replacements)
     field_rules.show(draft, obj, old, new)
     draft.save(new)
     if replacements:
@@ -116,6 +119,16 @@ def _refuse_if_used(draft: Draft, obj: Object, field: Field, option: Option) -> 
     ).advising("Name the option that they move to in replace_with.")
 
 
+def _following(field: Field, replacements: dict[Option, Option]) -> Field:
+    """Return the field with each replacement in place of its option, in its default, conditions and formula."""
+    text = field.model_dump_json(include={"default", "required_when", "rollup", "formula"})
+    for option, replacement in replacements.items():
+        text = text.replace(f'"{option.id}"', f'"{replacement.id}"').replace(
+            f"[{option.id}]", f"[{replacement.id}]"
+        )
+    return field.changed(**json.loads(text))
+
+
 def _replace(draft: Draft, obj: Object, field: Field, replacements: dict[Option, Option]) -> None:
     for option, replacement in replacements.items():
         draft.show(option.name, option.name, replacement.name)
@@ -130,6 +143,10 @@ def _replace(draft: Draft, obj: Object, field: Field, replacements: dict[Option,
                 )
             )
         dependents.replace_option(draft, field, option.id, replacement.id)
+    for other in draft.structure.live(Field):
+        if field.id in (*other.inputs, *other.condition_ids):
+            draft.save(_following(other, replacements))
+    constraints = Constraints(draft, draft.structure.all_fields(obj))
     moves = {option.id: replacement.id for option, replacement in replacements.items()}
 
     def moved(stored: Any) -> Any:
@@ -143,6 +160,7 @@ def _replace(draft: Draft, obj: Object, field: Field, replacements: dict[Option,
         writes = [
             (record, record.with_state({field.key: moved(record.data.get(field.key))})) for record in batch
         ]
+        constraints.check(writes)
         storage.store(draft, obj, writes)
         done += len(batch)
         progress.report(done, total)

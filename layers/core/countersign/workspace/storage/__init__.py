@@ -123,7 +123,7 @@ def store(draft: Draft, obj: Object, writes: Writes, unkeyed: Collection[UUID] =
     if (
         not draft.restructures
     ):  # such a change says on its card what it empties, and an undo judges for itself
-        _check_constraints(Constraints(draft, every_field), writes)
+        Constraints(draft, every_field).check(writes)
     draft.hold(obj.id)
     draft.grow(_size([item for item in items if item.after]))
     _check_unique(draft, fields, writes)
@@ -228,12 +228,6 @@ def _with_formulas(draft: Draft, fields: list[Field], computed: set[str], writes
         return replace(new, data=data)
 
     return [(old, completed(old, new)) for old, new in writes]
-
-
-def _check_constraints(constraints: Constraints, writes: Writes) -> None:
-    for old, new in writes if constraints else ():
-        for _field, fault in () if new.deleted else constraints.faults(old.data if old else None, new.data):
-            raise fault
 
 
 def _note_moves(moves: Moves, obj: Object, changed: Writes, items: list[Item], computed: set[str]) -> None:
