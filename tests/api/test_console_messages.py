@@ -79,7 +79,7 @@ def test_the_page_lists_the_languages(stack):
 
 
 def test_a_browser_keeps_a_catalog_that_has_all_of_the_consoles_messages_and_no_others(stack):
-    [folder] = re.findall('src="(.+)/main.js"', HTTP.get(stack.gateway.http_url).text)
+    [folder] = re.findall('href="(.+)/icon.svg"', HTTP.get(stack.gateway.http_url).text)
     current = HTTP.get(f"{stack.gateway.http_url}{folder}/messages/ar.json")
     outdated = HTTP.get(f"{stack.gateway.http_url}/console/earlier/messages/ar.json")
     assert "immutable" in current.headers["Cache-Control"]

@@ -1,4 +1,6 @@
 import re
+from base64 import b64encode
+from hashlib import sha256
 
 import pytest
 
@@ -25,13 +27,20 @@ def test_the_page_needs_no_token_and_may_load_only_its_own_files(get, stack):
     assert set(allowed.pop("connect-src")) == called
     assert allowed.pop("require-trusted-types-for") == ["'script'"]
     assert allowed["default-src"] == allowed["frame-ancestors"] == ["'none'"]
+    for kind, start in [("script", '<script type="module">'), ("style", "<style>")]:
+        content = page.text.partition(start)[2].partition(f"</{kind}>")[0]
+        assert allowed.pop(f"{kind}-src") == [
+            f"'sha256-{b64encode(sha256(content.encode()).digest()).decode()}'"
+        ]
     assert {source for sources in allowed.values() for source in sources} == {"'self'", "'none'"}
-    assert {get(path).status_code for path in re.findall(r'(?:href|src)="(.+?)"', page.text)} == {200}
+    assert {get(path).status_code for path in re.findall(r'<\w+ [^>\n]*(?:href|src)="(.+?)"', page.text)} == {
+        200
+    }
 
 
 def test_a_browser_keeps_only_the_files_of_the_pages_own_version(get):
-    [path] = re.findall(r'src="(.+?)"', get("/").text)
-    current, outdated = get(path), get("/console/earlier/main.js")
+    [folder] = re.findall('href="(.+)/icon.svg"', get("/").text)
+    current, outdated = get(f"{folder}/main.js"), get("/console/earlier/main.js")
     assert current.text == outdated.text == (FOLDER / "main.js").read_text("utf-8")
     assert current.headers["Content-Type"].startswith("text/javascript")
     assert "immutable" in current.headers["Cache-Control"]

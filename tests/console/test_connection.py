@@ -102,9 +102,8 @@ def test_l7_a_message_that_cannot_arrive_is_kept_and_not_sent_for_ever(model, co
 
     def drop_each_message(socket):
         def drop(frame):
-            if frame != '{"action":"watch_inbox"}':  # each new socket sends that, and it is no message
-                sent.append(frame)
-                socket.close()
+            sent.append(frame)
+            socket.close()
 
         socket.on_message(drop)
 

@@ -33,9 +33,9 @@ def french(monkeypatch, tmp_path):
 
 
 def said(console, expression):
-    """What a call of one of the page's own message functions gives."""
+    """What a call of one of the page's own message functions gives. The console needs `bypass_csp`."""
     return console.page.evaluate(f"""async () => {{
-        const {{ t, tn }} = await import(new URL("lib/i18n.js", document.querySelector("script").src));
+        const {{ t, tn }} = await import(new URL("lib/i18n.js", document.querySelector("link").href));
         return {expression};
     }}""")
 
@@ -82,21 +82,12 @@ def test_counts_take_their_plural_form_and_names_are_isolated_only_right_to_left
     assert said(arabic, delete) == "حذف \u2068{name} $& Inc.\u2069"
 
 
-@pytest.mark.parametrize(("language", "catalogs"), [("en", 0), ("ar", 1)])
-def test_every_request_names_the_language_and_english_needs_no_catalog(new_console, crm, language, catalogs):
+@pytest.mark.parametrize("language", ["en", "ar"])
+def test_every_request_names_the_language(new_console, crm, language):
     console, urls = new_console(locale=language), []
     console.page.on("request", lambda request: request.resource_type == "fetch" and urls.append(request.url))
     expect(console.open(crm.admin, page_of(crm.admin, "Deals")).row("Fleet tracking")).to_be_visible()
-    calls = [url for url in urls if "/messages/" not in url]
-    assert len(urls) - len(calls) == catalogs
-    assert {url.partition("?")[2] for url in calls} == {f"language={language}"}
-
-
-def test_the_console_is_in_english_if_its_catalog_cannot_be_fetched(new_console):
-    console = new_console(locale="ar")
-    console.page.route("**/messages/ar.json", lambda route: route.fulfill(status=503))
-    expect(console.open().page.get_by_role("heading", name="Choose a demo user")).to_be_visible()
-    console.was_refused(503)
+    assert {url.rpartition("language=")[2] for url in urls} == {language}
 
 
 def test_a_refusal_is_in_the_consoles_language_and_without_its_advice(new_console, team):

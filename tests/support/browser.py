@@ -81,7 +81,8 @@ class Console:
     def was_refused(self, status):
         """Chromium logs each refused request as an error. Here the test wanted some with this status."""
         self.page.evaluate("0")  # lets the events that are on their way arrive
-        others = [fault for fault in self.faults if f"responded with a status of {status}" not in fault]
+        wanted = (f"responded with a status of {status}", f"Unexpected response code: {status}")
+        others = [fault for fault in self.faults if not any(words in fault for words in wanted)]
         assert others != self.faults
         self.faults[:] = others
 

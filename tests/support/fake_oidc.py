@@ -41,6 +41,12 @@ class FakeOidc:
     def settings(self):
         return {"OIDC_ISSUER": self.url, "OIDC_AUDIENCE": CLIENT, "OIDC_JWKS_URL": f"{self.url}/keys"}
 
+    def token(self, user, seconds=3600):
+        return self._keys.token(user, self.workspace, seconds, iss=self.url, aud=CLIENT)
+
+    def revoke(self):
+        self._refresh_tokens.clear()
+
     def answer(self, method, path, given):
         """A status, and a JSON body or the address to redirect to."""
         match method, path:
@@ -77,7 +83,7 @@ class FakeOidc:
         self._refresh_tokens.add(refresh_token := secrets.token_urlsafe())
         return 200, {
             "token_type": "Bearer",
-            "id_token": self._keys.token(self.user, self.workspace, self.seconds, iss=self.url, aud=CLIENT),
+            "id_token": self.token(self.user, self.seconds),
             "access_token": "opaque",
             "refresh_token": refresh_token,
             "expires_in": self.seconds,

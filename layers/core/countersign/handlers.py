@@ -9,7 +9,8 @@ from typing import Any
 from countersign import logs
 from countersign.db import deadlines
 from countersign.tasks import invocations
-from countersign.tasks.invocations import Invocation, Nudge, RunEvent, SendEvent, Work
+from countersign.tasks.invocations import Invocation, Nudge, RunEvent, SendEvent, TellEvent, Work
+from countersign.workspace import news
 
 Event = dict[str, Any]
 
@@ -19,7 +20,7 @@ gc.set_threshold(50_000)
 
 def serve(event: Event, context: Invocation) -> Event:
     """`chat` and `resume` differ only in the routes that the template sends them."""
-    with invocations.serving(context, _work), _logging(event, context):
+    with invocations.serving(context, _work), _logging(event, context), news.published_by(_publish):
         if _is_work(event):
             return _run(event)
         with deadlines.of_request(_age_seconds(event)) as deadline:
@@ -34,7 +35,7 @@ def schedule(event: Event, context: Invocation) -> Event:
     from countersign import wiring
     from countersign.worker import scheduler
 
-    with invocations.serving(context, _work), _logging(event, context):
+    with invocations.serving(context, _work), _logging(event, context), news.published_by(_publish):
         return _run(event) if _is_work(event) else scheduler.tick(wiring.STAGES)
 
 
@@ -87,12 +88,21 @@ def _answer(event: Event, context: Invocation, deadline: deadlines.Deadline) -> 
 
 
 def _is_work(event: Event) -> bool:
-    return "run_task" in event or "drain_queue" in event
+    return "run_task" in event or "drain_queue" in event or "tell_watchers" in event
 
 
 def _run(event: Event) -> Event:
-    _work(RunEvent(**event) if "run_task" in event else Nudge())
+    if "tell_watchers" in event:
+        _work(TellEvent(**event))
+    else:
+        _work(RunEvent(**event) if "run_task" in event else Nudge())
     return {}
+
+
+def _publish(noted: news.News) -> None:
+    from countersign.conversations import watchers
+
+    watchers.publish(noted)
 
 
 def _work(event: Work) -> None:
@@ -100,6 +110,11 @@ def _work(event: Work) -> None:
         from countersign.deliveries import sender
 
         sender.send_due()
+        return
+    if isinstance(event, TellEvent):
+        from countersign.conversations import watchers
+
+        watchers.tell(news.News(**event.tell_watchers))
         return
 
     from countersign import runners

@@ -12,6 +12,7 @@ from countersign.db import Tx, as_json
 from countersign.identity import members
 from countersign.identity.callers import Caller
 from countersign.identity.members import Member, MemberChanges
+from countersign.workspace import news
 
 Kind = Literal["rule", "member", "role", "archive"]
 
@@ -49,6 +50,8 @@ def record(
             before=before and as_json(before),
             after=after and as_json(after),
         )
+        if kind in ("member", "role", "rule"):
+            news.note(tx, kind, name=name)
 
 
 def save_member(tx: Tx, author: Author, user: str, changes: MemberChanges) -> Member:

@@ -90,7 +90,10 @@ def handle(raw: dict[str, Any]) -> dict[str, Any]:
             return {"statusCode": 200, "frames": [frame.model_dump(mode="json") for frame in frames]}
         _receive(session, connection_id, event.body or "", granted.get("language"))
     elif event.request_context.event_type == "DISCONNECT":
-        events.forget(session.tenant_id, [connection_id])
+        events.forget(session.tenant_id, [connection_id], closed=True)
+    elif (raw.get("queryStringParameters") or {}).get("watch") == "changes":
+        with transaction(session.tenant_id) as tx:
+            events.watch_inbox(tx, session.actor_id, connection_id, session.expires_at, changes=True)
     return {"statusCode": 200}
 
 

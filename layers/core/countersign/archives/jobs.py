@@ -19,6 +19,7 @@ from countersign.identity.callers import Caller, load_caller
 from countersign.messages import Language
 from countersign.tasks import Job, leases, transitions
 from countersign.worker import direct, jobs, waits
+from countersign.workspace import news
 from countersign.workspace.concurrency import progress
 from countersign.workspace.structure import Structure
 from countersign.workspace.transfer import files
@@ -88,6 +89,7 @@ def _restore(job: Job, given: _Input, file_id: UUID, path: Path) -> None:
             restored = restore.run(tx, caller, archive)
             _audit(tx, caller, file.name, _Audited(action="restored", contents=restored.contents))
             tx.after_commit(lambda: countersigning.reconsider_all(job.tenant_id))
+        news.note(tx, "restore")
         tx.after_commit(lambda: waits.wake(job.tenant_id))
         _end(tx, job, restored)
 

@@ -15,6 +15,7 @@ from countersign.identity.callers import load_language
 from countersign.logs import isolated
 from countersign.messages import _
 from countersign.tasks import Task, TaskInput
+from countersign.workspace import news
 from countersign.workspace.access import Workspace
 from countersign.workspace.automations import runs
 from countersign.workspace.automations.readiness import Unready
@@ -83,6 +84,7 @@ def record_miss(tx: Tx, automation: Automation, problem: Problem, cause: Cause |
     """Record a run that got no task. No one is there to read the reason, so it is worded for the owner."""
     language = load_language(tx, automation.owner_id) or "en"
     runs.record_miss(tx, automation, problem.reword(language), cause)
+    news.note(tx, "automation", automation.id)
 
 
 def task_of(tx: Tx, automation: Automation, occurrence: str) -> UUID | None:
@@ -136,4 +138,5 @@ def start(approver: Workspace, automation: Automation, occurrence: str, cause: C
         trigger_id=automation.id if automation.object_id else None,
         occurrence=occurrence,
     )
+    news.note(approver.tx, "automation", automation.id)
     return background.create(approver.tx, approver.caller, order).id

@@ -8,6 +8,7 @@ from countersign.automations import firing
 from countersign.db import Tx
 from countersign.errors import Conflict, Invalid
 from countersign.messages import _
+from countersign.workspace import news
 from countersign.workspace.automations import cron, readiness, runs
 from countersign.workspace.automations.runs import Cause
 from countersign.workspace.structure import Automation, Structure
@@ -57,6 +58,7 @@ def _advance(
         next=next(cron.times(expression, zone, now)),
         due=due,
     )
+    news.note(tx, "automation", schedule.id)
     return due
 
 

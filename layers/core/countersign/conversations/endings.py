@@ -19,6 +19,7 @@ from countersign.governance import credits
 from countersign.logs import count
 from countersign.messages import _
 from countersign.tasks import Ending, Job, Task, invocations, transitions
+from countersign.workspace import news
 
 Withdrawal = Literal["superseded", "expired", "canceled"]
 
@@ -66,6 +67,7 @@ def pause(tx: Tx, run: Run) -> None:
     by_step = {**run.cards, review.step: card.get()}
     turn = turns.describe(task, by_step, run.log.text(by_step), changes.get(), reader)
     assert turn.confirmation
+    _note_progress(tx, task)
     events.emit(tx, task, CardShown(confirmation=turn.confirmation))
     events.emit(tx, task, Done(turn=turn))
 
@@ -143,11 +145,20 @@ def _end(
         tx.defer(f"DELETE FROM langgraph.{table} WHERE thread_id = %(thread)s", thread=str(task.id))
     reply, error = log.text(by_step), problem.body_in(task.language) if problem else None
     transitions.end(tx, task.id, status, reply=reply, result=result, error=error)
+    _note_progress(tx, task)
     ended = task.model_copy(update={"status": status, "error": error})
     reader = Reader.of_member(tx, task.principal_actor_id)
     return turns.receipt(tx, reader, task.id).then(
         lambda changes: turns.describe(ended, by_step, reply, changes, reader)
     )
+
+
+def _note_progress(tx: Tx, task: Task) -> None:
+    """A chat's turn has frames of its own. Any other task is news to the lists that show it."""
+    if task.kind != "chat":
+        news.note(tx, "task", task.principal_actor_id)
+    if task.input.chain:
+        news.note(tx, "automation", task.input.chain[-1])
 
 
 def _report(tx: Tx, task: Task, ended: Pending[Turn]) -> None:

@@ -73,21 +73,32 @@ def subscribe(tx: Tx, conversation_id: UUID, connection_id: str, until: datetime
     )
 
 
-def watch_inbox(tx: Tx, actor_id: UUID, connection_id: str, until: datetime) -> None:
+def watch_inbox(
+    tx: Tx, actor_id: UUID, connection_id: str, until: datetime, *, changes: bool = False
+) -> None:
+    """With `changes`, the socket also hears of the changes to the workspace that its member may read."""
     tx.defer(
-        """INSERT INTO ai.inbox_subscription (actor_id, connection_id, expires_at)
-        VALUES (%(actor)s, %(connection)s, least(%(until)s, now() + interval '2 hours'))
+        """INSERT INTO ai.inbox_subscription (actor_id, connection_id, expires_at, watches_changes_since)
+        VALUES (%(actor)s, %(connection)s, least(%(until)s, now() + interval '2 hours'),
+            CASE WHEN %(changes)s THEN now() END)
         ON CONFLICT DO NOTHING""",
         actor=actor_id,
         connection=connection_id,
         until=until,
+        changes=changes,
     )
 
 
-def forget(tenant_id: UUID, connection_ids: list[str]) -> None:
+def forget(tenant_id: UUID, connection_ids: list[str], *, closed: bool = False) -> None:
+    """The gateway also calls a socket gone until its handshake ends, so a new watcher stays unless it has `closed`."""
     with transaction(tenant_id) as tx:
-        for table in ("subscription", "inbox_subscription"):
-            tx.defer(f"DELETE FROM ai.{table} WHERE connection_id = ANY (%(ids)s)", ids=connection_ids)
+        tx.defer("DELETE FROM ai.subscription WHERE connection_id = ANY (%(ids)s)", ids=connection_ids)
+        tx.defer(
+            """DELETE FROM ai.inbox_subscription WHERE connection_id = ANY (%(ids)s)
+            AND (%(closed)s OR coalesce(watches_changes_since < now() - interval '30 seconds', true))""",
+            ids=connection_ids,
+            closed=closed,
+        )
 
 
 def stored(tenant_id: UUID, conversation_id: UUID, after: int, through: int) -> Iterator[Frame]:

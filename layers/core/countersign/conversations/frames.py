@@ -81,6 +81,16 @@ class InboxChanged(Frame):
     confirmation_id: UUID | None = None
 
 
+ChangeKind = Literal["records", "structure", "people", "rules", "tasks"]
+
+
+class Changed(Frame):
+    """Things of these kinds, which this user may read, have changed."""
+
+    type: Literal["changed"] = "changed"
+    kinds: list[ChangeKind]
+
+
 class Pong(Frame):
     type: Literal["pong"] = "pong"
 
@@ -105,6 +115,7 @@ ServerFrame = Annotated[
     | Done
     | Error
     | InboxChanged
+    | Changed
     | Pong
     | Chunk,
     Field(discriminator="type"),

@@ -14,6 +14,7 @@ from countersign.errors import ErrorBody, Problem
 from countersign.messages import _
 from countersign.tasks import Status, Task
 from countersign.workspace import outside
+from countersign.workspace.history.log import Redo
 from countersign.workspace.outside import DeliveryState, OptionalDelivery
 
 TurnStatus = Literal["completed", "awaiting_confirmation", "running", "failed", "canceled"]
@@ -32,6 +33,7 @@ class Receipt(BaseModel):
     change: str
     label: str
     undone: bool = False
+    redone_by: Redo = None
     delivery: OptionalDelivery = None
 
 
@@ -102,7 +104,8 @@ def receipts(tx: Tx, reader: Reader, task_ids: list[UUID]) -> Pending[dict[UUID,
 
     return tx.later(
         f"""SELECT agent_task_id, id::text AS change, label, object_id, {outside.DELIVERY},
-            EXISTS (SELECT FROM workspace.change undo WHERE undo.undoes = change.id) AS undone
-        FROM workspace.change WHERE agent_task_id = ANY (%(tasks)s) ORDER BY position""",
+            EXISTS (SELECT FROM workspace.change undo WHERE undo.undoes = change.id)
+                AND redone_by IS NULL AS undone, redone_by
+        FROM workspace.change, workspace.redone_by(id) WHERE agent_task_id = ANY (%(tasks)s) ORDER BY position""",
         tasks=task_ids,
     ).then(by_task)

@@ -3121,11 +3121,13 @@ CREATE TABLE ai.inbox_subscription (
     actor_id uuid NOT NULL,
     connection_id text NOT NULL,
     expires_at timestamp with time zone NOT NULL,
+    watches_changes_since timestamp with time zone,
     PRIMARY KEY (actor_id, connection_id),
     FOREIGN KEY (actor_id, tenant_id) REFERENCES identity.actor(id, tenant_id)
 );
 CREATE INDEX inbox_subscription_connection_id_idx ON ai.inbox_subscription (connection_id);
 CREATE INDEX inbox_subscription_expires_at_idx ON ai.inbox_subscription (expires_at);
+CREATE INDEX inbox_subscription_tenant_id_idx ON ai.inbox_subscription (tenant_id) WHERE watches_changes_since IS NOT NULL;
 ALTER TABLE ai.inbox_subscription ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY inbox_subscription_owner ON ai.inbox_subscription TO CURRENT_USER USING (true);
 CREATE POLICY inbox_subscription_tenant_isolation ON ai.inbox_subscription TO authenticated USING (tenant_id = (( SELECT platform.current_tenant() AS current_tenant)));
@@ -5493,6 +5495,18 @@ BEGIN
     EXECUTE format('UPDATE %s SET %s WHERE ctid = ANY ($2) AND tenant_id = $3', target, assignments)
         USING edits, ARRAY(SELECT jsonb_object_keys(edits)::tid), platform.current_tenant();
     PERFORM set_config('app.erasing', '', true);
+END $$;
+
+-- The redo that has brought a change back, unless that is undone in its turn. Null if there is none.
+CREATE FUNCTION workspace.redone_by(original uuid)
+RETURNS uuid LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        WITH RECURSIVE chain AS (
+            SELECT id, 1 AS depth FROM workspace.change WHERE undoes = original
+            UNION ALL
+            SELECT change.id, depth + 1 FROM chain JOIN workspace.change ON change.undoes = chain.id)
+        SELECT CASE WHEN depth % 2 = 0 THEN id END FROM chain ORDER BY depth DESC LIMIT 1);
 END $$;
 
 -- Release 1's functions go on serving until a deploy has replaced them, and write keys in their own way.

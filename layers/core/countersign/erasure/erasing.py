@@ -18,7 +18,7 @@ from countersign.evidence import retention
 from countersign.identity.callers import Caller
 from countersign.messages import _
 from countersign.text import shorten
-from countersign.workspace import names, storage
+from countersign.workspace import names, news, storage
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import contention, long_work
 from countersign.workspace.drafts import Draft
@@ -101,6 +101,7 @@ def erase(tx: Tx, caller: Caller, target: Target, erasure_id: UUID) -> None:
     tx.defer("SELECT files.erase(%(ids)s::uuid[])", ids=[file.id for file in survey.files if file.id])
     clearing.empty_records(draft, person)
     clearing.clear(draft, survey.search, survey.traces, since)
+    news.note(tx, "erasure", target.record_id)
 
 
 def _admit(workspace: Workspace, target: Target) -> Object:

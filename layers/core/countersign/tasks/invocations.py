@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Protocol
+from typing import Any, Protocol
 from uuid import UUID
 
 from botocore.exceptions import BotoCoreError, ClientError
@@ -43,7 +43,11 @@ class SendEvent(BaseModel):
     send_due: bool = True
 
 
-Work = RunEvent | Nudge | SendEvent
+class TellEvent(BaseModel):
+    tell_watchers: dict[str, Any]  # a `workspace.news.News`
+
+
+Work = RunEvent | Nudge | SendEvent | TellEvent
 
 current: ContextVar[Invocation] = ContextVar("invocation")
 _run_here: ContextVar[Callable[[Work], object]] = ContextVar("run_here")
@@ -95,6 +99,11 @@ def start_worker() -> None:
 def start_sender() -> None:
     """Have the sender function deliver what is due in the outbox. Call it after the commit."""
     _invoke(SendEvent())
+
+
+def start_telling(event: TellEvent) -> None:
+    """Have another invocation tell the sockets that watch a workspace. If it is lost, they hear of the next change."""
+    _invoke(event)
 
 
 def _invoke(event: Work) -> None:

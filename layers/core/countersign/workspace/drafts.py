@@ -18,7 +18,7 @@ from countersign.db import as_json
 from countersign.errors import TooLarge
 from countersign.messages import LANGUAGES, Message, _, translate
 from countersign.text import digest
-from countersign.workspace import names, passed_access
+from countersign.workspace import names, news, passed_access
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import locks, progress
 from countersign.workspace.footprint import Footprint
@@ -303,3 +303,4 @@ class Draft(Workspace):
                 task=task_id,
                 undoes=self.undoes,
             )
+            news.note(self.tx, "change", self.id)

@@ -2,18 +2,22 @@
 
 import { followRequests } from "./approvals/requests.js";
 import { needsViewer } from "./approvals/signatures.js";
+import { waitingCards } from "./approvals/waiting.js";
 import { chatPanel } from "./chat/panel.js";
+import { currentAddress } from "./lib/address.js";
 import { events, get } from "./lib/api.js";
 import { fill, h, userText } from "./lib/dom.js";
-import { formatCount, t } from "./lib/i18n.js";
+import { formatCount, t, useTimeZone } from "./lib/i18n.js";
 import { icon, logo } from "./lib/icons.js";
 import { badge, empty, iconButton, languageSwitch, load } from "./lib/ui.js";
+import { PAGE_BY_NAME } from "./pages/index.js";
 import { signOut } from "./sign-in.js";
 
-const CARD_POLL_MS = 15_000;
+const EDITOR_CHECK_MS = 250;
 const WIDE = matchMedia("(min-width: 1100px)");
 
-// pages/<name>.js exports `page({app, path, signal})`. It returns an element, and `signal` aborts on leaving.
+// pages/<name>.js exports `page({app, path, query, signal})`, and pages/index.js lists it.
+// It returns an element, and `signal` aborts on leaving.
 const PAGES = [
   { name: "inbox", icon: "inbox", title: t("Inbox") },
   { name: "dashboard", icon: "chart", title: t("Dashboard") },
@@ -37,9 +41,10 @@ function switchTheme() {
 }
 
 export function shell(app) {
-  const pages = PAGES.filter(({ needs }) => !needs || app.me.permissions.includes(needs));
+  const pages = () => PAGES.filter(({ needs }) => !needs || app.me.permissions.includes(needs));
   const links = h("nav", { "aria-label": t("Pages"), onclick: ({ target }) => target.closest("a") && (showMenu(false), goToPage()) });
   const waiting = h("span");
+  const who = h(".who");
   const main = h("main", { tabindex: -1 });
   const show = (part, visible) => element.classList.toggle(`with-${part}`, visible);
   const showMenu = (visible) => (menu.ariaExpanded = show("menu", visible));
@@ -51,55 +56,86 @@ export function shell(app) {
   app.openConversation = (id) => (goToChat(), chat.conversation.open(id));
   app.askAbout = (record) => ((app.record = record), app.dispatchEvent(new Event("record")), goToChat());
 
+  let listed;
   function drawLinks() {
+    listed = JSON.stringify([app.me, app.objects]);
     const link = (href, iconName, ...content) => {
-      const current = `${location.hash}/`.startsWith(`${href}/`) ? "page" : null;
+      const current = `${location.hash.split("?")[0]}/`.startsWith(`${href}/`) ? "page" : null;
       return h("a", { href, "aria-current": current }, icon(iconName), content);
     };
+    const focused = links.querySelector(":focus")?.getAttribute("href");
     const mayCreate = app.me.permissions.includes("object.create");
     fill(
       links,
-      pages.map((page) => link(`#/${page.name}`, page.icon, h("span", null, page.title), page.name === "inbox" && waiting)),
+      pages().map((page) => link(`#/${page.name}`, page.icon, h("span", null, page.title), page.name === "inbox" && waiting)),
       h("h2", null, t("Objects")),
       app.objects.map((object) => link(`#/objects/${object.slug}`, "table", userText(object.name))),
       mayCreate && link("#/import", "upload", h("span.muted", null, t("Import a table"))),
     );
+    [...links.querySelectorAll("a")].find((one) => one.getAttribute("href") === focused)?.focus();
+    fill(who, h("strong", null, userText(app.me.name)), h("small.muted", null, userText(app.me.workspace.name)));
   }
 
+  /** What a page reads once, when it opens. It follows all else by itself. */
+  function basisOfPage() {
+    const { name, path } = currentAddress();
+    const open = name === "objects" && app.objects.find((object) => object.slug === path[0]);
+    return JSON.stringify([open, name || app.objects.length, app.me.permissions, app.me.export]);
+  }
+
+  let drawnFrom;
   let leaving = new AbortController();
   function route() {
     if (location.hash.length < 3 && app.objects.length) history.replaceState(null, "", `#/objects/${app.objects[0].slug}`);
-    const [name, ...path] = location.hash.slice(2).split("/");
+    const { name, path, query } = currentAddress();
     leaving.abort();
     const { signal } = (leaving = new AbortController());
     app.object = (name === "objects" && app.objects.find((object) => object.slug === path[0])) || null;
-    app.record = null;
-    document.title = [app.object?.name ?? pages.find((page) => page.name === name)?.title, "Countersign"].filter(Boolean).join(" · ");
+    drawnFrom = basisOfPage();
+    document.title = [app.object?.name ?? pages().find((page) => page.name === name)?.title, "Countersign"].filter(Boolean).join(" · ");
     app.dispatchEvent(new Event("page"));
     showMenu(false);
     drawLinks();
-    const known = [...UNLISTED, ...pages.map((page) => page.name)].includes(name) && (name !== "objects" || app.object);
+    const known = [...UNLISTED, ...pages().map((page) => page.name)].includes(name) && (name !== "objects" || app.object);
     const host = h(".page");
     fill(main, host);
-    load(host, async () => (known ? (await import(`./pages/${name}.js`)).page({ app, path, signal }) : nothingHere(name)));
+    load(host, async () => (known ? PAGE_BY_NAME[name]({ app, path, query, signal }) : nothingHere(name)));
   }
 
-  async function refreshObjects() {
-    app.objects = (await get("/objects")).items;
-    const open = app.objects.find((object) => object.slug === app.object?.slug);
-    if (open?.name !== app.object?.name || !location.hash) route();
-    else drawLinks();
+  function navigate() {
+    for (const dialog of [...document.querySelectorAll("dialog[open]")].reverse()) dialog.close();
+    app.record = null;
+    route();
+    goToPage();
+  }
+
+  /** It waits for an open editor, whose text would go with the page. */
+  function reopenIfOutdated() {
+    if (basisOfPage() === drawnFrom) return;
+    if (main.querySelector(".editor, :is(input, textarea):focus")) setTimeout(reopenIfOutdated, EDITOR_CHECK_MS);
+    else route();
+  }
+
+  let refreshes = 0;
+  async function refreshFrame() {
+    const refresh = ++refreshes;
+    const [me, objects] = await Promise.all([get("/me"), get("/objects")]).catch(() => []);
+    if (!me || refresh !== refreshes) return;
+    Object.assign(app, { me, objects: objects.items });
+    useTimeZone(me.time_zone);
+    if (listed !== JSON.stringify([app.me, app.objects])) drawLinks();
+    reopenIfOutdated();
     app.dispatchEvent(new Event("objects"));
   }
 
   let readings = 0;
   async function countCards() {
     const reading = ++readings;
-    const { items, next_cursor: more } = await get("/approvals").catch(() => ({}));
+    const items = await waitingCards().catch(() => null);
     if (!items || reading !== readings) return;
     followRequests(items);
     const count = items.filter(needsViewer).length;
-    fill(waiting, count > 0 && badge(formatCount(count) + (more ? "+" : ""), "accent"));
+    fill(waiting, count > 0 && badge(formatCount(count), "accent"));
   }
 
   const brand = () => h(".brand", null, logo(), h("strong", null, "Countersign"));
@@ -117,7 +153,7 @@ export function shell(app) {
       h(
         "footer",
         null,
-        h(".who", null, h("strong", null, userText(app.me.name)), h("small.muted", null, userText(app.me.workspace.name))),
+        who,
         languageSwitch(),
         iconButton("moon", t("Light or dark"), switchTheme),
         iconButton("sign-out", t("Sign out"), () => signOut(app.config)),
@@ -128,10 +164,9 @@ export function shell(app) {
     openChat,
   );
   show("chat", WIDE.matches);
-  addEventListener("hashchange", () => (route(), goToPage()));
-  events.addEventListener("changed", refreshObjects);
+  addEventListener("hashchange", navigate);
+  events.addEventListener("changed", refreshFrame);
   events.addEventListener("cards", countCards);
-  setInterval(() => document.hidden || events.dispatchEvent(new Event("cards")), CARD_POLL_MS);
   route();
   countCards();
   return element;

@@ -119,6 +119,8 @@ export async function signIn({ oidc }, root) {
   useTokens(tokenSource(oidc));
 }
 
+export const tokenExpiry = () => stored("session")?.expiresAt;
+
 /** The token is no good any more. The open page and conversation are kept for the next sign-in. */
 export function forgetSession() {
   sessionStorage.removeItem("session");

@@ -1,18 +1,23 @@
 """The console's files and messages, and what any client needs to know before it signs in."""
 
+import base64
 import gettext
+import gzip
+import hashlib
 import html
 import json
+import re
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
 from babel import Locale
-from fastapi import Response
+from fastapi import Request, Response
 from pydantic import BaseModel
 
+from countersign.api import bundle
 from countersign.errors import NotFound, Unavailable
 from countersign.identity import discovery
 from countersign.identity.discovery import Endpoints
@@ -26,6 +31,8 @@ router = new_router("console")
 
 FOLDER = Path(__file__).parent.parent / "console"
 MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+STYLESHEET = re.compile(r' *<link rel="stylesheet" href="/console/(.+?)">\n')
+SCRIPT = '<script type="module" src="/console/main.js"></script>'
 
 
 class Oidc(Endpoints):
@@ -53,15 +60,19 @@ def get_client_config() -> ClientConfig:
 
 
 @router.get("/", include_in_schema=False)
-def get_page() -> Response:
+def get_page(request: Request) -> Response:
+    """Serve the page with its styles, script, messages and settings in it, because each request is an invocation."""
     headers = {
         "Content-Security-Policy": _policy(),
         "Referrer-Policy": "no-referrer",
         "Cache-Control": "no-store",
+        "Vary": "Accept-Encoding",
     }
-    page = _files()["index.html"].replace('"/console/', f'"/console/{_version()}/')
-    page = page.replace('"languages" content=""', f'"languages" content="{html.escape(_languages())}"')
-    return Response(page, media_type="text/html", headers=headers)
+    if "gzip" not in request.headers.get("accept-encoding", ""):
+        return Response(_page(), media_type="text/html", headers=headers)
+    return Response(
+        _compressed(_page()), media_type="text/html", headers=headers | {"Content-Encoding": "gzip"}
+    )
 
 
 @router.get("/console/{version}/messages/{code}.json", include_in_schema=False)
@@ -78,6 +89,46 @@ def get_file(version: str, name: str) -> Response:
         raise _no_such_file()
     media_type = MEDIA_TYPES[Path(name).suffix]
     return Response(_files()[name], media_type=media_type, headers=_file_headers(version))
+
+
+def _page() -> str:
+    data = {f"messages-{code}": _messages(code) for code in LANGUAGES if code != "en"}
+    with suppress(Unavailable):  # the page then asks for it, and says why nobody can sign in
+        data["config"] = get_client_config().model_dump_json()
+    carried = [
+        f"<style>{_styles()}</style>",
+        *(_data_block(name, content) for name, content in data.items()),
+        f'<script type="module">{_script()}</script>',
+    ]
+    before, after = STYLESHEET.sub("", _files()["index.html"]).split(SCRIPT)
+    before = before.replace('"/console/', f'"/console/{_version()}/')
+    before = before.replace('"languages" content=""', f'"languages" content="{html.escape(_languages())}"')
+    return before + "\n".join(carried) + after
+
+
+def _data_block(name: str, content: str) -> str:
+    escaped = content.replace("<", r"\u003c")
+    return f'<script type="application/json" id="data-{name}">{escaped}</script>'
+
+
+@lru_cache(maxsize=1)
+def _compressed(page: str) -> bytes:
+    return gzip.compress(page.encode(), compresslevel=6)
+
+
+@cache
+def _styles() -> str:
+    return "".join(_files()[name] for name in STYLESHEET.findall(_files()["index.html"]))
+
+
+@cache
+def _script() -> str:
+    return bundle.join(_files(), "main.js")
+
+
+@cache
+def _hash_source(content: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(content.encode()).digest()).decode()}'"
 
 
 def _no_such_file() -> NotFound:
@@ -153,14 +204,15 @@ def _oidc() -> Oidc | None:
 
 
 def _policy() -> str:
-    """The page may call the API, the socket, the token endpoint and the bucket, and load nothing from elsewhere."""
+    """The page may call the API, the socket, the token endpoint and the bucket, and run only what it came with."""
     called = [settings().websocket_url, bucket.address()]
     with suppress(Unavailable):  # the page then loads, and says why nobody can sign in
         if oidc := _oidc():
             called.append(str(oidc.token_endpoint))
     origins = " ".join("{}://{}".format(*urlsplit(url)) for url in called if url)
     return (
-        f"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self' {origins}; "
+        f"default-src 'none'; script-src {_hash_source(_script())}; style-src {_hash_source(_styles())}; "
+        f"img-src 'self'; connect-src 'self' {origins}; "
         "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
         "require-trusted-types-for 'script'; trusted-types 'none'"
     )

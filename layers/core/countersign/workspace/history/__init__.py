@@ -44,6 +44,7 @@ class ChangeEntry(BaseModel):
     agent: str | None
     client: str | None = None  # the API key or outside client that proposed it, or made it
     undone: bool
+    redone_by: log.Redo = None
     differences: list[Difference]
     more_differences: bool
     delivery: OptionalDelivery = None
@@ -120,7 +121,8 @@ def entry(
         source_type=change.source_type,
         agent=change.agent,
         client=change.client,
-        undone=change.undone_by is not None,
+        undone=change.undone_by is not None and not change.redone_by,
+        redone_by=change.redone_by if change.readable else None,
         differences=differences[:most],
         more_differences=len(differences) > most or len(rows) > SAMPLE,
         delivery=DeliveryState.of(change.delivery, workspace.caller.language)

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID, uuid4
+
+from pydantic import Field
 
 from countersign.db import Row, Tx
 from countersign.identity.callers import Caller
@@ -24,6 +26,9 @@ AGENT = """coalesce(restored_agent, (SELECT code FROM identity.agent_identity ag
 CLIENT = """coalesce(key_name,
     (SELECT input -> 'proposer' ->> 'name' FROM agents.agent_task WHERE id = change.agent_task_id))"""
 
+# The redo that has brought a change back after its undo. To undo the change again, undo this.
+Redo = Annotated[UUID | None, Field(exclude_if=lambda redo: redo is None)]
+
 
 @dataclass(frozen=True)
 class Change:
@@ -39,6 +44,7 @@ class Change:
     created_at: datetime
     undoes: UUID | None
     undone_by: UUID | None
+    redone_by: UUID | None
     readable: bool
     delivery: Row | None  # of its outside effect
 
@@ -90,6 +96,7 @@ def select(workspace: Workspace, condition: str, limit: int = 1, **params: Any) 
     rows = workspace.tx.rows(
         f"""SELECT id, position, tool, label, object_id, actor_id, source_type, created_at, undoes,
             (SELECT id FROM workspace.change undo WHERE undo.undoes = change.id) AS undone_by,
+            workspace.redone_by(id) AS redone_by,
             {AGENT} AS agent, {CLIENT} AS client, {readable(workspace)} AS readable, {outside.DELIVERY}
         FROM workspace.change WHERE {condition} ORDER BY position DESC LIMIT %(limit)s""",
         hidden=_hidden(workspace),

@@ -13,7 +13,7 @@ import { isOwn } from "./signatures.js";
 /**
  * @typedef {import("./signatures.js").Confirmation} Confirmation
  * @typedef {{code: string, message: string}} Failure
- * @typedef {{changes: object[], confirmation?: Confirmation | null, error?: Failure | null}} Turn
+ * @typedef {{changes: {change: string}[], confirmation?: Confirmation | null, error?: Failure | null}} Turn
  * @typedef {{openConversation: (id: string) => void}} App
  */
 
@@ -57,6 +57,8 @@ export class InboxItem {
   /** Whether it shows an outcome, which no later reading of the inbox changes. */
   closed = false;
   #body = h(".stack");
+  /** @type {{change: string}[]} */
+  #changes = [];
   /** @type {{update: (latest: Confirmation) => void, inert: boolean} | undefined} */
   #card;
 
@@ -90,6 +92,17 @@ export class InboxItem {
     }
   }
 
+  /** A change on the receipt may have been undone or redone since. Only the requester can read its task. */
+  async refreshReceipt() {
+    if (!this.#changes.length || !isOwn(this.confirmation)) return;
+    const task = await get(`/tasks/${this.confirmation.task_id}`).catch(() => null);
+    /** @type {Turn["changes"] | undefined} */
+    const changes = task?.turn.changes;
+    if (!changes?.length || JSON.stringify(changes) === JSON.stringify(this.#changes)) return;
+    this.#changes = changes;
+    this.#body.querySelector(".receipt")?.replaceWith(receipt(changes));
+  }
+
   /** @param {Turn} turn */
   async #decided(turn) {
     const { confirmation_id: id, submitted } = this.confirmation;
@@ -109,6 +122,7 @@ export class InboxItem {
   #close({ changes, error }, closedCard) {
     if (this.closed && !this.#body.querySelector(".card.pending")) return;
     this.closed = true;
+    this.#changes = changes;
     const explained = closedCard?.submitted && closedCard.status !== "approved";
     const failure = isOwn(this.confirmation)
       ? error && errorNote(error)

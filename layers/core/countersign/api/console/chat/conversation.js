@@ -2,12 +2,11 @@
 // so a reload or a reconnect recovers everything by reading the history again.
 
 import { mayBeWithApprovers } from "../approvals/signatures.js";
-import { announce, ApiError, events, get, post, token } from "../lib/api.js";
-import { language, t, tn } from "../lib/i18n.js";
-import { fitsFrame, Socket } from "../lib/socket.js";
+import { announce, ApiError, events, get, post } from "../lib/api.js";
+import { t, tn } from "../lib/i18n.js";
+import { fitsFrame } from "../lib/socket.js";
 
 const CATCH_UP_MS = 10_000;
-const INBOX_PAUSE_MS = 150;
 const MAX_SENDS = 6;
 
 const TOO_LARGE = { code: "message_too_large", message: t("This message is too large to send. Shorten it.") };
@@ -26,31 +25,30 @@ export class Conversation extends EventTarget {
   earlier = [];
   unsent = null; // {frame, taskId, sends}: a message that is not in the history yet
   live = { taskId: null, text: [], tools: [], progress: null };
-  connected = null;
   error = null;
   left = null; // the conversation that a message was kept out of, because its card is with approvers
   #reads = 0;
-  #inboxRead = null;
   #abandoned = null; // the frame that was last given up on, which may have arrived all the same
 
-  constructor(config) {
+  constructor(config, socket) {
     super();
     this.config = config;
     setInterval(() => this.#catchUp(), CATCH_UP_MS);
-    this.socket = new Socket(async () => `${config.ws_url}?token=${encodeURIComponent(await token())}&language=${language}`, {
-      onFrame: (frame) => this.#receive(frame),
-      onTooBig: () => this.unsent && !this.unsent.taskId && this.#refuse(TOO_LARGE),
-      onState: (connected) => {
-        this.connected = connected;
-        if (connected) this.socket.send({ action: "watch_inbox" });
-        if (connected) this.#deliver();
-        this.refresh({ subscribe: connected });
-      },
+    this.socket = socket;
+    socket.addEventListener("frame", ({ detail }) => this.#receive(detail));
+    socket.addEventListener("too-big", () => this.unsent && !this.unsent.taskId && this.#refuse(TOO_LARGE));
+    socket.addEventListener("state", () => {
+      if (socket.connected) this.#deliver();
+      this.refresh({ subscribe: socket.connected });
     });
     events.addEventListener("changed", () => this.refresh()); // a change on a receipt may have been undone
     // A background task that this chat is about sends its frames to its own conversation.
     const showsOpenTask = () => this.history?.messages.some((one) => one.task_id !== this.history.task_id && ["running", "awaiting_confirmation"].includes(one.status));
     events.addEventListener("cards", () => showsOpenTask() && this.refresh());
+  }
+
+  get connected() {
+    return this.socket.connected;
   }
 
   get running() {
@@ -83,6 +81,13 @@ export class Conversation extends EventTarget {
     }
     this.#changed();
     return !error;
+  }
+
+  /** A refusal is about the message that was sent, and no longer true of one that is being rewritten. */
+  dismissError() {
+    if (!this.error) return;
+    this.error = null;
+    this.#changed();
   }
 
   async stop() {
@@ -150,13 +155,7 @@ export class Conversation extends EventTarget {
     return this.live;
   }
 
-  /** A burst of frames, as from a rule that releases many cards, reads the inbox once. */
-  #inboxChanged() {
-    this.#inboxRead ??= setTimeout(() => ((this.#inboxRead = null), announce("cards")), INBOX_PAUSE_MS);
-  }
-
   #receive(frame) {
-    if (frame.type === "inbox") return this.#inboxChanged();
     const mine = frame.request_id && frame.request_id === this.unsent?.frame.request_id;
     if (mine && frame.type === "error") return this.#refuse(frame.error);
     if (mine) {

@@ -12,7 +12,7 @@ import { thread } from "./thread.js";
 
 /** `app.object` is the object whose page is open, and `app.record` the record that the person is asking about. */
 export function chatPanel(app, onClose) {
-  const conversation = new Conversation(app.config);
+  const conversation = new Conversation(app.config, app.live);
   const say = (message) => message.trim() && !conversation.unsent && conversation.say(message, (app.record?.object ?? app.object)?.slug, app.record?.reference);
 
   const submit = (event) => {
@@ -24,6 +24,7 @@ export function chatPanel(app, onClose) {
     dir: "auto",
     placeholder: t("Ask, or describe a change"),
     "aria-label": t("Message"),
+    oninput: () => conversation.dismissError(),
     onkeydown: (event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && submit(event),
   });
   const attach = async (files) => {
@@ -89,7 +90,7 @@ export function chatPanel(app, onClose) {
   );
   acceptDrops(element, attach);
   drawContext();
-  conversation.refresh();
+  conversation.refresh({ subscribe: true });
   return { element, conversation, input };
 }
 

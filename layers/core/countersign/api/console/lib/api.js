@@ -1,6 +1,7 @@
 // The REST contract. docs/reference/protocol.md describes each route.
 
 import { language, t } from "./i18n.js";
+import { isStoreRead, Store } from "./store.js";
 
 const POLL_MS = 700;
 
@@ -11,11 +12,23 @@ export class ApiError extends Error {
   }
 }
 
-/** The console's own events: "changed" (data was written), "cards" (the inbox may differ), "tasks" (one
+/** The console's own events: "changed" (data was written, by anyone), "cards" (the inbox may differ), "tasks" (one
  * began or ended), "held" (a direct write went to its approvers), "signed-out". */
 export const events = new EventTarget();
-export const announce = (name) => events.dispatchEvent(new Event(name));
 
+/** `kinds` are what the store must read again. Unless they are given, a write may have changed anything. */
+export function announce(name, kinds = name === "changed" ? undefined : [name]) {
+  store.outdate(kinds);
+  events.dispatchEvent(new Event(name));
+}
+
+export const store = new Store({
+  alone: async ({ path, tool, args }) => (path ? request("GET", path) : resultOf(await send("POST", `/tools/${tool}`, { body: args }))),
+  together: async (reads) => (await post("/reads", { reads })).answers,
+  refusal: ({ error, status }) => (status === 401 && announce("signed-out"), new ApiError(error, status)),
+});
+
+/** @type {() => Promise<string>} */
 let currentToken = async () => null;
 export const useTokens = (provider) => (currentToken = provider);
 export const token = () => currentToken();
@@ -36,6 +49,7 @@ export async function send(method, path, { query = {}, body, headers = {} } = {}
   }).catch(() => {
     throw new ApiError({ code: "offline", message: t("The server cannot be reached.") });
   });
+  if (method !== "GET" && !/^\/(tools\/|reads$)/.test(path)) store.outdate(); // a tool's result says whether it wrote
   if (response.ok) return response;
   if (response.status === 401) announce("signed-out");
   const answer = await response.json().catch(() => ({}));
@@ -43,7 +57,7 @@ export async function send(method, path, { query = {}, body, headers = {} } = {}
 }
 
 export const request = async (...args) => (await send(...args)).json();
-export const get = (path, query) => request("GET", path, { query });
+export const get = (path, query) => (!query && isStoreRead(path) ? store.read({ path }) : request("GET", path, { query }));
 export const post = (path, body) => request("POST", path, { body });
 
 export const isMoving = ({ status }) => ["pending", "in_progress"].includes(status);
@@ -80,6 +94,7 @@ export const forgetKey = (save) => keys.delete(save);
 /** Call a tool directly, as the signed-in person. Calls that share one `save` object are tries of the same write.
  * They share an idempotency key until one succeeds, so a try whose answer was lost is not made twice. */
 export async function tool(name, args = {}, onProgress, save = args) {
+  if (isStoreRead(name)) return store.read({ tool: name, args });
   if (!keys.has(save)) keys.set(save, crypto.randomUUID());
   const headers = { "Idempotency-Key": keys.get(save) };
   try {

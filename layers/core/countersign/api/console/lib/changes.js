@@ -50,10 +50,13 @@ export function previewOf({ changes, affected_records: affected, warnings, effec
   );
 }
 
-/** Show what a tool would do, and call it once the person agrees. */
+/** Show what a tool would do, and call it once the person agrees. Unless `onDone` takes over, a delete offers its undo. */
 export async function confirmThenCall(name, args, { submitLabel, tone, onDone } = {}) {
   const shown = await preview(name, args);
-  const submit = () => tool(name, args).then((result) => result.held || onDone?.(result));
+  const offerUndo = ({ change }) => {
+    if (name.startsWith("delete_")) toastWithUndo(t("Deleted"), change);
+  };
+  const submit = () => tool(name, args).then((result) => result.held || (onDone ?? offerUndo)(result));
   dialog(userText(shown.label), previewOf(shown), { submit, submitLabel: shown.held_by ? t("Send for approval") : submitLabel, tone });
 }
 
@@ -75,9 +78,9 @@ export function toastWithUndo(text, change) {
 /** `[{change, label, undone}]`, as the server read it from the change log. */
 export function receipt(changes) {
   if (!changes.length) return null;
-  const line = ({ change, label, undone, delivery }) => {
+  const line = ({ change, label, undone, redone_by: redo, delivery }) => {
     const mark = h("span.badge", null, t("Undone"));
-    const button = undoButton(change, () => button.replaceWith(mark));
+    const button = undoButton(redo ?? change, () => button.replaceWith(mark));
     return [h("li", null, icon(delivery ? "send" : "check"), userText(label), undone ? mark : button), delivery && h("li.delivery-line", null, deliveryStatus(delivery))];
   };
   const title = t("Receipt");

@@ -1,6 +1,8 @@
 // The page's language, and its messages. They are written in English where they are used, and messages/<language>.po
 // translates them. Write each as a plain literal in its call, so that `make messages` finds it. A test says if it cannot.
 
+import { pageData } from "./page-data.js";
+
 /** @type {{code: string, name: string, direction: "ltr" | "rtl"}[]} The server writes them into the page. */
 export const languages = JSON.parse(document.querySelector("meta[name=languages]").content);
 
@@ -19,13 +21,7 @@ export function switchLanguage(code) {
   location.reload();
 }
 
-/** The console still works, in English, if its catalog cannot be fetched. */
-async function fetchCatalog() {
-  const response = await fetch(new URL(`../messages/${language}.json`, import.meta.url)).catch(() => null);
-  return response?.ok ? response.json() : null;
-}
-
-const catalog = language === "en" ? null : await fetchCatalog();
+const catalog = pageData(`messages-${language}`); // English has none
 const translations = new Map(Object.entries(catalog?.messages ?? {}));
 
 /** @typedef {Record<string, string | number>} Names What stands for each `{name}` of a message. */

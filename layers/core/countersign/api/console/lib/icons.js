@@ -1,4 +1,4 @@
-import { h, svg } from "./dom.js";
+import { svg } from "./dom.js";
 
 const PATHS = {
   activity: "M3 12h4l3-8 4 16 3-8h4",
@@ -42,4 +42,11 @@ export const icon = (name) =>
     svg("path", { d: PATHS[name] }),
   );
 
-export const logo = () => h("img", { src: new URL("../icon.svg", import.meta.url), alt: "" });
+/** The same drawing as icon.svg. */
+export const logo = () =>
+  svg(
+    "svg",
+    { class: "logo", viewBox: "0 0 32 32", "aria-hidden": true },
+    svg("rect", { width: 32, height: 32, rx: 8, fill: "#0f6b5c" }),
+    svg("path", { d: "M8 15l5 5L24 8M8 25h16", fill: "none", stroke: "#fff", "stroke-width": 2.6, "stroke-linecap": "round", "stroke-linejoin": "round" }),
+  );

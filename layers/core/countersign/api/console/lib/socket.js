@@ -10,6 +10,7 @@ export const fitsFrame = (frame) => new Blob([JSON.stringify(frame)]).size <= MA
 export class Socket {
   #socket;
   #failures = 0;
+  #stopped = false;
   #chunks = new Map();
 
   /** `address` gives the URL for each attempt, so that a renewed token is used. */
@@ -26,7 +27,17 @@ export class Socket {
     return open;
   }
 
+  reopen() {
+    this.#socket.close();
+  }
+
+  stop() {
+    this.#stopped = true;
+    this.#socket?.close();
+  }
+
   async #connect() {
+    if (this.#stopped) return;
     const url = await this.address().catch(() => null);
     if (!url) return this.#retry();
     this.#socket = new WebSocket(url);

@@ -15,6 +15,7 @@ const AT_ONCE = 12; // each chart reads all the records that it covers
 /** @param {{app: {objects: import("../charts/saved.js").WorkspaceObject[]}, signal: AbortSignal}} context */
 export function page({ app, signal }) {
   const content = h(".stack");
+  let shown = 0; // a redraw keeps what Show more has added
   const draw = (/** @type {SavedChart} */ view) => {
     const object = app.objects.find(({ name }) => name === view.object);
     return object && savedChart(object, view);
@@ -25,10 +26,11 @@ export function page({ app, signal }) {
     if (!charts.length)
       return empty("chart", t("There are no charts yet"), t("Make one here, or ask for one in the chat."));
     charts.sort((one, other) => Number(other.type === "figure") - Number(one.type === "figure"));
-    const some = async (from = 0) => ({
-      items: (await Promise.all(charts.slice(from, from + AT_ONCE).map(draw))).filter(Boolean),
-      next_cursor: from + AT_ONCE < charts.length ? from + AT_ONCE : null,
-    });
+    const some = async (from = 0) => {
+      shown = Math.max(shown, from + AT_ONCE);
+      const items = (await Promise.all(charts.slice(from, shown).map(draw))).filter(Boolean);
+      return { items, next_cursor: shown < charts.length ? shown : null };
+    };
     return h(".dashboard", null, await paged(some));
   });
   events.addEventListener("changed", refresh, { signal });

@@ -3,7 +3,7 @@
 import { actionName } from "../approvals/actions.js";
 import { conditionsInWords } from "../approvals/conditions.js";
 import { ruleForm, rulePath } from "../approvals/rule-form.js";
-import { get, send } from "../lib/api.js";
+import { events, get, send } from "../lib/api.js";
 import { h, userText } from "../lib/dom.js";
 import { formatCount, t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
@@ -54,8 +54,8 @@ function confirmDelete({ name }, onDeleted) {
   dialog(t("Delete {name}", { name }), h("p", null, effect), options);
 }
 
-/** @param {{app: import("../approvals/rule-form.js").App}} context */
-export function page({ app }) {
+/** @param {{app: import("../approvals/rule-form.js").App, signal: AbortSignal}} context */
+export function page({ app, signal }) {
   const content = h(".stack");
 
   /** @param {Rule} rule */
@@ -75,6 +75,7 @@ export function page({ app }) {
     const hint = t("A rule holds a change, such as a large discount, until someone else has signed it.");
     return items.length ? items.map(entry) : empty("sign", t("No approval rules yet"), hint);
   });
+  events.addEventListener("changed", refresh, { signal });
   const add = actionButton("button.primary", [icon("plus"), t("New rule")], () => ruleForm(app, refresh));
   return [pageHeader(t("Approval rules"), add), content];
 }

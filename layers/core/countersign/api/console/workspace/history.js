@@ -24,7 +24,7 @@ function entry(change, extraActions) {
     ),
     change.delivery && statusBadge(change.delivery),
     extraActions(change),
-    change.undone ? badge(t("Undone")) : change.change && undoButton(change.change),
+    change.undone ? badge(t("Undone")) : change.change && undoButton(change.redone_by ?? change.change),
   );
 }
 
