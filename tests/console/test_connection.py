@@ -1,30 +1,10 @@
 from playwright.sync_api import expect
 
 from countersign.models import waiting
-from tests.support.browser import press
+from tests.support.browser import Line, press
 from tests.support.model import Stall, call
 
 PORT_SURVEY = call("create_record", object="Deals", values={"Name": "Port survey"})
-
-
-class Line:
-    """Stands between the page and the gateway's WebSocket, and can be cut."""
-
-    def __init__(self, page):
-        self.up, self._open = True, []
-        page.route_web_socket("**/ws?*", self._connect)
-
-    def _connect(self, socket):
-        if self.up:
-            self._open += [socket, socket.connect_to_server()]
-        else:
-            self._open.append(socket)
-            socket.close()
-
-    def cut(self):
-        self.up = False
-        while self._open:
-            self._open.pop().close()
 
 
 def test_a_reload_loses_neither_a_reply_nor_a_card(model, deals, crm):

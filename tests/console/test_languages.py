@@ -64,7 +64,7 @@ def test_a_language_that_is_no_longer_offered_gives_way_to_english(new_console):
 
 
 def test_counts_take_their_plural_form_and_names_are_isolated_only_right_to_left(new_console):
-    english, arabic = (new_console(locale=locale).open() for locale in ("en", "ar"))
+    english, arabic = (new_console(locale=locale, bypass_csp=True).open() for locale in ("en", "ar"))
     affected = (
         "[1, 2, 3, 11, 100, 1203].map((n) => tn('{count} record affected', '{count} records affected', n))"
     )

@@ -4,9 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from countersign.approvals import budgets
-from tests.console.test_connection import Line
 from tests.support.automations import add_schedule, set_deal
-from tests.support.browser import page_of, press
+from tests.support.browser import Line, page_of, press
 from tests.support.cards import new_deal, propose
 from tests.support.clients import eventually
 
@@ -120,7 +119,7 @@ def test_c3_an_automation_shows_its_run_without_a_reload(console, crm, model, st
     crm.tamper("UPDATE agents.agent_schedule SET next_run_at = now() WHERE tenant_id = %(tenant)s")
     model.will("Nothing is stale.")
     stack.functions.call("scheduler", {})
-    expect(console.main).to_contain_text("Completed")
+    expect(console.main).to_contain_text("Changed nothing")
 
 
 def test_c3_a_refusal_goes_once_the_message_is_rewritten(deals):

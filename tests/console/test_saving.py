@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.browser import page_of, press
+from tests.support.browser import Line, page_of, press
 
 LONG = "12345678901234567890.123456789012345678"
 TAGS = ["Hot", "Renewal", "VIP", "Big, slow", "null"]
@@ -118,6 +118,7 @@ def test_p7_the_second_to_save_a_cell_a_form_or_a_card_chooses_between_both_valu
     ends = {"source_object": "Deals", "target_object": "Companies"}
     crm.admin.tool("create_relation", **ends, cardinality="many_to_one", name="Company")
     crm.admin.tool("create_view", object="Deals", name="Pipeline", type="kanban", group_by="Stage")
+    line = Line(console.page)
     console.open(crm.admin, page_of(crm.admin, "Deals"))
     conflict = console.page.get_by_role("dialog", name="Someone else changed this first")
 
@@ -148,6 +149,7 @@ def test_p7_the_second_to_save_a_cell_a_form_or_a_card_chooses_between_both_valu
     console.go("Pipeline")
     lead, won = (console.main.get_by_role("region", name=name) for name in ("Lead", "Won"))
     expect(lead).to_contain_text("Store rollout")
+    line.cut()  # or the card would follow the colleague before it could be moved
     colleague_sets(crm, "#4", Stage="Won")
     lead.get_by_label("Move to").select_option("Proposal")
     expect(conflict.locator("tbody td")).to_have_text(["Won", "Proposal"])

@@ -1,4 +1,4 @@
-"""A socket that watches for changes hears of those that its user may read, once they have committed, and of no other."""
+"""A socket that watches for changes hears of those that its user may read, once committed, and of no other."""
 
 import time
 

@@ -13,6 +13,7 @@ from tests.support.proposals import propose, with_key
 
 # Every request but a GET that a key may make. Its access and its member's rights then decide.
 OPEN_TO_KEYS = {
+    "POST /reads",
     "POST /exports",
     "POST /files",
     "POST /files/uploads",

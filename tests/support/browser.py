@@ -87,6 +87,26 @@ class Console:
         self.faults[:] = others
 
 
+class Line:
+    """Stands between the page and the gateway's WebSocket, and can be cut."""
+
+    def __init__(self, page):
+        self.up, self._open = True, []
+        page.route_web_socket("**/ws?*", self._connect)
+
+    def _connect(self, socket):
+        if self.up:
+            self._open += [socket, socket.connect_to_server()]
+        else:
+            self._open.append(socket)
+            socket.close()
+
+    def cut(self):
+        self.up = False
+        while self._open:
+            self._open.pop().close()
+
+
 def press(within, button):
     within.get_by_role("button", name=button, exact=True).click()
 
