@@ -1,30 +1,10 @@
 from playwright.sync_api import expect
 
 from countersign.models import waiting
-from tests.support.browser import press
+from tests.support.browser import Line, press
 from tests.support.model import Stall, call
 
 PORT_SURVEY = call("create_record", object="Deals", values={"Name": "Port survey"})
-
-
-class Line:
-    """Stands between the page and the gateway's WebSocket, and can be cut."""
-
-    def __init__(self, page):
-        self.up, self._open = True, []
-        page.route_web_socket("**/ws?*", self._connect)
-
-    def _connect(self, socket):
-        if self.up:
-            self._open += [socket, socket.connect_to_server()]
-        else:
-            self._open.append(socket)
-            socket.close()
-
-    def cut(self):
-        self.up = False
-        while self._open:
-            self._open.pop().close()
 
 
 def test_a_reload_loses_neither_a_reply_nor_a_card(model, deals, crm):
@@ -102,9 +82,8 @@ def test_l7_a_message_that_cannot_arrive_is_kept_and_not_sent_for_ever(model, co
 
     def drop_each_message(socket):
         def drop(frame):
-            if frame != '{"action":"watch_inbox"}':  # each new socket sends that, and it is no message
-                sent.append(frame)
-                socket.close()
+            sent.append(frame)
+            socket.close()
 
         socket.on_message(drop)
 

@@ -81,9 +81,30 @@ class Console:
     def was_refused(self, status):
         """Chromium logs each refused request as an error. Here the test wanted some with this status."""
         self.page.evaluate("0")  # lets the events that are on their way arrive
-        others = [fault for fault in self.faults if f"responded with a status of {status}" not in fault]
+        wanted = (f"responded with a status of {status}", f"Unexpected response code: {status}")
+        others = [fault for fault in self.faults if not any(words in fault for words in wanted)]
         assert others != self.faults
         self.faults[:] = others
+
+
+class Line:
+    """Stands between the page and the gateway's WebSocket, and can be cut."""
+
+    def __init__(self, page):
+        self.up, self._open = True, []
+        page.route_web_socket("**/ws?*", self._connect)
+
+    def _connect(self, socket):
+        if self.up:
+            self._open += [socket, socket.connect_to_server()]
+        else:
+            self._open.append(socket)
+            socket.close()
+
+    def cut(self):
+        self.up = False
+        while self._open:
+            self._open.pop().close()
 
 
 def press(within, button):
