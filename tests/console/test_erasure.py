@@ -7,13 +7,13 @@ from tests.support.erasures import edit
 def test_an_admin_sees_the_preview_and_must_type_the_number(console, new_console, crm):
     edit(crm.admin, "#1", "Deals", Name="<b>For</b> Maha Saleh")
     sales = new_console().open(crm.sales, page_of(crm.sales, "Contacts"))
-    press(sales.row("Maha Saleh"), "Open #3")
-    expect(sales.dialog.get_by_role("button", name="Delete")).to_be_visible()
+    sales.go("Open #3")
+    expect(sales.main.get_by_role("button", name="Delete")).to_be_visible()
     expect(sales.page.get_by_text("Eras")).to_have_count(0)
 
     console.open(crm.admin, page_of(crm.admin, "Contacts"))
-    press(console.row("Maha Saleh"), "Open #3")
-    press(console.dialog, "Erase…")
+    console.go("Open #3")
+    press(console.main, "Erase…")
     expect(console.dialog).to_contain_text("Deals #1 <b>For</b> Maha Saleh")
     console.dialog.get_by_label("Further spellings").fill("Um Saleh")
     console.page.keyboard.press("Tab")
@@ -24,6 +24,7 @@ def test_an_admin_sees_the_preview_and_must_type_the_number(console, new_console
 
     console.dialog.get_by_label("To confirm").fill("#3")
     press(console.dialog, "Erase for good")
+    expect(console.row("Layla Hassan")).to_be_visible()
     expect(console.row("Maha Saleh")).to_have_count(0)
     console.go("Erasures")
     press(console.row("Contacts #3"), "Receipt")

@@ -32,12 +32,12 @@ def test_a_file_is_uploaded_replaced_downloaded_and_cleared(console, crm):
     choose(console, "signed.pdf", large := b"x" * 5_000_000)
     press(console.dialog, "Save")
     expect(row).to_contain_text("signed.pdf")
-    press(row, "Open #6")
-    assert downloaded(console, console.dialog.locator("dl"), "signed.pdf") == large
+    console.go("Open #6")
+    assert downloaded(console, console.main.locator("dl"), "signed.pdf") == large
 
-    press(console.dialog, "Edit")
+    press(console.main, "Edit")
     form = console.page.locator("dialog").last
     press(form, "Remove the file")
     press(form, "Save")
-    expect(row).not_to_contain_text("signed.pdf")
+    expect(console.main.locator("dl")).not_to_contain_text("signed.pdf")
     assert crm.admin.tool("get_record", object="Deals", record="Depot")["values"]["Contract"] is None

@@ -27,9 +27,8 @@ def test_markup_in_names_records_and_replies_stays_text(model, console, team):
 
     console.open(team.admin, page_of(team.admin, MARKUP))
     shows_as_text(console, console.row("#1"))
-    press(console.main, "Open #1")
-    shows_as_text(console, console.dialog.locator("dl"))
-    press(console.dialog, "Close")
+    console.go("Open #1")
+    shows_as_text(console, console.main.locator("dl"))
 
     console.say(MARKUP)
     shows_as_text(console, console.card)

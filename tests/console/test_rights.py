@@ -44,11 +44,13 @@ def test_an_admin_limits_a_role_and_its_member_meets_the_limits(new_console, crm
 
 def test_a_viewer_keeps_a_personal_view_and_chooses_their_emails(console, crm):
     console.open(crm.viewer, page_of(crm.viewer, "Deals"))
-    press(console.main, "Personal view")
-    console.dialog.get_by_role("textbox", name="Name").fill("Wins")
-    press(console.dialog, "Add a condition")
+    press(console.main, "Filter")
     console.dialog.get_by_label("Field", exact=True).select_option("Stage")
     console.dialog.get_by_label("Value", exact=True).select_option("Won")
+    press(console.dialog, "Apply")
+    expect(console.main.get_by_role("rowheader")).to_have_count(1)
+    press(console.main, "Save as a view")
+    console.dialog.get_by_role("textbox", name="Name").fill("Wins")
     press(console.dialog, "Save")
     expect(console.main.get_by_role("link", name="Wins Personal")).to_have_attribute("aria-current", "page")
     expect(console.main.get_by_role("rowheader")).to_have_count(1)

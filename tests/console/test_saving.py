@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.browser import page_of, press
+from tests.support.browser import page_of, pick, press
 
 LONG = "12345678901234567890.123456789012345678"
 TAGS = ["Hot", "Renewal", "VIP", "Big, slow", "null"]
@@ -61,16 +61,16 @@ def test_p8_each_types_editor_round_trips_its_values_and_writes_nothing_unasked(
     console.page.keyboard.press("Enter")
     for index in range(1, len(VALUES) + 1):
         edit(cell(console, "#1", index)).press("Enter")
-    press(console.main, "Open #2")
-    press(console.dialog, "Edit")
+    console.go("Open #2")
+    press(console.main, "Edit")
     expect(console.dialog.get_by_label("select", exact=True)).to_have_value("")
     press(console.dialog, "Save")
-    expect(console.page.get_by_role("dialog")).to_have_count(1)
-    press(console.dialog, "Close")
+    expect(console.page.get_by_role("dialog")).to_have_count(0)
+    console.page.go_back()
     assert (sent, admin.values("Parts")[0]) == ([], first)
 
     def fill_in(entries):
-        press(console.dialog, "Edit")
+        press(console.main, "Edit")
         for kind, entry in entries.items():
             control = console.dialog.get_by_label(kind, exact=True)
             if kind == "multi_select":
@@ -81,14 +81,14 @@ def test_p8_each_types_editor_round_trips_its_values_and_writes_nothing_unasked(
             else:
                 control.fill(entry)
         press(console.dialog, "Save")
-        expect(console.page.get_by_role("dialog")).to_have_count(1)
+        expect(console.page.get_by_role("dialog")).to_have_count(0)
         return admin.values("Parts")[0]
 
-    press(console.main, "Open #1")
+    console.go("Open #1")
     entered = {kind: entry for kind, (_, entry, _) in VALUES.items()} | {"multi_select": ["VIP"]}
     stored = {kind: value for kind, (_, _, value) in VALUES.items()}
     assert fill_in(entered) == {"Name": "Full", **stored}
-    expect(console.dialog.locator("dl")).to_contain_text("شركة النخيل (2)")
+    expect(console.main.locator("dl")).to_contain_text("شركة النخيل (2)")
     emptied = dict.fromkeys(VALUES, "") | {"multi_select": stored["multi_select"]}
     assert fill_in(emptied) == {"Name": "Full", **dict.fromkeys(VALUES)}
 
@@ -105,8 +105,8 @@ def test_p9_a_date_that_is_impossible_unfinished_or_of_a_short_year_is_an_error(
         expect(place.get_by_role("alert")).to_contain_text("four-digit year")
         console.page.keyboard.press("Escape")
 
-    press(console.main, "Open #1")
-    press(console.dialog, "Edit")
+    console.go("Open #1")
+    press(console.main, "Edit")
     date = console.dialog.get_by_label("Close date")
     date.press_sequentially("032527")
     press(console.dialog, "Save")
@@ -133,17 +133,18 @@ def test_p7_the_second_to_save_a_cell_a_form_or_a_card_chooses_between_both_valu
     press(conflict, "Save mine")
     expect(console.row("#1")).to_contain_text("6.00 SARWon")
 
-    press(console.main, "Open #2")
-    press(console.dialog, "Edit")
+    console.go("Open #2")
+    press(console.main, "Edit")
     colleague_sets(crm, "#2", Name="Theirs", Company="Oasis Clinics", Stage="Lost")
-    for label, text in {"Name": "Mine", "Amount": "7", "Company": "Dune Freight"}.items():
+    for label, text in {"Name": "Mine", "Amount": "7"}.items():
         console.dialog.get_by_label(label, exact=True).fill(text)
+    pick(console.dialog.get_by_role("combobox", name="Company"), "dune", "Dune Freight")
     press(console.dialog, "Save")
     expect(conflict.locator("tbody td")).to_have_text(["Theirs", "Mine", "Oasis Clinics", "Dune Freight"])
     press(conflict, "Keep theirs")
-    expect(console.dialog.locator("dl")).to_contain_text("NameTheirsAmount7.00 SARStageLost")
-    expect(console.dialog.locator("dl")).to_contain_text("Oasis Clinics")
-    press(console.dialog, "Close")
+    expect(console.main.locator("dl")).to_contain_text("NameTheirsAmount7.00 SARStageLost")
+    expect(console.main.locator("dl")).to_contain_text("Oasis Clinics")
+    console.page.go_back()
 
     console.go("Pipeline")
     lead, won = (console.main.get_by_role("region", name=name) for name in ("Lead", "Won"))

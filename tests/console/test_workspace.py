@@ -111,9 +111,9 @@ def test_a_kanban_card_is_dragged_and_its_history_shows_the_move(console, crm):
     console.open(crm.admin, f"{page_of(crm.admin, 'Deals')}/views/Pipeline")
     lead, proposal = (console.main.get_by_role("region", name=name) for name in ("Lead", "Proposal"))
     lead.get_by_role("listitem").drag_to(proposal.get_by_role("heading"), source_position={"x": 5, "y": 5})
-    press(proposal, "Store rollout")
-    console.dialog.locator("summary").first.click()
-    expect(console.dialog.locator("details").first.locator("del, ins")).to_have_text(["Lead", "Proposal"])
+    proposal.get_by_role("link", name="Store rollout").click()
+    console.main.locator("summary").first.click()
+    expect(console.main.locator("details").first.locator("del, ins")).to_have_text(["Lead", "Proposal"])
 
 
 def test_a_record_that_is_asked_about_goes_with_each_message_until_it_is_dismissed(model, console, crm):
@@ -124,8 +124,8 @@ def test_a_record_that_is_asked_about_goes_with_each_message_until_it_is_dismiss
     console.open(crm.admin, page := page_of(crm.admin, "Deals"))
     slug = page.rpartition("/")[2]
     model.will("First.", "Second.")
-    press(console.main, "Open #3")
-    press(console.dialog, "Ask about this")
+    console.go("Open #3")
+    press(console.main, "Ask about this")
     console.say("Who owns this?")
     expect(console.chat).to_contain_text("First.")
     press(console.chat, "Stop asking about this record")

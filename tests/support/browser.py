@@ -90,6 +90,11 @@ def press(within, button):
     within.get_by_role("button", name=button, exact=True).click()
 
 
+def pick(combobox, typed, name):
+    combobox.fill(typed)
+    combobox.page.get_by_role("listbox").get_by_role("option", name=name).first.click()
+
+
 def page_of(person, object_name):
     [slug] = [one["slug"] for one in person.get("/objects")["items"] if one["name"] == object_name]
     return f"#/objects/{slug}"

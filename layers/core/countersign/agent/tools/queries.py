@@ -1,21 +1,24 @@
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from annotated_types import Interval, MaxLen
 from pydantic import BaseModel
+from pydantic import Field as Described
 
+from countersign.agent.schemas import NOT_FOR_MODELS
 from countersign.agent.tooling import read_tool
 from countersign.text import shorten
 from countersign.workspace import records, views
 from countersign.workspace.access import Workspace
-from countersign.workspace.limits import MAX_FIELDS
+from countersign.workspace.limits import MAX_FIELDS, MAX_FILTERS
 from countersign.workspace.names import Arguments
 from countersign.workspace.query import aggregates, filters, listings, queries
 from countersign.workspace.query.aggregates import Aggregate, Aggregation
+from countersign.workspace.query.filters import Filter
 from countersign.workspace.query.listings import Listed
-from countersign.workspace.query.queries import Query
+from countersign.workspace.query.queries import MAX_COUNTED, Query
 from countersign.workspace.query.search import Hit, Search
 from countersign.workspace.storage import linked_records
-from countersign.workspace.structure import Field
+from countersign.workspace.structure import Field, Object, View
 from countersign.workspace.values import as_text
 
 MAX_READ_HITS = 3
@@ -29,6 +32,18 @@ class QueryData(Query):
     search: str | None = None
     """Words to look for."""
     fields: Annotated[list[str], MaxLen(MAX_FIELDS)] | None = None
+    usual_fields: Literal["all", "shown", "title"] = Described(
+        "all", json_schema_extra={NOT_FOR_MODELS: True}
+    )
+    """With no `fields`: every field and relation, the columns that the view or the table shows, or the title."""
+    also: Annotated[list[Filter], MaxLen(MAX_FILTERS)] = Described(
+        [], json_schema_extra={NOT_FOR_MODELS: True}
+    )
+    """Filters that must all hold, whatever `match` is."""
+    count_up_to: Annotated[int, Interval(ge=1, le=MAX_COUNTED)] | None = Described(
+        None, json_schema_extra={NOT_FOR_MODELS: True}
+    )
+    """Where a counted `total` stops. A lower one answers sooner."""
 
 
 class RecordPage(BaseModel):
@@ -45,7 +60,7 @@ def query_data(workspace: Workspace, args: QueryData) -> RecordPage:
     """List an object's records with their values. Filters and sorts may also use Owner and Created at."""
     obj = workspace.object(args.object)
     view = workspace.view(obj, args.view) if args.view else None
-    shown = listings.columns(workspace, obj, args.fields)
+    shown = listings.columns(workspace, obj, args.fields or _usual(workspace, obj, view, args.usual_fields))
     within = views.as_query(workspace, view) if view else None
     page = queries.run(
         workspace,
@@ -53,6 +68,8 @@ def query_data(workspace: Workspace, args: QueryData) -> RecordPage:
         args,
         within=within,
         search=args.search or None,
+        also=args.also,
+        count_up_to=args.count_up_to,
         row_bytes=listings.bytes_besides_values(shown),
     )
     return RecordPage(
@@ -67,6 +84,12 @@ def query_data(workspace: Workspace, args: QueryData) -> RecordPage:
         next_cursor=page.next_cursor,
         note=filters.ambiguity_note(workspace, obj, args.filters, args.match),
     )
+
+
+def _usual(workspace: Workspace, obj: Object, view: View | None, which: str) -> list[str] | None:
+    if which == "shown":
+        return [column.name for column in views.columns(workspace, obj, view)]
+    return [workspace.title_field(obj).name] if which == "title" else None
 
 
 class SearchRecords(Arguments):
@@ -104,7 +127,8 @@ def search_records(workspace: Workspace, args: SearchRecords) -> SearchResults:
                         as_text(field, hit.record.data[field.key], workspace.conventions), 200
                     )
                     for field in hit.fields
-                },
+                }
+                | hit.links,
                 values=_values(workspace, hit) if place < MAX_READ_HITS else None,
             )
             for place, hit in enumerate(hits[: args.limit])

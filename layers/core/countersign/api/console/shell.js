@@ -9,6 +9,7 @@ import { formatCount, t } from "./lib/i18n.js";
 import { icon, logo } from "./lib/icons.js";
 import { badge, empty, iconButton, languageSwitch, load } from "./lib/ui.js";
 import { signOut } from "./sign-in.js";
+import { searchButton } from "./workspace/search.js";
 
 const CARD_POLL_MS = 15_000;
 const WIDE = matchMedia("(min-width: 1100px)");
@@ -53,7 +54,7 @@ export function shell(app) {
 
   function drawLinks() {
     const link = (href, iconName, ...content) => {
-      const current = `${location.hash}/`.startsWith(`${href}/`) ? "page" : null;
+      const current = `${location.hash.split("?")[0]}/`.startsWith(`${href}/`) ? "page" : null;
       return h("a", { href, "aria-current": current }, icon(iconName), content);
     };
     const mayCreate = app.me.permissions.includes("object.create");
@@ -69,7 +70,8 @@ export function shell(app) {
   let leaving = new AbortController();
   function route() {
     if (location.hash.length < 3 && app.objects.length) history.replaceState(null, "", `#/objects/${app.objects[0].slug}`);
-    const [name, ...path] = location.hash.slice(2).split("/");
+    const [address, search] = location.hash.slice(2).split("?");
+    const [name, ...path] = address.split("/");
     leaving.abort();
     const { signal } = (leaving = new AbortController());
     app.object = (name === "objects" && app.objects.find((object) => object.slug === path[0])) || null;
@@ -81,7 +83,7 @@ export function shell(app) {
     const known = [...UNLISTED, ...pages.map((page) => page.name)].includes(name) && (name !== "objects" || app.object);
     const host = h(".page");
     fill(main, host);
-    load(host, async () => (known ? (await import(`./pages/${name}.js`)).page({ app, path, signal }) : nothingHere(name)));
+    load(host, async () => (known ? (await import(`./pages/${name}.js`)).page({ app, path, query: new URLSearchParams(search), signal }) : nothingHere(name)));
   }
 
   async function refreshObjects() {
@@ -113,6 +115,7 @@ export function shell(app) {
       "aside.sidebar",
       null,
       brand(),
+      searchButton(app),
       links,
       h(
         "footer",

@@ -18,6 +18,7 @@ from countersign.workspace.values.key_encoding import prefix_range
 from countersign.workspace.values.matching import OPPOSITES
 
 __all__ = [
+    "REFERENCE",
     "Column",
     "Filter",
     "Match",
@@ -32,7 +33,7 @@ __all__ = [
     "where",
 ]
 
-_REFERENCE = re.compile(r"#(\d{1,18})")
+REFERENCE = re.compile(r"#(\d{1,18})")
 
 
 class Params(dict[str, Any]):
@@ -195,7 +196,7 @@ def _title_test(
 ) -> str:
     if op == "not_empty":
         return "true"
-    references = [_REFERENCE.fullmatch(plain(str(value))) if op in ("eq", "in") else None for value in values]
+    references = [REFERENCE.fullmatch(plain(str(value))) if op in ("eq", "in") else None for value in values]
     tests = []
     if numbers := [int(found[1]) for found in references if found]:
         tests.append(f"{row}.number = ANY ({params.add(numbers)}::bigint[])")

@@ -1,6 +1,7 @@
 """One page of an object's records, filtered and sorted in the database."""
 
 import base64
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 from uuid import UUID
@@ -56,17 +57,20 @@ def run(
     *,
     within: Query | None = None,
     search: str | None = None,
+    also: Sequence[Filter] = (),
+    count_up_to: int | None = None,
     row_bytes: int = 0,
 ) -> Page:
     """Return one page of the records that match. `within` is a view's query, whose filters and sort also apply.
 
+    The filters in `also` must all hold too. A total that has to be counted stops at `count_up_to`.
     A page ends early where its records, with `row_bytes` more for each, would pass `MAX_PAGE_BYTES`.
     """
     params = Params()
-    selections = [query, within] if within else [query]
+    selections = [query, *([within] if within else []), *([Query(filters=list(also))] if also else [])]
     words = "true" if search is None else Search(workspace, [obj], search).condition(obj, params)
     keyed = _keyed(workspace, obj, selections, words, params)
-    sorts = query.sort or selections[-1].sort
+    sorts = query.sort or (within or query).sort
     asked = [selection.model_dump(include={"filters", "match"}) for selection in selections]
     identity = digest([obj.id, asked, search, [sort.model_dump() for sort in sorts]])[:8]
     after = _read_cursor(query.cursor, identity, len(sorts)) if query.cursor else None
@@ -92,13 +96,11 @@ def run(
         return Page(len(records), False, records, None)
     if workspace.may_all("read", obj) and not narrowed:
         return Page(numbering.live_records(workspace.tx, obj), False, records, cursor)
-    source = keyed or f"FROM workspace.record WHERE {matching}"
+    source, most = keyed or f"FROM workspace.record WHERE {matching}", count_up_to or MAX_COUNTED
     if team:
-        source = _of_each_owner(obj, team, "", MAX_COUNTED + 1, params)
-    counted = workspace.tx.value(
-        f"SELECT count(*) FROM (SELECT {source} LIMIT {MAX_COUNTED + 1}) found", **params
-    )
-    return Page(min(counted, MAX_COUNTED), counted > MAX_COUNTED, records, cursor)
+        source = _of_each_owner(obj, team, "", most + 1, params)
+    counted = workspace.tx.value(f"SELECT count(*) FROM (SELECT {source} LIMIT {most + 1}) found", **params)
+    return Page(min(counted, most), counted > most, records, cursor)
 
 
 def _team(workspace: Workspace, obj: Object) -> list[UUID] | None:

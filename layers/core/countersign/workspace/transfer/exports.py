@@ -114,7 +114,7 @@ def _refs(
     """Return every column that the export shows, filters on, searches or sorts by."""
     tests = every_filter(saved_filters.save(workspace, obj, given) for given in request.filters)
     sorted_by = (column for sort in request.sort for column in layouts.path(workspace, obj, sort.field))
-    searched = workspace.fields(obj) if request.search else []
+    searched: list[Column] = [*workspace.fields(obj), *workspace.sides(obj)] if request.search else []
     return {
         *map(layouts.ref_of, [*columns, *sorted_by, *searched]),
         *(ref for saved in tests for ref in saved.path),

@@ -63,7 +63,7 @@ def containing(tx: Tx, fields: list[Field], word: str) -> list[tuple[UUID, int]]
 
     None where the index is no help: the word has no trigram, or is so common that a scan soon meets it.
     """
-    if not re.search(r"[^\W_]{3}", word):
+    if not re.search(r"[^\W_]{3}|#\d", word):  # the start of a word makes a trigram too
         return None
     rows = tx.rows(
         "SELECT * FROM workspace.keys_containing(%(fields)s::uuid[], %(word)s, %(most)s)",
@@ -72,6 +72,23 @@ def containing(tx: Tx, fields: list[Field], word: str) -> list[tuple[UUID, int]]
         most=RARE + 1,
     )
     return [(row["field_id"], row["number"]) for row in rows] if len(rows) <= RARE else None
+
+
+def equal_to(tx: Tx, pairs: list[tuple[UUID, bytes]]) -> dict[UUID, list[int]]:
+    """Return the numbers of the records that have these keys, by field: for each key, one more than `RARE` at most."""
+    rows = tx.rows(
+        """SELECT wanted.field_id, ARRAY(
+            SELECT number FROM workspace.record_key
+            WHERE field_id = wanted.field_id AND key = wanted.key ORDER BY number LIMIT %(most)s) AS numbers
+        FROM unnest(%(fields)s::uuid[], %(keys)s::bytea[]) wanted (field_id, key)""",
+        fields=[field_id for field_id, _key in pairs],
+        keys=[wanted for _field_id, wanted in pairs],
+        most=RARE + 1,
+    )
+    numbers: dict[UUID, list[int]] = {}
+    for row in rows:
+        numbers.setdefault(row["field_id"], []).extend(row["numbers"])
+    return numbers
 
 
 def delete(tx: Tx, field: Field, numbers: list[int] | None = None) -> None:

@@ -8,7 +8,7 @@ import { isNumeric, SYSTEM_NAMES, valueControl } from "../workspace/values.js";
 
 /**
  * @typedef {{field: string, op: string, value?: unknown}} Filter
- * @typedef {{name: string, type: string, title?: string, options?: string[]}} Column
+ * @typedef {{name: string, type: string, title?: string, options?: string[], object?: string}} Column
  * @typedef {{element: HTMLElement, read: () => Filter}} Row
  */
 
@@ -69,24 +69,26 @@ export async function columnsOf(object) {
     const { fields } = await schemaOf(far);
     const title = (/** @type {Column} */ field) => t("{relation}: {field}", { relation: name, field: field.name });
     return [
-      { name, type: "text" },
+      { name, type: "link", object: far },
       ...fields.map((field) => ({ ...field, name: `${name}.${field.name}`, title: title(field) })),
     ];
   });
-  return [...schema.fields, ...system, ...(await Promise.all(linked)).flat()];
+  const unhidden = system.filter(({ name }) => !schema.fields.some((field) => field.name === name));
+  return [...schema.fields, ...unhidden, ...(await Promise.all(linked)).flat()];
 }
 
 /**
  * A control for one value. A date such as "today" is edited as it was written.
  * @param {Column} column
  * @param {unknown} value
+ * @param {boolean} [many] For a picker, which can hold several.
  * @returns {[HTMLElement, () => unknown]}
  */
-function oneValue(column, value) {
+function oneValue(column, value, many = false) {
   let type = column.options ? "select" : column.type;
   if (isDate(column)) type = value == null || DAY.test(String(value)) ? "date" : "text";
   if (type === "long_text" || type === "file") type = "text";
-  const [control, read] = valueControl({ ...column, type, name: t("Value") }, value);
+  const [control, read] = valueControl({ ...column, type, many, in_condition: true, name: t("Value") }, value);
   Object.assign(control, { required: true, placeholder: t("Value") });
   return [control, read];
 }
@@ -105,7 +107,9 @@ function operand(column, op, value) {
     const ends = [0, 1].map((end) => oneValue(column, list[end]));
     return [ends.map(([control]) => control), () => ends.map(([, read]) => read())];
   }
+  if (column.type === "link" && !EQUALITY.includes(op)) return oneValue({ name: column.name, type: "text" }, list[0]);
   if (op !== "in" && op !== "not_in") return oneValue(column, list[0]);
+  if (column.type === "member" || column.type === "link") return oneValue(column, list, true);
   if (column.options) {
     const [group, read] = valueControl({ ...column, type: "multi_select", name: t("Value") }, list);
     return [group, read];
@@ -162,16 +166,21 @@ function editableRow(columns, given) {
 
 /**
  * @param {Filter} filter
+ * @param {(value: unknown) => unknown} [show] Draws one of its values.
  * @returns {unknown[]}
  */
-function inWords({ field, op, value }) {
+export function conditionInWords({ field, op, value }, show = userText) {
   const values = value == null ? [] : [value].flat();
   const listed = (/** @type {unknown[]} */ parts) =>
     parts.map((part, index) => [index > 0 && (op === "between" ? " – " : t(", ")), part]);
-  if (op in OPERATORS) return [userText(field), " ", OPERATORS[op], " ", listed(values.map(userText))];
+  const name = Object.entries(SYSTEM_NAMES).find(([english]) => english === field)?.[1] ?? field;
+  if (op in OPERATORS) return [userText(name), " ", OPERATORS[op], " ", listed(values.map((one) => show(one)))];
   const names = { relation: field };
   const some = op === "some" ? t("{relation} has a record", names) : t("{relation} has no record", names);
-  return [some, values.length > 0 && [" (", listed(/** @type {Filter[]} */ (values).map(inWords)), ")"]];
+  return [
+    some,
+    values.length > 0 && [" (", listed(/** @type {Filter[]} */ (values).map((inner) => conditionInWords(inner))), ")"],
+  ];
 }
 
 /**
@@ -180,7 +189,7 @@ function inWords({ field, op, value }) {
  */
 export const conditionsInWords = ({ filters, match }) => [
   filters.length > 1 && h("small.muted", null, match === "all" ? t("All of them") : t("Any one of them")),
-  filters.map((filter) => h("p", null, inWords(filter))),
+  filters.map((filter) => h("p", null, conditionInWords(filter))),
 ];
 
 /**
@@ -191,7 +200,7 @@ export const conditionsInWords = ({ filters, match }) => [
 function keptRow(given) {
   const note = h("small.muted", null, t("This condition cannot be edited here, and is kept as it is."));
   return {
-    element: h(".condition", null, h(".note.kept", null, h("span", null, inWords(given)), note)),
+    element: h(".condition", null, h(".note.kept", null, h("span", null, conditionInWords(given)), note)),
     read: () => given,
   };
 }

@@ -12,6 +12,7 @@ const PATHS = {
   download: "M12 4v11M7 11l5 5 5-5M5 20h14",
   edit: "M4 20l1-4L16 5l3 3L8 19zM14 7l3 3",
   expand: "M7 10l5 5 5-5",
+  filter: "M4 6h16M7 12h10M10 18h4",
   inbox: "M4 13l2-8h12l2 8v6H4zM4 13h5l1 2h4l1-2h5",
   kanban: "M4 5h4v14H4zM10 5h4v9h-4zM16 5h4v12h-4z",
   key: "M8 11a4 4 0 100 8 4 4 0 000-8zM11 12l8-8M16 7l3 3",
@@ -27,10 +28,12 @@ const PATHS = {
   send: "M12 19V5M6 11l6-6 6 6",
   sign: "M3 16c3-1 6-9 4-10s-2 13 2 10c2-2 2-4 3-3s1 3 3 2 3-1 6-1M3 20h18",
   "sign-out": "M10 5H5v14h5M15 8l4 4-4 4M19 12H9",
+  sort: "M8 19V5M4 9l4-4 4 4M16 5v14M12 15l4 4 4-4",
   stop: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM9.5 9.5h5v5h-5z",
   table: "M4 5h16v14H4zM4 10h16M10 10v9",
   trash: "M5 7h14M9 7V4h6v3M7 7l1 13h8l1-13",
   undo: "M8 5L4 9l4 4M4 9h10a5 5 0 010 10h-4",
+  up: "M7 14l5-5 5 5",
   upload: "M12 16V5M7 9l5-5 5 5M5 20h14",
 };
 const MIRRORED = new Set(["next", "previous", "sign-out", "undo"]);

@@ -3,6 +3,7 @@
 import { directionOf, fill, h, userText } from "./dom.js";
 import { formatMoment, formatRelative, language, languages, languageTag, switchLanguage, t } from "./i18n.js";
 import { icon } from "./icons.js";
+import { clickEnds } from "./redraw.js";
 
 export const loading = () => h(".state", { role: "status" }, h(".spinner"), t("Loading…"));
 
@@ -97,6 +98,7 @@ export function load(host, render) {
         actionButton("button", t("Try again"), refresh),
       ]),
     );
+    await clickEnds();
     if (attempt !== latest) return;
     const { key } = document.activeElement.dataset;
     const scrolled = [...host.querySelectorAll(".scrolls")].map(({ scrollTop: top, scrollLeft: left }) => ({ top, left }));
@@ -112,13 +114,17 @@ export function load(host, render) {
 
 export const toasts = h(".toasts", { "aria-live": "polite", popover: "manual" });
 
-/** A toast takes the place of the last, so that quick edits do not bury the table. */
+const MAX_REFUSALS = 3;
+
+/** A toast takes the place of the last, so that quick edits do not bury the table. A refusal stays beside later ones. */
 export function toast(content, tone = "plain") {
-  const element = h(`.toast.${tone}`, { dir: directionOf(content) }, content);
-  fill(toasts, element);
+  const isRefusal = tone === "danger";
+  const element = h(`.toast.${tone}`, { dir: directionOf(content) }, content, isRefusal && iconButton("close", t("Dismiss"), () => element.remove()));
+  const refusals = [...toasts.querySelectorAll(".toast.danger")].filter((other) => other.textContent !== element.textContent);
+  fill(toasts, refusals.slice(1 - MAX_REFUSALS), element);
   toasts.hidePopover(); // shown anew, it is above any dialog
   toasts.showPopover();
-  setTimeout(() => element.remove(), 8000);
+  setTimeout(() => element.remove(), isRefusal ? 20_000 : 8000);
 }
 
 /** A modal dialog. With `submit`, it is a form that closes when that succeeds and shows its failure.

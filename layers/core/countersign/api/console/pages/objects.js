@@ -1,4 +1,4 @@
-// #/objects/<slug>, then /views/<name>, /fields or /duplicates.
+// #/objects/<slug>, then /views/<name>, /records/<number>, /fields or /duplicates. workspace/address.js has its query.
 
 import { isChart, newChartButton, savedChart } from "../charts/saved.js";
 import { importWizard } from "../import/wizard.js";
@@ -8,73 +8,135 @@ import { fill, h, userText } from "../lib/dom.js";
 import { acceptDrops, filePicker } from "../lib/files.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
-import { actionButton, badge, load, pageHeader, tabs } from "../lib/ui.js";
+import { clickEnds, keepingFocus } from "../lib/redraw.js";
+import { actionButton, badge, empty, load, pageHeader, tabs } from "../lib/ui.js";
+import { followed, isSameShape, readAddress, selectionOf, shapeOf, viewAddress, writeAddress } from "../workspace/address.js";
+import { allColumns, recordAddress } from "../workspace/columns.js";
 import { duplicates } from "../workspace/duplicates.js";
 import { exportDialog } from "../workspace/export.js";
 import { fields } from "../workspace/fields.js";
 import { kanban } from "../workspace/kanban.js";
-import { personalViewButton } from "../workspace/personal-views.js";
+import { pager } from "../workspace/pager.js";
 import { recordForm } from "../workspace/record.js";
-import { table } from "../workspace/table.js";
+import { recordPage } from "../workspace/record-page.js";
+import { recordTable } from "../workspace/table.js";
+import { toolbar } from "../workspace/toolbar.js";
 
 const TYPING_PAUSE_MS = 250;
+const PAGE = 50;
 
-async function loadContext(app, viewName) {
-  const { object } = app;
-  const named = { object: object.slug };
-  const [schema, saved] = await Promise.all([schemaOf(named.object), tool("list_views", named)]);
-  const view = saved.views.find(({ name }) => name === viewName);
-  const known = [...schema.fields, ...schema.relations.map((relation) => ({ ...relation, relation: true })), ...schema.system_fields];
-  const names = view?.columns.length ? view.columns : saved.table.filter(({ hidden }) => !hidden).map(({ name }) => name);
-  const columns = names.map((name) => known.find((column) => column.name === name)).filter(Boolean);
-  for (const column of columns) column.width = saved.table.find(({ name }) => name === column.name)?.width;
-  return { app, object, schema, views: saved.views, view, columns };
+async function loadContext(app, object, viewName) {
+  const [schema, { views, table }] = await Promise.all([schemaOf(object.slug), tool("list_views", { object: object.slug })]);
+  const available = allColumns(schema).map((column) => ({ ...column, width: table.find(({ name }) => name === column.name)?.width }));
+  const named = views.filter(({ name }) => name === viewName);
+  const usual = table.filter(({ hidden }) => !hidden).map(({ name }) => name);
+  return { app, object, schema, views, view: named.find(({ personal }) => personal) ?? named[0], available, usual };
 }
 
-export function page({ app, path: [slug, section, viewName], signal }) {
+function viewTabs({ object, views, view }, section) {
+  const base = viewAddress(object);
+  const bar = tabs([
+    [base, [icon("table"), t("All records")], !section],
+    ...views.map((one) => [viewAddress(object, one.name), [icon(isChart(one) ? "chart" : one.type), userText(one.name), one.personal && badge(t("Personal"))], one === view]),
+    [`${base}/fields`, [icon("menu"), t("Fields")], section === "fields"],
+    [`${base}/duplicates`, [icon("search"), t("Duplicates")], section === "duplicates"],
+  ]);
+  bar.append(newChartButton(object));
+  for (const tab of bar.children) tab.dataset.key = `tab ${tab.hash}`;
+  return bar;
+}
+
+export function page({ app, path: [slug, section, name], query, signal }) {
   const { object } = app;
-  const state = { search: "", sort: null, cursors: [], editors: new Map() };
-  const [tabBar, content] = [h(".view-tabs"), h(".records")];
+  if (section === "records") return recordPage(app, object, name, signal);
+  const viewName = section === "views" && name ? decodeURIComponent(name) : undefined;
   const isAside = ["fields", "duplicates"].includes(section);
-  let context;
+  const [tabBar, content] = [h(".view-tabs"), h(".records")];
+  const pages = pager(PAGE, () => ((created = null), refresh()));
+  const table = recordTable(app, object, pages, apply);
+  const bar = toolbar(apply, () => show({ ...address, shape: null }));
+  const lanes = new Map();
+  let address = readAddress(query);
+  let [latest, context, shown, created] = [0];
+
+  const argsOf = (at) => ({ ...selectionOf(object, viewName, at), fields: at.shape?.columns, usual_fields: "shown" });
+  const readPage = (at) => pages.read(argsOf(at), selectionOf(object, viewName, at));
+  // The first page is asked for together with the structure. A failure is met again when it is read.
+  let early = !isAside && { args: JSON.stringify(argsOf(address)), page: readPage(address) };
+  early.page?.catch(() => {});
+  let structure = loadContext(app, object, viewName);
+
+  function show(next) {
+    [address, created] = [next, null];
+    writeAddress(object, viewName, address);
+    return refresh();
+  }
+
+  /** The changes are tried first, so that a refusal appears in the form that made them. Removing a filter always
+   * succeeds, since the others may be the broken ones. */
+  async function apply(changes) {
+    const shape = { ...(address.shape ?? shapeOf(context.view)), ...changes };
+    if (JSON.stringify(shape.columns) === JSON.stringify(context.usual)) shape.columns = [];
+    const next = { ...address, shape: isSameShape(shape, shapeOf(context.view)) ? null : shape };
+    const page = readPage(next);
+    await (changes.filters?.length < shown.shape.filters.length ? page.catch(() => {}) : page);
+    early = { args: JSON.stringify(argsOf(next)), page };
+    if (!signal.aborted) await show({ ...next, search: address.search });
+  }
+
+  async function drawTable(isLatest) {
+    const asked = early.args === JSON.stringify(argsOf(address)) ? early.page : readPage(address);
+    early = false;
+    const newest = { search: created, sort: [{ field: "Created at", direction: "desc" }], fields: shown.columns.map((column) => column.name) };
+    const [page, fresh] = await Promise.all([asked, created && tool("query_data", { object: slug, ...newest, count_up_to: 1 })]);
+    await clickEnds();
+    if (isLatest()) table.draw(shown, page, fresh?.records.find(({ record }) => record === created));
+    return table.parts;
+  }
 
   const refresh = load(content, async () => {
-    context ??= await loadContext(app, viewName && decodeURIComponent(viewName));
-    const { view, views } = context;
-    const base = `#/objects/${slug}`;
-    if (state.sort && !context.columns.some(({ name }) => name === state.sort.field)) Object.assign(state, { sort: null, cursors: [] });
-    fill(
-      tabBar,
-      tabs([
-        [base, [icon("table"), t("All records")], !view && !isAside],
-        ...views.map((one) => [`${base}/views/${encodeURIComponent(one.name)}`, [icon(isChart(one) ? "chart" : one.type), userText(one.name), one.personal && badge(t("Personal"))], one === view]),
-        [`${base}/fields`, [icon("menu"), t("Fields")], section === "fields"],
-        [`${base}/duplicates`, [icon("search"), t("Duplicates")], section === "duplicates"],
-      ]),
-    );
-    tabBar.firstChild.append(personalViewButton(slug, view, state), newChartButton(object));
-    search.hidden = isChart(view);
+    const attempt = ++latest;
+    const isLatest = () => attempt === latest && !signal.aborted;
+    const loaded = await (structure ??= loadContext(app, object, viewName)).catch((error) => ((structure = null), Promise.reject(error)));
+    await clickEnds();
+    if (!isLatest()) return [];
+    if (address.shape) address = { ...address, shape: followed(address.shape, context?.available ?? [], loaded.available) };
+    if (loaded !== context) keepingFocus(tabBar, () => fill(tabBar, viewTabs(loaded, section)));
+    const { view, available, usual } = (context = loaded);
+    const isMissing = viewName && !view && !address.shape;
+    search.hidden = bar.element.hidden = Boolean(isAside || isChart(view) || isMissing);
     if (section === "fields") return fields(context);
     if (section === "duplicates") return duplicates(context);
+    if (isMissing) return empty("search", t("There is no such view"), t("It was renamed or deleted, or it is someone else's."));
+    writeAddress(object, viewName, address);
+    const shape = address.shape ?? shapeOf(view);
+    const columns = (shape.columns.length ? shape.columns : usual).flatMap((one) => available.filter((column) => column.name === one));
+    shown = { ...context, shape, columns, isChanged: Boolean(address.shape), search: address.search, selection: selectionOf(object, viewName, address) };
     if (isChart(view)) return savedChart(object, view);
-    return view?.type === "kanban" ? kanban(context, state) : table(context, state, () => refresh());
+    bar.draw(shown);
+    return view?.type === "kanban" ? kanban(shown, lanes) : drawTable(isLatest);
   });
-  events.addEventListener("changed", () => ((context = null), refresh()), { signal });
+  events.addEventListener("changed", () => ((structure = null), (early = false), refresh()), { signal });
 
   let pause;
   const search = h("input", {
     type: "search",
+    value: address.search,
     placeholder: t("Search"),
     "aria-label": t("Search"),
     oninput: () => {
       clearTimeout(pause);
-      pause = setTimeout(() => (Object.assign(state, { search: search.value.trim(), cursors: [] }), refresh()), TYPING_PAUSE_MS);
+      pause = setTimeout(() => signal.aborted || show({ ...address, search: search.value.trim() }), TYPING_PAUSE_MS);
     },
   });
   const mayCreate = object.levels.create !== "none";
   const importFile = (files) => importWizard(app, files, files.length > 1 ? null : object.name);
-  const exportShown = () => exportDialog({ object: slug, view: context?.view?.name, search: state.search, sort: state.sort ? [state.sort] : [] });
-  const create = async () => recordForm(object, await schemaOf(slug));
+  const exportShown = async () => (shown || (await refresh()), shown && exportDialog({ ...shown.selection, columns: shown.columns.map((column) => column.name) }));
+  const showCreated = (reference) => {
+    if ((context?.view?.type ?? "table") === "table") (created = reference), refresh();
+    else location.hash = recordAddress(object, reference);
+  };
+  const create = async () => recordForm(object, await schemaOf(slug), undefined, showCreated);
   const header = pageHeader(
     userText(object.name),
     !isAside && [
@@ -84,6 +146,6 @@ export function page({ app, path: [slug, section, viewName], signal }) {
       mayCreate && actionButton("button.primary", [icon("plus"), t("New record")], create),
     ],
   );
-  const element = h(".object-page", null, header, tabBar, content);
+  const element = h(".object-page", null, header, tabBar, bar.element, content);
   return mayCreate ? acceptDrops(element, importFile) : element;
 }

@@ -7,7 +7,7 @@ import { download } from "../lib/files.js";
 import { t } from "../lib/i18n.js";
 import { dialog, labelled } from "../lib/ui.js";
 
-/** @param {Record<string, unknown>} shown the object, and the view, search and sort that are on screen */
+/** @param {Record<string, unknown>} shown the object, and the view, filters, search, sort and columns that are on screen */
 export function exportDialog(shown) {
   const body = { ...shown, format: "csv", all_columns: false };
   const status = h("div");

@@ -4,7 +4,8 @@ import { statusBadge } from "../lib/deliveries.js";
 import { h, userText } from "../lib/dom.js";
 import { t, tNodes } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
-import { badge, empty, paged, when } from "../lib/ui.js";
+import { arrange, partsByKey } from "../lib/redraw.js";
+import { actionButton, badge, empty, paged, when } from "../lib/ui.js";
 
 function entry(change, extraActions) {
   const byAgent = change.source_type === "ai";
@@ -35,4 +36,24 @@ export async function historyList(query, extraActions = () => null) {
     return { items: changes.map((change) => entry(change, extraActions)), next_cursor };
   }, "li");
   return entries.length ? h("ol.history", null, entries) : empty("activity", t("No changes yet"));
+}
+
+/** One record's history, for a page that redraws: it keeps the entries that are open, and as many pages as were shown. */
+export function timeline(query) {
+  const [element, entriesFor] = [h("ol.history"), partsByKey()];
+  let pages = 1;
+  async function read() {
+    const all = { changes: [], cursor: null };
+    for (let page = 0; page < pages && (!page || all.cursor); page++) {
+      const { changes, next_cursor: cursor } = await tool("get_change_history", { ...query, limit: 25, cursor: all.cursor });
+      Object.assign(all, { changes: [...all.changes, ...changes], cursor });
+    }
+    return all;
+  }
+  const more = h("li", null, actionButton("button.quiet.small", t("Show more"), async () => (pages++, draw(await read()))));
+  function draw({ changes, cursor }) {
+    const entries = entriesFor(changes.map((change) => [change, () => entry(change, () => null)]));
+    arrange(element, cursor ? [...entries, more] : entries);
+  }
+  return { element, read, draw };
 }

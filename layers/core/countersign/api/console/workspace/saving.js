@@ -8,8 +8,9 @@ import { dialog } from "../lib/ui.js";
 import { showValue } from "./values.js";
 
 /**
- * @typedef {{name: string, type: string, linked?: boolean}} Field A field, or a to-one relation if `linked`.
- * @typedef {{field: Field, value: unknown, seen: unknown}} Edit `seen` is the value that the person started from.
+ * @typedef {{name: string, type: string}} Field A field, or a to-one relation, whose type is "link".
+ * @typedef {{field: Field, value: unknown, seen: unknown, shown?: string}} Edit `seen` is the value that the person started
+ * from, and `shown` the title of the record that they linked.
  * @typedef {HTMLInputElement | HTMLSelectElement} Control
  * @typedef {{current: Record<string, unknown>, links: Record<string, {title: string}[]>}} Conflict
  */
@@ -26,10 +27,10 @@ const valueCell = (field, value) => h("td", null, showValue(field, value) ?? h("
  * @param {Omit<Edit, "seen">} edit
  * @param {Conflict} conflict
  */
-function clashRow({ field, value }, { current, links }) {
-  const theirs = field.linked ? links[field.name][0]?.title : current[field.name];
+function clashRow({ field, value, shown }, { current, links }) {
+  const [theirs, mine] = field.type === "link" ? [links[field.name][0]?.title, shown] : [current[field.name], value];
   const name = h("th", { scope: "row" }, userText(field.name));
-  return h("tr", null, name, valueCell(field, theirs), valueCell(field, value));
+  return h("tr", null, name, valueCell(field, theirs), valueCell(field, mine));
 }
 
 /**

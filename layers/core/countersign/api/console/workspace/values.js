@@ -4,6 +4,7 @@ import { h, userText } from "../lib/dom.js";
 import { downloadButton } from "../lib/files.js";
 import { formatMoment, locale, t, tc } from "../lib/i18n.js";
 import { fileControl } from "./file-control.js";
+import { picker } from "./pickers.js";
 
 export const TYPE_NAMES = {
   text: t("Text"),
@@ -134,6 +135,9 @@ function controlOf(field, value) {
       return momentInput(value);
     case "file":
       return fileControl(field, value);
+    case "member":
+    case "link":
+      return picker(field, value);
     default: {
       const multiline = field.type === "long_text" || /[\r\n]/.test(value); // an input would drop the line breaks
       const control = h(multiline ? "textarea" : "input", { value, rows: multiline && 4, dir: "auto" });
