@@ -53,6 +53,7 @@ def test_c1_c2_the_address_keeps_what_is_shown_and_an_export_takes_just_that(lin
     for name in ["Amount", "Close date", "Company", "Contact", "Owner"]:
         linked.dialog.get_by_role("checkbox", name=name, exact=True).click()
     press(linked.dialog, "Move Stage up")
+    linked.page.keyboard.press("Enter")  # The button has kept the focus.
     press(linked.dialog, "Apply")
     expect(references(linked)).to_have_text(["#3", "#4", "#5", "#1"])
     linked.main.get_by_role("searchbox").fill("coral")
@@ -137,7 +138,7 @@ def test_c1_selected_rows_are_assigned_and_updated_after_a_preview_and_it_is_und
     before = crm.admin.values("Deals")
     deals.main.get_by_label("Select all on this page").click()
     press(deals.main, "Update")
-    deals.dialog.get_by_label("Field", exact=True).select_option("Stage")
+    deals.dialog.get_by_role("combobox", name="Field").select_option("Stage")
     deals.dialog.get_by_role("combobox", name="Value").select_option("Lost")
     save("5 records affected")
     expect(deals.row("Lost")).to_have_count(5)

@@ -67,6 +67,10 @@ export function page({ app, path: [slug, section, name], query, signal }) {
   let structure = loadContext(app, object, viewName);
 
   function show(next) {
+    const [before, after] = [address, next].map((at) => ({ ...(at.shape ?? shapeOf(context?.view)), search: at.search }));
+    const differs = (key) => JSON.stringify(before[key]) !== JSON.stringify(after[key]);
+    const isOtherSet = ["filters", "match", "search"].some(differs);
+    if (isOtherSet || differs("sort")) table.restart(isOtherSet);
     [address, created] = [next, null];
     writeAddress(object, viewName, address);
     return refresh();

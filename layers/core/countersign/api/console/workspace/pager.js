@@ -69,7 +69,7 @@ export function pager(size, onTurn) {
    * @returns {boolean} Whether it is another page than the last that was drawn.
    */
   function draw(page) {
-    const isTurned = page.asked !== shown?.asked || page.starts.length !== shown.starts.length;
+    const isTurned = page.starts.length !== shown?.starts.length;
     [shown, wanted] = [page, page.starts];
     const { before } = page.starts[page.starts.length - 1];
     const last = before + page.records.length;

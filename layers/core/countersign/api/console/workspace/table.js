@@ -82,8 +82,6 @@ export function recordTable(app, object, pages, apply) {
 
   /** `created` is the record that the person has just made. It goes on top if it is not on this page. */
   function draw(next, page, created) {
-    const { filters, match } = next.shape;
-    if (shown && JSON.stringify([filters, match, next.search]) !== JSON.stringify([shown.shape.filters, shown.shape.match, shown.search])) selected.clear();
     shown = next;
     const records = [...page.records];
     const isListed = (reference) => records.some(({ record }) => record === reference);
@@ -97,11 +95,17 @@ export function recordTable(app, object, pages, apply) {
     drawSelection();
     panel.hidden = !rows.length;
     nothing.hidden = rows.length > 0;
-    fill(nothing, !rows.length && (shown.search || filters.length ? empty("search", t("No records match")) : empty("table", t("No records yet"), t("Add one, import a file, or ask in the chat."))));
+    fill(nothing, !rows.length && (shown.search || shown.shape.filters.length ? empty("search", t("No records match")) : empty("table", t("No records yet"), t("Add one, import a file, or ask in the chat."))));
     if (pages.draw(page)) panel.scrollTop = 0;
     if (created && created.record !== lastCreated) body.querySelector(".created").scrollIntoView({ block: "center", inline: "start" });
     lastCreated = created?.record;
   }
 
-  return { parts: [panel, nothing, h(".table-foot", null, pages.element, bulk.element)], draw };
+  /** The person has asked for another order or, with `isOtherSet`, for other records. */
+  function restart(isOtherSet) {
+    panel.scrollTop = 0;
+    if (isOtherSet) selected.clear();
+  }
+
+  return { parts: [panel, nothing, h(".table-foot", null, pages.element, bulk.element)], draw, restart };
 }
