@@ -12,6 +12,7 @@ import { icon, logo } from "./lib/icons.js";
 import { badge, empty, iconButton, languageSwitch, load } from "./lib/ui.js";
 import { PAGE_BY_NAME } from "./pages/index.js";
 import { signOut } from "./sign-in.js";
+import { searchButton } from "./workspace/search.js";
 
 const EDITOR_CHECK_MS = 250;
 const WIDE = matchMedia("(min-width: 1100px)");
@@ -149,6 +150,7 @@ export function shell(app) {
       "aside.sidebar",
       null,
       brand(),
+      searchButton(app),
       links,
       h(
         "footer",
