@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.browser import page_of, press
+from tests.support.browser import page_of, press, preview_and_save
 from tests.support.computed import field, formula
 
 
@@ -14,23 +14,16 @@ def new_field(console, person, of, name, kind):
     return console.dialog
 
 
-def save_after_preview(console, shown):
-    press(console.dialog, "Save")
-    expect(console.dialog.get_by_role("status")).to_contain_text(shown)
-    press(console.dialog, "Save")
-    expect(console.page.get_by_role("dialog")).to_have_count(0)
-
-
 def test_a_formula_is_previewed_and_then_shown_as_its_result(new_console, crm):
     console = new_console()
     form = new_field(console, crm.admin, "Deals", "Tax", "Formula")
     press(form, "Amount")
     console.page.keyboard.type(" *")
-    press(form, "Save")
+    press(form, "Preview")
     expect(form.get_by_role("alert")).to_contain_text("character 11")
     console.was_refused(422)
     form.get_by_label("Formula").last.fill("{Amount} * 15%")
-    save_after_preview(console, "18000.00 SAR")
+    preview_and_save(console, "18000.00 SAR")
     console.go("All records")
     expect(console.row("Fleet tracking")).to_contain_text("18,000.00 SAR")
     press(console.main, "New record")
@@ -47,7 +40,7 @@ def test_a_rollup_with_a_condition(new_console, linked_crm):
     condition = form.locator(".condition")
     condition.get_by_label("Field").select_option("Stage")
     condition.get_by_label("Value").select_option("Won")
-    save_after_preview(console, "18500.00 SAR")
+    preview_and_save(console, "18500.00 SAR")
     expect(console.row("Won")).to_contain_text("sum of Deals.Amount where Stage = Won")
 
 
@@ -57,12 +50,12 @@ def test_rules_are_set_and_removed_and_a_formula_is_edited(new_console, crm):
     press(console.main, "Edit Amount")
     console.dialog.get_by_text("Default and rules").click()
     console.dialog.get_by_label("Minimum").fill("10000")
-    save_after_preview(console, "do not meet this now: 1")
+    preview_and_save(console, "do not meet this now: 1")
     expect(console.main).to_contain_text("At least")
     press(console.main, "Edit Amount")
     console.dialog.get_by_label("Minimum").fill("")
-    save_after_preview(console, "10000")
+    preview_and_save(console, "10000")
     assert "min" not in field(crm.admin, "Amount")
     press(console.main, "Edit Tax")
     console.dialog.get_by_label("Formula").fill("{Amount} * 5%")
-    save_after_preview(console, "6000.00 SAR")
+    preview_and_save(console, "6000.00 SAR")

@@ -193,7 +193,10 @@ def test_p7_r5_forms_send_only_what_changed_and_default_stays_default(console, c
     crm.admin.tool("update_field", object="Deals", field="Amount", name="Value", required=True)
     console.dialog.get_by_label("Unique").check()
     console.dialog.get_by_label("Name").fill("Price")
-    save_and_choose("Keep theirs", ["Value", "Price"])
+    press(console.dialog, "Preview")
+    expect(console.dialog.locator(".conflict tbody td")).to_have_text(["Value", "Price"])
+    press(console.dialog, "Keep theirs")
+    save()
     expect(console.row("Value").locator(".badge")).to_have_text(["Required", "Unique", "SAR"])
 
 

@@ -67,6 +67,53 @@ def test_names_and_values_are_passed_on_as_typed(message, arguments):
     assert command.arguments == {"object": "Deals", **arguments}
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        "add a new field to Deals",
+        "add a field to Deals",
+        "create another field",
+        "أضف حقلًا جديدًا إلى Deals",
+        "أضف حقل إلى Deals",
+    ],
+)
+def test_c11_a_field_with_no_name_is_asked_about(message):
+    assert rules.understand(message, Scene(["Deals"], page="Deals")).rule.asks
+
+
+@pytest.mark.parametrize(
+    ("message", "name"),
+    [
+        ("add a new Newsletter field to Deals", "Newsletter"),
+        ('add a "New" field', "New"),
+        ("أضف حقلًا جديدًا باسم الحد", "الحد"),
+    ],
+)
+def test_c11_a_new_field_with_a_name_is_proposed(message, name):
+    assert rules.understand(message, Scene(["Deals"], page="Deals")).arguments["name"] == name
+
+
+def test_c11_a_singular_finds_its_object_unless_another_has_that_name():
+    scene = Scene(["Deals", "Companies", "Branches", "Cases", "Note", "Notes"], page=None)
+    typed = ["deal", "company", "branch", "case", "note"]
+    found = [rules.understand(f"export {name}", scene).arguments["object"] for name in typed]
+    assert found == ["Deals", "Companies", "Branches", "Cases", "note"]
+
+
+def test_c11_a_build_is_refused_for_the_role_and_gets_the_help_from_a_pinned_agent(crm):
+    message = "build me a real-estate system"
+    assert crm.sales.chat(message, agent=None)["reply"].startswith("Your role")
+    assert "not a language model" in crm.admin.chat(message, agent="units")["reply"]
+
+
+def test_c4_a_conversion_that_fails_says_how_to_go_on(crm):
+    message = "convert Job title in Contacts to number"
+    assert crm.admin.chat(message)["reply"].endswith("end with `and clear what fails`.")
+    for again in (f"{message} and clear what fails", "حوّل Job title في Contacts إلى رقم وامسح ما يفشل"):
+        [write] = crm.admin.chat(again)["confirmation"]["writes"]
+        assert write["args"]["on_failure"] == "clear"
+
+
 def test_anything_else_gets_the_help(crm):
     for message in ("tell me a joke", "delete all deals", "show " * 200):
         assert "not a language model" in crm.admin.chat(message)["reply"]

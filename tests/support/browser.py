@@ -5,7 +5,7 @@ import os
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 NAMES = ["chromium", "chromium-browser", "google-chrome"]
 # The first two build an address bar's pop-ups for each window, which costs more than loading the console. Naming any
@@ -88,6 +88,14 @@ class Console:
 
 def press(within, button):
     within.get_by_role("button", name=button, exact=True).click()
+
+
+def preview_and_save(console, shown):
+    """Save the open form, once its preview has these words."""
+    press(console.dialog, "Preview")
+    expect(console.dialog.get_by_role("status")).to_contain_text(shown)
+    press(console.dialog, "Save")
+    expect(console.page.get_by_role("dialog")).to_have_count(0)
 
 
 def page_of(person, object_name):

@@ -4,6 +4,7 @@ from typing import Any
 
 from countersign.agent import arguments, executions, fixed_calls, results, roster, toolbox, transcript
 from countersign.agent.run import Review, Run
+from countersign.agent.tooling import Tool
 from countersign.agent.transcript import Step
 from countersign.approvals import guard, proposing
 from countersign.approvals.batches import Proposal
@@ -96,12 +97,19 @@ def _screen(run: Run, step: Step) -> tuple[Answers, list[Proposal]]:
                 )
             if call.name == toolbox.LOADER:
                 answers[position] = _load_tools(run, call)
-            elif guard.needs_confirmation(tool := roster.find_tool(run.task, call.name)):
+            elif guard.needs_confirmation(tool := _find_tool(run, call.name)):
                 given = call.arguments if run.task.input.fixed_calls else arguments.of_call(tool, call)
                 proposals.append(Proposal(position, call.id, call.name, given))
         except Problem as problem:
             answers[position] = problem
     return answers, proposals
+
+
+def _find_tool(run: Run, name: str) -> Tool:
+    """Refuse the builder's tool for the caller's role, if that is why the message could not go to the builder."""
+    if name == "build_workspace" and name not in roster.tools_of(run.task):
+        run.baseline.caller.require("object.create")
+    return roster.find_tool(run.task, name)
 
 
 def _refusal_of_batch(run: Run, step: Step) -> Problem | None:

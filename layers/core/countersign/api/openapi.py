@@ -9,6 +9,7 @@ from pydantic import create_model
 from countersign.agent import registry
 from countersign.agent.tooling import Tier, Tool
 from countersign.api.routes.tools import IdempotencyKey
+from countersign.errors import ErrorBody
 from countersign.messages import Language
 from countersign.routing.reports import MAY_BE_A_JOB
 from countersign.routing.requests import PersonOrKey, new_router
@@ -20,6 +21,7 @@ class DryRun(Preview):
 
     label: str
     held_by: list[str] = []  # the approval rules that would hold it
+    refusal: ErrorBody | None = None  # what the write itself would be answered with, if it is not to run
 
 
 class Described(FastAPI):

@@ -78,7 +78,8 @@ def preview(
         with tx.savepoint(keep=False):
             written = _write(tx, caller, tool, args, task_id)
     except PreviewedRefusal as refusal:
-        return {"label": refusal.label, **refusal.preview.model_dump(mode="json")}
+        error = refusal.body_in(caller.language).model_dump(mode="json")
+        return {"label": refusal.label, **refusal.preview.model_dump(mode="json"), "refusal": error}
     intent = written.intent(CALL_ID)
     shown = {"label": intent.label, **intent.preview.model_dump(mode="json"), **written.draft.report}
     if rules := [rule.name for rule in written.held_by]:

@@ -3,6 +3,7 @@
 import { followRequests } from "./approvals/requests.js";
 import { needsViewer } from "./approvals/signatures.js";
 import { chatPanel } from "./chat/panel.js";
+import { newObjectButton } from "./forms/object.js";
 import { events, get } from "./lib/api.js";
 import { fill, h, userText } from "./lib/dom.js";
 import { formatCount, t } from "./lib/i18n.js";
@@ -62,6 +63,7 @@ export function shell(app) {
       pages.map((page) => link(`#/${page.name}`, page.icon, h("span", null, page.title), page.name === "inbox" && waiting)),
       h("h2", null, t("Objects")),
       app.objects.map((object) => link(`#/objects/${object.slug}`, "table", userText(object.name))),
+      newObjectButton(app, "button.quiet.new-object"),
       mayCreate && link("#/import", "upload", h("span.muted", null, t("Import a table"))),
     );
   }
@@ -81,7 +83,7 @@ export function shell(app) {
     const known = [...UNLISTED, ...pages.map((page) => page.name)].includes(name) && (name !== "objects" || app.object);
     const host = h(".page");
     fill(main, host);
-    load(host, async () => (known ? (await import(`./pages/${name}.js`)).page({ app, path, signal }) : nothingHere(name)));
+    load(host, async () => (known ? (await import(`./pages/${name}.js`)).page({ app, path, signal }) : nothingHere(app, name)));
   }
 
   async function refreshObjects() {
@@ -137,11 +139,12 @@ export function shell(app) {
   return element;
 }
 
-function nothingHere(name) {
+function nothingHere(app, name) {
   if (name) return empty("search", t("There is no such page"));
   return empty(
     "table",
     t("This workspace is empty"),
     t("Describe what you need in the chat, or import a table."),
+    newObjectButton(app, "button.primary"),
   );
 }

@@ -34,17 +34,18 @@ def _answer(request: Request) -> Reply:
     text = _NOTE.split(_MENTIONS.sub("", message[page.end() :] if page else message))[0]
     scene = Scene(json.loads(roster[1]) if roster else [], json.loads(page[1]) if page else None)
     command = rules.understand(text, scene)
-    shown = {tool.name for tool in request.tools}
+    results = [item for item in request.messages[at:] if isinstance(item, ToolResult)]
     # It needs no tool shown to it, and a call of the builder's tool hands the message to the builder.
-    if command is None or (
-        command.rule.tool == "build_workspace" and not shown & {"route", command.rule.tool}
-    ):
+    # The tool is unknown only where the client has pinned an agent that lacks it.
+    if command is None or (results and results[-1].error_code == "unknown_tool"):
         return Reply(text=wording.help_text(text, rules.examples()))
-    return _step(command, scene, [item for item in request.messages[at:] if isinstance(item, ToolResult)])
+    return _step(command, scene, results)
 
 
 def _step(command: rules.Command, scene: Scene, results: list[ToolResult]) -> Reply:
     say, rule, arguments = wording.Voice(command.language), command.rule, command.arguments
+    if rule.asks:
+        return Reply(text=say(rule.asks))
     if results and results[-1].error_code:
         return Reply(text=wording.failure(say, results[-1]))
     if len(results) > bool(rule.lookup):

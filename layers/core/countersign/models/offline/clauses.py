@@ -26,7 +26,7 @@ OPERATORS = {
 TYPES = {
     "long_text": ("long text|long_text|نص طويل", "notes?|description|ملاحظات|وصف"),
     "text": ("text|نص", ""),
-    "datetime": ("datetime|تاريخ ووقت", ""),
+    "datetime": ("datetime|date and time|تاريخ ووقت", ""),
     "date": ("date|تاريخ", "date|deadline|birthday|تاريخ"),
     "currency": (
         "currency|money|عملة",
@@ -35,7 +35,7 @@ TYPES = {
     "percent": ("percent|نسبة", "percent|probability|discount|نسبة"),
     "number": ("number|رقم", "quantity|count|كمية|عدد"),
     "boolean": ("boolean|checkbox|منطقي", ""),
-    "multi_select": ("multi select|multi_select|اختيار متعدد", ""),
+    "multi_select": ("multi select|multi-select|multi_select|اختيار متعدد", ""),
     "select": ("select|اختيار", ""),
     "email": ("email|بريد", "email|بريد"),
     "phone": ("phone|هاتف", "phone|mobile|fax|هاتف|جوال"),

@@ -14,6 +14,14 @@ Slots = dict[str, str]
 
 _QUOTED = re.compile(r'"[^"]*"|“[^”]*”|«[^»]*»')
 _IN = " (?:to|in|on|of|from|for|إلى|في|من|على) {object}"
+# Each is a plural, and what its singular has after the stem.
+_PLURALS = [
+    (r"(?:ال)?(\w+)ات", ""),
+    (r"(?:ال)?(\w+)ات", "ه"),
+    (r"(.+[a-z])ies", "y"),
+    (r"(.+(?:s|x|z|ch|sh))es", ""),
+    (r"(.+[a-rt-z])s", ""),
+]
 
 
 @dataclass(frozen=True)
@@ -23,12 +31,12 @@ class Scene:
 
     @property
     def spellings(self) -> dict[str, str]:
-        """Each object by its folded name, and by its singular if it is a regular Arabic plural."""
+        """Each object by its folded name, and by its singular if it is a regular English or Arabic plural."""
         singulars = {
             found[1] + ending: name
             for name in self.objects
-            if (found := re.fullmatch(r"(?:ال)?(\w+)ات", fold(name)))
-            for ending in ("", "ه")
+            for plural, ending in _PLURALS
+            if (found := re.fullmatch(plural, fold(name)))
         }
         return singulars | {fold(name): name for name in self.objects}
 

@@ -21,6 +21,11 @@ from countersign.text import language_of
 
 MAX_COMMAND_CHARACTERS = 500
 
+NEW_AR = "(?: جديدا?)?"
+# Words that stand where a field's name could, but are none.
+NO_NAME = "(?!(?:an? |the )?(?:an?|the|new|another) field)"
+NO_NAME_AR = "(?!(?:جديدا?|إلى|في)(?: |$))"
+
 RULE_WORDS: dict[str, dict[str, bool]] = {
     "not required|optional|اختياريا?|غير مطلوب": {"required": False},
     "required|mandatory|مطلوبا?|إلزاميا?": {"required": True},
@@ -93,10 +98,14 @@ RULES = [
     Rule(
         "change_field_type",
         [
-            "(?:convert|change the type of) {field}{in} to {type}",
-            "(?:حول|غير نوع)(?: الحقل| حقل)? {field}{in} إلى {type}",
+            "(?:convert|change the type of) {field}{in} to {type}(?P<clear>,? and clear what fails)?",
+            "(?:حول|غير نوع)(?: الحقل| حقل)? {field}{in} إلى {type}(?P<clear> وامسح ما يفشل)?",
         ],
-        lambda slots: {**named(slots, "field"), "type": clauses.named_type(slots["type"])},
+        lambda slots: {
+            **named(slots, "field"),
+            "type": clauses.named_type(slots["type"]),
+            **({"on_failure": "clear"} if "clear" in slots else {}),
+        },
         examples=("convert Job title in Contacts to select", "حوّل Website في Companies إلى نص"),
     ),
     Rule(
@@ -145,13 +154,20 @@ RULES = [
                 f"{ADD}(?: {{type}})? field(?: called| named)? (?!(?:to|in|on) ){{name}}{tail}"
                 for tail in ("{in} (?:of type|as) {kind}", "(?: (?:of type|as) {kind})?{in}")
             ),
-            ADD + " {name} field{in}" + OF_TYPE,
-            ADD + " {name} field" + OF_TYPE + "{in}",
-            ADD_AR + " (?:حقلا?|الحقل)(?: باسم)? {name}{in} (?:من نوع|نوعه) {type}",
-            ADD_AR + " (?:حقلا?|الحقل)(?: باسم)? {name}" + OF_TYPE + "{in}",
+            f"{ADD} {NO_NAME}{{name}} field{{in}}{OF_TYPE}",
+            f"{ADD} {NO_NAME}{{name}} field{OF_TYPE}{{in}}",
+            f"{ADD_AR} (?:حقلا?|الحقل){NEW_AR}(?: باسم)? {NO_NAME_AR}{{name}}{{in}} (?:من نوع|نوعه) {{type}}",
+            f"{ADD_AR} (?:حقلا?|الحقل){NEW_AR}(?: باسم)? {NO_NAME_AR}{{name}}{OF_TYPE}{{in}}",
         ],
         lambda slots: clauses.field(slots["name"], slots.get("kind") or slots.get("type")),
         examples=("add a Budget field to Deals", "أضف حقل الميزانية إلى العميل"),
+    ),
+    Rule(
+        "create_field",
+        [f"{ADD}(?: another)? field{{in}}", f"{ADD_AR} حقلا?{NEW_AR}{{in}}"],
+        asks=_(
+            "What should the field be called? Say it again with a name, as in `add a Budget field to Deals`."
+        ),
     ),
     *(_field_rule(words, change) for words, change in RULE_WORDS.items()),
     Rule(

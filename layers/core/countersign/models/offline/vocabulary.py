@@ -35,3 +35,4 @@ class Rule:
     word: Callable[[wording.Voice, dict[str, Any]], str] = wording.written
     examples: tuple[str, str] | None = None  # for the help, in English and Arabic
     lookup: Lookup | None = None
+    asks: str | None = None  # the reply, in place of a call, to a command that leaves something out

@@ -8,11 +8,16 @@ from typing import Any
 from countersign.messages import Language, _, ngettext, translate
 from countersign.models.messages import ToolResult
 from countersign.text import language_of, shorten
+from countersign.workspace.values import TYPES
 
 Content = dict[str, Any]
 
 MAX_VALUES_SHOWN = 5
 
+_TYPE_LABELS = {name: kind.label for name, kind in TYPES.items()} | {
+    "formula": _("formula"),
+    "rollup": _("rollup"),
+}
 _MARKUP = re.compile(r"[\\`*\[<~]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -48,7 +53,7 @@ def objects(say: Voice, result: Content) -> str:
 def fields(say: Voice, result: Content) -> str:
     def line(field: Content) -> str:
         detail = field.get("currency") or field.get("options")
-        kind = field["type"] + (f" ({_text(detail)})" if detail else "")
+        kind = say(_TYPE_LABELS[field["type"]]) + (f" ({_text(detail)})" if detail else "")
         rules = [say(_("required"))] * field["required"] + [say(_("unique"))] * field["unique"]
         return f"{_text(field['name'])}: {', '.join([kind, *rules])}"
 
@@ -149,6 +154,9 @@ def failure(say: Voice, result: ToolResult) -> str:
         case "ambiguous" if "choices" in error.get("details", {}):
             lead = say(_("More than one matches. Say it again with one of these:"))
             return _listed(lead, map(_text, error["details"]["choices"]))
+        case "conversion_failed":
+            way_on = say(_("To empty those values, say it again and end with `and clear what fails`."))
+            return f"{_escaped(result.translated or error['message'])}\n\n{way_on}"
     return _escaped(result.translated or error["message"])
 
 

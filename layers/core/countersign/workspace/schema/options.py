@@ -70,7 +70,7 @@ def edit(draft: Draft, obj: Object, old: Field, edits: OptionEdits) -> None:
         _find(name, old.options): kept(replacement) for name, replacement in edits.replace_with.items()
     }
     for option in (option for option in removed if option not in replacements):
-        _refuse_if_used(draft, obj, old, option)
+        _refuse_if_used(draft, obj, old, option, options)
     new = old.changed(options=list(dict.fromkeys([*map(kept, edits.order), *options])))
     draft.show(old.name, [option.name for option in old.options], [option.name for option in new.options])
     for option in (option for option in old.options if option.id in renamed):
@@ -85,7 +85,7 @@ def _find(name: str, options: list[Option] | tuple[Option, ...]) -> Option:
     return names.find("option", name, options)
 
 
-def _refuse_if_used(draft: Draft, obj: Object, field: Field, option: Option) -> None:
+def _refuse_if_used(draft: Draft, obj: Object, field: Field, option: Option, others: list[Option]) -> None:
     views = dependents.views_using_option(draft.structure, field, option.id)
     holders = draft.tx.one(
         """SELECT count(*), (array_agg(id ORDER BY number))[:%(most)s] AS first
@@ -113,6 +113,7 @@ def _refuse_if_used(draft: Draft, obj: Object, field: Field, option: Option) -> 
         records=holders["count"],
         views=len(views),
         option=option.name,
+        choices=[other.name for other in others[: names.MAX_SUGGESTED]],
     ).advising("Name the option that they move to in replace_with.")
 
 

@@ -1,238 +1,203 @@
-// The form that creates or edits an automation with one fixed call: it sets fields, or creates a record.
+// The form that creates or edits an automation: a schedule or a trigger, with fixed calls or a goal.
 
-import { columnsOf, conditionList } from "../approvals/conditions.js";
-import { confirmThenCall, toastWithUndo } from "../lib/changes.js";
-import { asChoice, choice } from "../lib/controls.js";
-import { fill, h, userText } from "../lib/dom.js";
+import { columnsOf } from "../approvals/conditions.js";
+import { changesOf, filtersPart, nameChoice, nameInput, reloading, select, withoutNulls } from "../forms/parts.js";
+import { memberControl, scopeOf } from "../forms/records.js";
+import { CHOICES } from "../forms/words.js";
+import { h, userText } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { icon } from "../lib/icons.js";
-import { schemaOf } from "../lib/schema.js";
-import { actionButton, dialog, errorNote, labelled, loading } from "../lib/ui.js";
-import { isTrigger, settingList, TRIGGER } from "./field-settings.js";
-import { AUTONOMY } from "./words.js";
+import { previewedForm } from "../lib/previewed.js";
+import { labelled } from "../lib/ui.js";
+import { callsControl } from "./automation-actions.js";
 
 /**
- * @typedef {import("../approvals/conditions.js").Filter} Filter
- * @typedef {import("../lib/controls.js").Choice} Choice
- * @typedef {{filters?: Filter[] | null, match?: string | null}} Selection
- * @typedef {Selection & {object: string, record?: unknown, owner?: string, values: Record<string, unknown>}} Args
- * @typedef {object} Automation
- * @property {string} name
- * @property {string | null} schedule
- * @property {string | null} object
- * @property {Filter[] | null} filters
- * @property {string | null} match
- * @property {string} action_target_object
- * @property {string} autonomy_mode
- * @property {{tool: string, args: Args}[] | null} calls
- * @typedef {{objects: {name: string}[]}} App
+ * @typedef {import("../forms/parts.js").Arguments} Arguments
+ * @typedef {import("../forms/parts.js").Part} Part
  */
 
-/**
- * Whether the form can show all of the automation. Any other is changed in the chat.
- * @param {Automation} automation
- */
-export function fitsForm({ calls, object, filters }) {
-  if (calls?.length !== 1 || (object && !filters)) return false;
-  const [{ tool: name, args }] = calls;
-  if (name === "update_record") return isTrigger(args.record);
-  if (name === "bulk_update_records") return Boolean(args.filters);
-  return name === "create_record" && !args.owner;
-}
+/** @type {[string, string][]} */
+const SCHEDULES = [
+  ["0 * * * *", t("Every hour")],
+  ["0 9 * * *", t("Every day at 9:00")],
+  ["0 9 * * MON", t("Every Monday at 9:00")],
+  ["0 9 1 * *", t("On the first of each month at 9:00")],
+];
 
 /**
- * A part of the form that is loaded anew when a choice changes. A slow answer to an earlier choice is dropped.
- * @template T
- * @param {() => Promise<{fields: unknown, read: () => T}>} build
+ * @param {Arguments} saved
+ * @returns {Part}
  */
-function reloading(build) {
-  const element = h(".stack");
-  /** @type {(() => T) | null} */
-  let readLatest = null;
-  let latest = 0;
-  async function reload() {
-    const attempt = ++latest;
-    readLatest = null;
-    fill(element, loading());
-    const part = await build().catch((error) => ({ fields: errorNote(error), read: null }));
-    if (attempt !== latest) return;
-    readLatest = part.read;
-    fill(element, part.fields);
+function schedulePart(saved) {
+  const cron = h("input", { required: true, dir: "ltr", maxlength: 200, value: saved.schedule ?? "0 9 * * MON" });
+  /** @param {[string, string]} schedule */
+  function shortcut([expression, words]) {
+    const onclick = () => {
+      cron.value = expression;
+    };
+    return h("button.badge", { type: "button", onclick }, words);
   }
-  function read() {
-    if (!readLatest) throw new Error(t("The fields are still loading. Try again."));
-    return readLatest();
-  }
-  return { element, reload, read };
-}
-
-/**
- * @param {string} object
- * @param {Selection} [given]
- */
-async function conditionsOn(object, given) {
-  /** @type {Choice[]} */
-  const ways = [
-    ["all", t("All of them")],
-    ["any", t("Any one of them")],
-  ];
-  const match = choice(ways, given?.match ?? "all", () => null);
-  const matchField = labelled(t("Conditions to meet"), match);
-  const list = conditionList(await columnsOf(object), given?.filters ?? [], (count) => {
-    matchField.hidden = count < 2;
-  });
-  const add = () => list.add().querySelector("select")?.focus();
-  const button = actionButton("button.small", [icon("plus"), t("Add a condition")], add);
+  const zones = nameChoice(Intl.supportedValuesOf("timeZone"), saved.time_zone, t("Time zone"));
+  const hint = t("Minute, hour, day, month and weekday, as in cron. The preview says it in words.");
   return {
-    fields: [list.element, matchField, h(".actions", null, button)],
-    read: () => ({ filters: list.read(), match: match.value }),
+    content: [
+      h(".form-pair", null, labelled(t("Schedule"), cron, hint), labelled(t("Time zone"), zones)),
+      h(".marks", null, SCHEDULES.map(shortcut)),
+    ],
+    read: () => ({ schedule: cron.value, time_zone: zones.value }),
   };
 }
 
 /**
- * The values to set. Those that have no control, such as links to named records, are kept as they are.
- * @param {string} object
- * @param {string | null} linkable The object whose record a relation may be given.
- * @param {Record<string, unknown>} given
- */
-async function valuesOn(object, linkable, given) {
-  /** @type {{fields: {name: string, type: string, read_only?: boolean}[], relations: {name: string, object: string}[]}} */
-  const { fields, relations } = await schemaOf(object);
-  const isOpen = (/** @type {string} */ name) => !Object.hasOwn(given, name) || isTrigger(given[name]);
-  const columns = [
-    ...fields.filter((field) => !field.read_only && field.type !== "file"),
-    ...relations
-      .filter((relation) => relation.object === linkable && isOpen(relation.name))
-      .map(({ name }) => ({ name, type: "trigger" })),
-  ];
-  const kept = Object.entries(given).filter(([name]) => !columns.some((column) => column.name === name));
-  const list = settingList(columns, given);
-  const note = (/** @type {string} */ field) =>
-    h("small.muted", null, t("{field} cannot be edited here, and is kept as it is.", { field }));
-  return {
-    fields: [kept.map(([name]) => note(name)), list.fields],
-    read: () => ({ ...Object.fromEntries(kept), ...list.read() }),
-  };
-}
-
-/**
- * The controls for the trigger or the schedule. An automation cannot change from one to the other.
- * @param {Choice[]} objects
+ * The trigger or the schedule. An automation cannot change from one to the other.
+ * @param {string[]} objects
+ * @param {Arguments} saved
  * @param {() => void} onChange
- * @param {Automation} [automation]
  */
-function whenPart(objects, onChange, automation) {
-  /** @type {Choice[]} */
+function whenPart(objects, saved, onChange) {
+  /** @type {[string, string][]} */
   const kinds = [
-    ["trigger", t("When a record comes to match")],
+    ["trigger", t("When a record changes")],
     ["schedule", t("On a schedule")],
   ];
-  const kind = choice(kinds, automation?.schedule ? "schedule" : "trigger", changed);
-  const object = choice(objects, automation?.object ?? objects[0][0], changed);
-  const cron = h("input", { required: true, dir: "ltr", value: automation?.schedule ?? "0 9 * * MON" });
+  const kind = select(kinds, saved.schedule ? "schedule" : "trigger", t("It runs"));
+  const object = nameChoice(objects, saved.object, t("Object to watch"));
+  const event = select(Object.entries(CHOICES.event), saved.event ?? "matched", t("Event"));
+  const triggerFields = h(".form-pair", null, labelled(t("Object to watch"), object), labelled(t("Event"), event));
   const watched = () => (kind.value === "trigger" ? object.value : null);
   const details = reloading(async () => {
-    if (!watched()) {
-      const hint = t("Minute, hour, day, month and weekday, as in cron. The preview says it in words.");
-      const read = () => /** @type {object} */ ({ schedule: cron.value });
-      return { fields: labelled(t("Schedule"), cron, hint), read };
-    }
-    const conditions = await conditionsOn(object.value, object.value === automation?.object ? automation : {});
-    return { fields: conditions.fields, read: () => ({ object: object.value, ...conditions.read() }) };
+    if (!watched()) return schedulePart(saved);
+    const given = object.value === saved.object ? saved : {};
+    const { content, read } = filtersPart(await columnsOf(object.value), given);
+    const lost = t("Its conditions use something that is gone or hidden. Saving replaces them with these.");
+    return {
+      content: [given.filters === null && h(".note.warning", null, lost), content],
+      read: () => ({ object: object.value, event: event.value, ...read() }),
+    };
   });
-  const objectField = labelled(t("Object to watch"), object);
 
   function draw() {
-    objectField.hidden = !watched();
+    triggerFields.hidden = !watched();
     details.reload();
   }
 
-  function changed() {
-    draw();
-    onChange();
+  for (const control of [kind, object]) {
+    control.addEventListener("change", draw);
+    control.addEventListener("change", onChange);
   }
-
   draw();
   return {
-    fields: [!automation && labelled(t("It runs"), kind), objectField, details.element],
+    content: [!saved.name && labelled(t("It runs"), kind), triggerFields, details.content],
     watched,
     read: details.read,
   };
 }
 
 /**
- * The controls for the call.
- * @param {Choice[]} objects
+ * The fixed calls or the goal, and the one object that they write to.
+ * @param {string[]} objects
+ * @param {Arguments} saved
  * @param {() => string | null} watched
- * @param {Automation} [automation]
  */
-function actionPart(objects, watched, automation) {
-  const saved = automation?.calls?.[0];
-  /** @type {Choice[]} */
-  const tools = [
-    ["update_record", t("Set fields of that record")],
-    ["create_record", t("Create a record")],
-    ["bulk_update_records", t("Set fields of every record that matches")],
+function workPart(objects, saved, watched) {
+  /** @type {[string, string][]} */
+  const kinds = [
+    ["calls", t("Fixed actions, with no model")],
+    ["goal", t("A goal for the agent")],
   ];
-  const action = choice(tools, saved?.tool ?? "update_record", draw);
-  const target = choice(objects, automation?.action_target_object ?? objects[0][0], draw);
-  const targetField = labelled(t("Object to write to"), target);
-  const details = reloading(async () => {
-    const name = action.value;
-    const object = name === "update_record" ? String(watched()) : target.value;
-    const given = name === saved?.tool && object === automation?.action_target_object ? saved.args : undefined;
-    const values = await valuesOn(object, name === "create_record" ? watched() : null, given?.values ?? {});
-    const selection = name === "bulk_update_records" ? await conditionsOn(object, given) : null;
-    const which = () => (name === "update_record" ? { record: TRIGGER } : selection?.read());
-    return {
-      fields: [selection?.fields, values.fields],
-      read: () => ({ calls: [{ tool: name, args: { object, ...which(), values: values.read() } }] }),
-    };
+  const kind = select(kinds, saved.goal ? "goal" : "calls", t("It carries out"));
+  const target = nameChoice(objects, saved.action_target_object, t("Object to write to"));
+  const goal = h("textarea", { required: true, rows: 4, dir: "auto", maxlength: 2000, value: saved.goal });
+  const goalField = labelled(t("Goal"), goal, t("What each run must do, as you would ask for it in the chat."));
+  const fixed = h("fieldset.bare");
+  /** The actions to draw next, and the object that they were written for. */
+  let draft = { object: saved.action_target_object, calls: saved.calls };
+  let [targetChosen, touched] = [Boolean(saved.name), false];
+  const actions = reloading(async () => {
+    const scope = { ...(await scopeOf(target.value)), watched: watched() };
+    const [content, read] = callsControl(scope, draft.object === scope.object ? draft.calls : null);
+    return { content, read: () => ({ calls: read() }) };
   });
 
-  function draw() {
-    action.options[0].disabled = !watched();
-    if (action.value === "update_record" && !watched()) action.value = "create_record";
-    targetField.hidden = action.value === "update_record";
-    details.reload();
+  function drawKind() {
+    goal.disabled = goalField.hidden = kind.value !== "goal";
+    fixed.disabled = fixed.hidden = kind.value === "goal";
   }
 
-  draw();
-  return { fields: [labelled(t("Action"), action), targetField, details.element], draw, read: details.read };
+  function drawActions() {
+    if (touched && actions.isLoaded()) {
+      const { calls } = actions.read();
+      draft = { object: calls[0].args.object, calls };
+    }
+    if (!targetChosen && !touched) target.value = watched() ?? target.value;
+    actions.reload();
+  }
+
+  fixed.append(actions.content);
+  fixed.addEventListener("change", () => {
+    touched = true;
+  });
+  kind.addEventListener("change", drawKind);
+  target.addEventListener("change", () => {
+    targetChosen = true;
+    drawActions();
+  });
+  drawKind();
+  drawActions();
+  const choices = h(".form-pair", null, labelled(t("It carries out"), kind), labelled(t("Object to write to"), target));
+  return {
+    content: [choices, goalField, fixed],
+    read: () => ({ action_target_object: target.value, ...(fixed.hidden ? { goal: goal.value } : actions.read()) }),
+    drawActions,
+  };
 }
 
 /**
- * @param {App} app
- * @param {Automation} [automation] With none, it creates one.
+ * Reads as the settings that were changed.
+ * @param {Arguments} saved
+ * @returns {Part}
+ */
+function limitsPart(saved) {
+  const [approver, readApprover] = memberControl(t("Approver"), saved.approver);
+  const steps = h("input", { type: "number", min: 1, max: 100, value: saved.max_steps });
+  const cost = h("input", { type: "number", min: 1, max: 100_000, value: saved.max_cost_cents });
+  const changes = changesOf(() => ({
+    approver: readApprover(),
+    max_steps: steps.valueAsNumber || null,
+    max_cost_cents: cost.valueAsNumber || null,
+  }));
+  const content = h(
+    "details.field-rules",
+    null,
+    h("summary", null, t("More settings")),
+    labelled(t("Approver"), approver, t("Gets its cards, and lends it their rights. You, unless you name another.")),
+    h(".form-pair", null, labelled(t("Most steps"), steps), labelled(t("Highest cost, in cents"), cost)),
+  );
+  return { content, read: () => withoutNulls(changes()) };
+}
+
+/**
+ * @param {{objects: {name: string}[], me: {time_zone: string}}} app
+ * @param {Arguments} [automation] As list_automations gives it. With none, the form creates one.
  */
 export function automationForm(app, automation) {
-  const objects = app.objects.map((object) => asChoice(object.name));
-  const name = h("input", { required: true, dir: "auto", value: automation?.name });
-  const when = whenPart(objects, () => action.draw(), automation);
-  const action = actionPart(objects, when.watched, automation);
-  const autonomy = choice(Object.entries(AUTONOMY), automation?.autonomy_mode ?? "needs_approval", () => null);
-
-  /** @param {{change: string}} result */
-  function onDone({ change }) {
-    element.close();
-    toastWithUndo(t("Saved"), change);
-  }
-
-  async function submit() {
-    const args = { name: name.value, ...when.read(), ...action.read(), autonomy_mode: autonomy.value };
-    const options = /** @type {any} */ ({ submitLabel: t("Save"), onDone });
-    await (automation
-      ? confirmThenCall("update_automation", { automation: automation.name, ...args }, options)
-      : confirmThenCall("create_automation", args, options));
-    return false; // The form stays under its preview, in case the person goes back.
-  }
-
-  const body = [
-    labelled(t("Name"), name),
-    h("fieldset.form-part", null, h("legend", null, t("When")), when.fields),
-    h("fieldset.form-part", null, h("legend", null, t("What it does")), action.fields),
-    labelled(t("Autonomy"), autonomy),
-  ];
-  const options = { submit, submitLabel: t("Preview"), kind: "wide" };
-  const element = dialog(automation ? userText(automation.name) : t("New automation"), body, options);
+  const saved = automation ?? { time_zone: app.me.time_zone };
+  const objects = app.objects.map((object) => object.name);
+  const name = nameInput(saved.name);
+  const when = whenPart(objects, saved, () => work.drawActions());
+  const work = workPart(objects, saved, when.watched);
+  const modes = Object.entries(CHOICES.autonomy_mode);
+  const autonomy = select(modes, saved.autonomy_mode ?? "needs_approval", t("Autonomy"));
+  const limits = limitsPart(saved);
+  const part = {
+    content: [
+      labelled(t("Name"), name),
+      h("fieldset.form-part", null, h("legend", null, t("When")), when.content),
+      h("fieldset.form-part", null, h("legend", null, t("What it does")), work.content),
+      labelled(t("Autonomy"), autonomy),
+      limits.content,
+    ],
+    read: () => ({ name: name.value, ...when.read(), ...work.read(), autonomy_mode: autonomy.value, ...limits.read() }),
+  };
+  if (!automation) return previewedForm(t("New automation"), "create_automation", part, { kind: "wide" });
+  previewedForm(userText(saved.name), "update_automation", part, { kind: "wide", target: { automation: saved.name } });
 }

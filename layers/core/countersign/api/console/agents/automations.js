@@ -1,4 +1,4 @@
-// Schedules and triggers. Those with a goal are made in the chat.
+// Schedules and triggers.
 
 import { announce, request, tool } from "../lib/api.js";
 import { confirmThenCall } from "../lib/changes.js";
@@ -6,7 +6,7 @@ import { h, userText } from "../lib/dom.js";
 import { formatMoment, t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { actionButton, badge, dialog, empty, iconButton, when } from "../lib/ui.js";
-import { automationForm, fitsForm } from "./automation-form.js";
+import { automationForm } from "./automation-form.js";
 import { AUTONOMY, statusBadge } from "./words.js";
 
 function run({ run: reference, status, outcome, at, error, can_retry: canRetry }) {
@@ -36,7 +36,7 @@ function automation(app, one) {
       h("span.avatar", null, icon(one.schedule ? "clock" : "activity")),
       h("h2", null, userText(one.name)),
       one.active ? badge(t("On"), "accent") : badge(t("Off"), "warning"),
-      h(".row-actions", null, actionButton("button.quiet.small", turn, toggle), fitsForm(one) && iconButton("edit", t("Edit {name}", { name: one.name }), () => automationForm(app, one)), iconButton("trash", t("Delete {name}", { name: one.name }), remove)),
+      h(".row-actions", null, actionButton("button.quiet.small", turn, toggle), iconButton("edit", t("Edit {name}", { name: one.name }), () => automationForm(app, one)), iconButton("trash", t("Delete {name}", { name: one.name }), remove)),
     ),
     one.paused_reason && h(".note.warning", null, icon("alert"), userText(one.paused_reason)),
     h(
@@ -57,7 +57,7 @@ function automation(app, one) {
 
 export async function automations({ app }) {
   const found = (await tool("list_automations")).automations;
-  const hint = t("Describe one in the chat: what to do, and when.");
+  const hint = t("Make one here, or describe it in the chat: what to do, and when.");
   const add = app.objects.length > 0 && actionButton("button", [icon("plus"), t("New automation")], () => automationForm(app));
   return found.length ? [h(".actions", null, add), found.map((one) => automation(app, one))] : empty("clock", t("No automations yet"), hint, add);
 }

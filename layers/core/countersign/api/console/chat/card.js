@@ -167,7 +167,8 @@ export function card(confirmation, onDecided) {
       let { revision } = confirmation; // the one that the form was filled from
       const write = await whole(call.write);
       if (write.abridged) throw new Error(t("This change is too large to edit here."));
-      editCall(write, call.fields, async (args) => {
+      const others = calls.filter((other) => other !== call).map((other) => other.write);
+      await editCall(write, others, async (args) => {
         try {
           update(await onRevision("PATCH", path, { revision, edits: { [write.call_id]: args } }));
         } catch (error) {

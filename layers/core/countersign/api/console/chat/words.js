@@ -1,4 +1,4 @@
-// What the tools and their arguments are called on screen. A plug-in's own keep their names.
+// What the tools and their arguments are called on screen. A plug-in's own are spelled out as words.
 
 import { t } from "../lib/i18n.js";
 
@@ -21,6 +21,40 @@ const READS = {
   search_records: t("Search"),
 };
 
+const WRITES = {
+  build_workspace: t("Objects"),
+  bulk_assign_records: t("Owners"),
+  bulk_update_records: t("Records"),
+  change_field_type: t("Field"),
+  create_automation: t("Automation"),
+  create_field: t("Field"),
+  create_object: t("Object"),
+  create_record: t("Record"),
+  create_relation: t("Relation"),
+  create_view: t("View"),
+  delete_automation: t("Automation"),
+  delete_field: t("Field"),
+  delete_record: t("Record"),
+  delete_relation: t("Relation"),
+  delete_view: t("View"),
+  email_report: t("Chart"),
+  import_records: t("Import"),
+  link_records: t("Relation"),
+  merge_records: t("Merge"),
+  toggle_field_status: t("Field"),
+  toggle_object_status: t("Object"),
+  toggle_relation_status: t("Relation"),
+  undo_change: t("Undo"),
+  update_automation: t("Automation"),
+  update_field: t("Field"),
+  update_field_options: t("Options"),
+  update_object: t("Object"),
+  update_record: t("Record"),
+  update_relation: t("Relation"),
+  update_table_config: t("Columns"),
+  update_view: t("View"),
+};
+
 // In the order of the editor's form.
 const ARGUMENTS = {
   object: t("Object"),
@@ -39,7 +73,6 @@ const ARGUMENTS = {
   currency: t("Currency"),
   formula: t("Formula"),
   formulas: t("Formulas"),
-  op: t("Figure"),
   default: t("Default"),
   min: t("Minimum"),
   max: t("Maximum"),
@@ -63,7 +96,10 @@ const ARGUMENTS = {
   records: t("Records"),
   filters: t("Conditions"),
   match: t("Conditions to meet"),
+  calls: t("Actions"),
+  values: t("Values"),
   sort: t("Sort by"),
+  direction: t("Direction"),
   group_by: t("Group by"),
   op: t("Figure"),
   bucket: t("Period"),
@@ -103,6 +139,10 @@ const ARGUMENTS = {
   views: t("Views"),
 };
 
-export const toolName = (tool) => READS[tool] ?? tool;
+/** "apply_discount" is "Apply discount". */
+export const spelledOut = (code) => code.replaceAll("_", " ").replace(/^./, (letter) => letter.toUpperCase());
+
+export const isBuiltIn = (tool) => Object.hasOwn(WRITES, tool);
+export const toolName = (tool) => READS[tool] ?? WRITES[tool] ?? (tool === "load_tools" ? t("Tools") : spelledOut(tool));
 export const argumentName = (key) => ARGUMENTS[key] ?? key;
 export const inFormOrder = (keys) => [...new Set([...Object.keys(ARGUMENTS).filter((key) => keys.includes(key)), ...keys])];

@@ -1,11 +1,11 @@
 // The parts of a field's form that depend on its type. Each reads as arguments of create_field or update_field.
 
-import { conditionList } from "../approvals/conditions.js";
+import { conditionsControl, findNamed } from "../forms/parts.js";
+import { CHOICES } from "../forms/words.js";
 import { fill, h, userText } from "../lib/dom.js";
-import { t, tc } from "../lib/i18n.js";
-import { icon } from "../lib/icons.js";
+import { t } from "../lib/i18n.js";
 import { schemaOf } from "../lib/schema.js";
-import { actionButton, errorNote, labelled, loading } from "../lib/ui.js";
+import { errorNote, labelled, loading } from "../lib/ui.js";
 import { isNumeric, showValue, valueControl } from "./values.js";
 
 /**
@@ -13,14 +13,6 @@ import { isNumeric, showValue, valueControl } from "./values.js";
  * @typedef {import("../lib/schema.js").Schema} Schema
  * @typedef {{content: unknown, read: () => Record<string, unknown>}} Part
  */
-
-const OPERATIONS = {
-  count: tc("rollup", "Count"),
-  sum: tc("rollup", "Sum"),
-  avg: tc("rollup", "Average"),
-  min: tc("rollup", "Least"),
-  max: tc("rollup", "Greatest"),
-};
 
 /** @param {{type: string}} field */
 const isDate = ({ type }) => type === "date" || type === "datetime";
@@ -48,13 +40,8 @@ const byName = (things) => select(things.map(({ name }) => [name, name]));
  * @param {import("../lib/schema.js").Filter[]} [filters]
  */
 function conditions(title, fields, filters = []) {
-  const list = conditionList(fields, filters, () => {});
-  const add = () => list.add().querySelector("select")?.focus();
-  const button = h(".actions", null, actionButton("button.small", [icon("plus"), t("Add a condition")], add));
-  return {
-    content: h(".field", { role: "group", "aria-label": title }, h("span", null, title), list.element, button),
-    read: list.read,
-  };
+  const [list, read] = conditionsControl(title, fields, filters);
+  return { content: labelled(title, list), read };
 }
 
 /**
@@ -92,10 +79,15 @@ export function formulaPart(schema, field) {
 /**
  * Of a rollup that exists, only the conditions can change.
  * @param {Schema} schema
- * @param {Field} [field]
+ * @param {Field & {op?: string, field?: string}} [field] One that is only proposed has no slug.
  * @returns {Part}
  */
 export function rollupPart(schema, field) {
+  if (field && !findNamed(schema.relations, field.relation ?? "")) {
+    // Its relation is turned off, or is made by the same card.
+    const { relation, op, field: measured, filters } = field;
+    return { content: null, read: () => ({ relation, op, field: measured, filters }) };
+  }
   if (!schema.relations.length) {
     return {
       content: h(".note.warning", null, t("A rollup needs a relation, and this object has none.")),
@@ -103,17 +95,21 @@ export function rollupPart(schema, field) {
     };
   }
   const relation = byName(schema.relations);
-  const op = select(Object.entries(OPERATIONS));
+  const op = select(Object.entries(CHOICES.op));
   const [measure, where] = [h("div"), h("div")];
   /** @type {Field[]} */
   let farFields = [];
   /** @type {() => unknown} */
   let readFilters = () => field?.filters ?? [];
-  relation.value = field?.relation ?? (schema.relations.find(({ many }) => many) ?? schema.relations[0]).name;
+  const usual = schema.relations.find(({ many }) => many) ?? schema.relations[0];
+  relation.value = (findNamed(schema.relations, field?.relation ?? "") ?? usual).name;
+  op.value = field?.op ?? "count";
 
   function drawMeasure() {
     const fit = farFields.filter((far) => isNumeric(far) || (isDate(far) && ["min", "max"].includes(op.value)));
-    fill(measure, op.value !== "count" && labelled(t("Field"), byName(fit)));
+    const list = byName(fit);
+    list.value = findNamed(fit, field?.field ?? "")?.name ?? list.value;
+    fill(measure, op.value !== "count" && labelled(t("Field"), list));
   }
 
   async function drawFar() {
@@ -132,7 +128,7 @@ export function rollupPart(schema, field) {
   relation.addEventListener("change", load);
   op.addEventListener("change", drawMeasure);
   load();
-  if (field)
+  if (field?.slug)
     return { content: [h("p", null, userText(field.computed_as)), where], read: () => ({ filters: readFilters() }) };
   return {
     content: [labelled(t("Relation"), relation), labelled(t("Figure"), op), measure, where],
@@ -153,16 +149,18 @@ export function rollupPart(schema, field) {
  * @returns {Part}
  */
 export function rulesPart(schema, type, field) {
-  const typedAsText = isDate({ type }) || (type.endsWith("select") && !field);
+  const typedAsText = isDate({ type }) || (type.endsWith("select") && !field?.slug);
   /** @type {(name: string, value: unknown, as: string) => ReturnType<typeof valueControl>} */
   const control = (name, value, as) => valueControl({ ...field, name, type: as }, value);
   const [initial, readDefault] = control(t("Default"), field?.default, typedAsText ? "text" : type);
   const hasRange = isNumeric({ type }) || isDate({ type });
   const [least, readLeast] = control(t("Minimum"), field?.min, hasRange ? type : "text");
   const [most, readMost] = control(t("Maximum"), field?.max, hasRange ? type : "text");
-  const others = schema.fields.filter((other) => !other.computed && other.slug !== field?.slug);
+  const others = schema.fields.filter(
+    (other) => !other.computed && other.name !== field?.name && (!field?.slug || other.slug !== field.slug),
+  );
   const when = conditions(t("Required when"), others, field?.required_when);
-  const open = [field?.default, field?.min, field?.max, field?.required_when].some((rule) => rule != null);
+  const open = [field?.default, field?.min, field?.max, field?.required_when?.[0]].some((rule) => rule != null);
   return {
     content: h(
       "details.field-rules",
