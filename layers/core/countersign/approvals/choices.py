@@ -110,7 +110,7 @@ class Choice:
     def _check_edit(self, call: BoundCall, outcome: Outcome | Problem) -> None:
         if isinstance(outcome, Problem) and call.intent.call_id in self.edits:
             message = _("The edit cannot run. {reason}", reason=outcome.message)
-            refusal = Invalid(outcome.code, message, call_id=call.intent.call_id)
+            refusal = Invalid(outcome.code, message, **{**outcome.details, "call_id": call.intent.call_id})
             refusal.advice = outcome.advice
             raise refusal
 

@@ -1,11 +1,12 @@
 // The buttons and forms that make, rename and turn off an object.
 
-import { confirmThenCall, toastWithUndo } from "../lib/changes.js";
+import { preview, tool } from "../lib/api.js";
+import { previewOf, toastWithUndo } from "../lib/changes.js";
 import { userText } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { previewedForm } from "../lib/previewed.js";
-import { actionButton } from "../lib/ui.js";
+import { actionButton, dialog } from "../lib/ui.js";
 import { namingPart, newObjectPart } from "./field.js";
 import { changesOf, findNamed } from "./parts.js";
 
@@ -60,14 +61,17 @@ export function objectButtons(app, object, selector) {
     const { content, read } = namingPart(now);
     previewedForm(userText(now.name), "update_object", { content, read: changesOf(read) }, { target });
   }
-  /** @param {{change: string}} result */
-  function onDone({ change }) {
-    location.hash = "#/relations"; // which lists the objects that are turned off
-    toastWithUndo(t("Saved"), change);
+  async function toggle() {
+    const args = { ...target, active: !object.active };
+    const shown = await preview("toggle_object_status", args);
+    async function submit() {
+      location.hash = "#/relations"; // It lists the objects that are off, whose own pages cannot be read.
+      toastWithUndo(t("Saved"), (await tool("toggle_object_status", args)).change);
+    }
+    const options = /** @type {object} */ ({ submit, submitLabel: object.active ? t("Turn off") : t("Turn on") });
+    dialog(userText(shown.label), previewOf(shown), options);
   }
   const turn = object.active ? t("Turn off the object") : t("Turn on the object");
-  const options = /** @type {object} */ ({ submitLabel: object.active ? t("Turn off") : t("Turn on"), onDone });
-  const toggle = () => confirmThenCall("toggle_object_status", { ...target, active: !object.active }, options);
   return [
     app.me.permissions.includes("object.update") && actionButton(selector, t("Rename or describe"), edit),
     app.me.permissions.includes("object.activate") && actionButton(selector, turn, toggle),

@@ -93,8 +93,8 @@ function settingControl({ schema, watched }, name, value) {
   if (field.type === "file") return [h("span.muted", null, t("The file is kept as it is.")), () => value];
   const inWords = EXACT_DATES[field.type]?.test(String(value)) === false;
   const [element, read] = control({ ...field, name, type: inWords ? "text" : field.type }, value);
-  element.setAttribute("placeholder", inWords ? t("today, or a date") : t("Empty"));
-  return [element, read];
+  const placeholder = inWords ? t("today, or a date") : t("Empty");
+  return [Object.assign(element, { placeholder }), read];
 }
 
 /**
