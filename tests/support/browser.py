@@ -5,7 +5,7 @@ import os
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 NAMES = ["chromium", "chromium-browser", "google-chrome"]
 # The first two build an address bar's pop-ups for each window, which costs more than loading the console. Naming any
@@ -114,6 +114,14 @@ def press(within, button):
 def pick(combobox, typed, name):
     combobox.fill(typed)
     combobox.page.get_by_role("listbox").get_by_role("option", name=name).first.click()
+
+
+def preview_and_save(console, shown):
+    """Save the open form, once its preview has these words."""
+    press(console.dialog, "Preview")
+    expect(console.dialog.get_by_role("status")).to_contain_text(shown)
+    press(console.dialog, "Save")
+    expect(console.page.get_by_role("dialog")).to_have_count(0)
 
 
 def page_of(person, object_name):

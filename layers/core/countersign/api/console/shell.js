@@ -4,6 +4,7 @@ import { followRequests } from "./approvals/requests.js";
 import { needsViewer } from "./approvals/signatures.js";
 import { waitingCards } from "./approvals/waiting.js";
 import { chatPanel } from "./chat/panel.js";
+import { newObjectButton } from "./forms/object.js";
 import { currentAddress } from "./lib/address.js";
 import { events, get } from "./lib/api.js";
 import { fill, h, userText } from "./lib/dom.js";
@@ -71,6 +72,7 @@ export function shell(app) {
       pages().map((page) => link(`#/${page.name}`, page.icon, h("span", null, page.title), page.name === "inbox" && waiting)),
       h("h2", null, t("Objects")),
       app.objects.map((object) => link(`#/objects/${object.slug}`, "table", userText(object.name))),
+      newObjectButton(app, "button.quiet.new-object"),
       mayCreate && link("#/import", "upload", h("span.muted", null, t("Import a table"))),
     );
     [...links.querySelectorAll("a")].find((one) => one.getAttribute("href") === focused)?.focus();
@@ -100,7 +102,7 @@ export function shell(app) {
     const known = [...UNLISTED, ...pages().map((page) => page.name)].includes(name) && (name !== "objects" || app.object);
     const host = h(".page");
     fill(main, host);
-    load(host, async () => (known ? PAGE_BY_NAME[name]({ app, path, query, signal }) : nothingHere(name)));
+    load(host, async () => (known ? PAGE_BY_NAME[name]({ app, path, query, signal }) : nothingHere(app, name)));
   }
 
   function navigate() {
@@ -174,11 +176,12 @@ export function shell(app) {
   return element;
 }
 
-function nothingHere(name) {
+function nothingHere(app, name) {
   if (name) return empty("search", t("There is no such page"));
   return empty(
     "table",
     t("This workspace is empty"),
     t("Describe what you need in the chat, or import a table."),
+    newObjectButton(app, "button.primary"),
   );
 }
