@@ -20,7 +20,7 @@ dev: $(READY) ## Run the local stack; pass options as ARGS="--port 9000"
 test: $(READY) ## Run the quick tests on a throwaway PostgreSQL
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow" $(ARGS)
 
-test-slow: $(READY) ## Run the rest: browsers, long properties and whole processes
+test-slow: $(READY) $(JS_READY) ## Run the rest: browsers, long properties and whole processes; needs npm
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow $(ARGS)
 
 compat: $(READY) ## Hold this code against every release; see docs/how-to/develop.md
@@ -39,7 +39,7 @@ lint: $(READY) ## Check style, types and layering
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-lint-js: $(READY) $(JS_READY) ## Check the console's newer files with Biome and tsc; only this needs Node
+lint-js: $(READY) $(JS_READY) ## Check the console's newer files with Biome and tsc; needs Node
 	$(WITH_NODE) $(BIN)/python .ci/console/lint.py $(ARGS)
 
 messages: $(READY) ## Add new messages to each translation, and drop those that are gone

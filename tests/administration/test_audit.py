@@ -81,3 +81,25 @@ def test_the_record_is_paged_and_append_only(team):
     assert (first["items"] + rest["items"], rest["next_cursor"]) == (changes(team.admin), None)
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
         team.tamper("DELETE FROM identity.admin_change WHERE tenant_id = %(tenant)s")
+
+
+def test_c8_an_export_is_recorded_for_those_who_manage_the_workspace_and_read_its_object(crm):
+    crm.sales.post("/exports", object="Deals")
+    crm.admin.tool("export_records", object="Salaries", format="xlsx")
+    crm.admin.put(
+        "/roles/clerk",
+        permissions=["workspace.manage"],
+        levels={"read": "all"},
+        object_levels={"Salaries": {}},
+    )
+    clerk = crm.member("clerk", role="clerk")
+
+    def exports(person, **query):
+        found = changes(person, kind="export", **query)
+        return [(item["label"], item["by"]["name"], item["after"]["records"]) for item in found]
+
+    deals = ("Exported records of Deals", "sales", 2)
+    assert exports(crm.admin) == [("Exported records of Salaries", "admin", 2), deals]
+    for query in ({"by": "sales"}, {"object": "Deals"}, {"search": "EXPORTED deals"}):
+        assert exports(crm.admin, **query) == [deals]
+    assert (exports(clerk), exports(clerk, search="salaries")) == ([deals], [])

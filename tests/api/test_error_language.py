@@ -63,7 +63,8 @@ def test_bad_input_is_explained_in_arabic_and_named_for_a_form(team, path, body,
     refused = refusal(team.member("admin", language="ar").put, path, **body)
     [field] = body
     assert arabic in refused.message and f"\N{FIRST STRONG ISOLATE}body.{field}" in refused.message
-    assert refused.details["inputs"] == [{"path": f"body.{field}", "fault": fault}]
+    limit = {"string_too_long": {"limit": 200}, "greater_than_equal": {"limit": 1}}.get(fault, {})
+    assert refused.details["inputs"] == [{"path": f"body.{field}", "fault": fault, **limit}]
     assert refused.details["english"].isascii()
 
 

@@ -111,6 +111,7 @@ def test_a_refusal_is_in_the_consoles_language_and_without_its_advice(new_consol
     press(console.main, "عضو جديد")
     for box in console.dialog.get_by_role("textbox").all()[:2]:
         box.fill("newcomer")
+    console.dialog.get_by_role("combobox", name="الدور").select_option("viewer")
     press(console.dialog, "حفظ")
     expect(console.dialog.get_by_role("alert")).to_contain_text("دور")
     expect(console.dialog).not_to_contain_text("Pass")

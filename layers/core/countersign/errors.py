@@ -133,7 +133,9 @@ def with_status(status: int) -> type[Problem]:
 
 def invalid_input(code: str, errors: ValidationError | list[ErrorDetails]) -> Invalid:
     """Turn pydantic's errors into a problem. `details.inputs` tells a form which of its fields to mark."""
-    inputs = [{"path": _path(error), "fault": error["type"]} for error in _first_faults(errors)]
+    inputs = [
+        {"path": _path(error), "fault": error["type"], **_limit(error)} for error in _first_faults(errors)
+    ]
     return Invalid(code, _("{faults}.", faults=explain(errors)), inputs=inputs)
 
 
@@ -152,6 +154,12 @@ def _first_faults(errors: ValidationError | list[ErrorDetails]) -> list[ErrorDet
 
 def _path(error: ErrorDetails) -> str:
     return ".".join(map(str, error["loc"]))[:200]
+
+
+def _limit(error: ErrorDetails) -> dict[str, int]:
+    """Return the bound that the input passed, if it has one."""
+    bounds = (error.get("ctx", {}).get(key) for key in ("min_length", "max_length", "gt", "ge", "lt", "le"))
+    return next(({"limit": bound} for bound in bounds if isinstance(bound, int)), {})
 
 
 def _fault(error: ErrorDetails) -> str:

@@ -4,8 +4,10 @@ import hashlib
 import json
 import re
 import unicodedata
+from collections import defaultdict
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
+from functools import cache
 from typing import Any
 
 from countersign.errors import Malformed
@@ -54,6 +56,30 @@ def fold_name(text: str) -> str:
     return _SPACE_IN_A_NAME.sub("", " ".join(bare.translate(_TYPED_AS).split()))
 
 
+def search_patterns(text: str) -> list[str]:
+    """Return a regular expression for each word, which finds in unfolded text what `fold_name` would make equal.
+
+    Python and PostgreSQL read them alike, whatever the database's locale.
+    """
+    marks = f"[{_TASHKEEL_AND_TATWEEL.pattern[1:-1]}{_ACCENTS.pattern[1:-1]}]*"
+    words = ([letter for letter in word if fold_name(letter)] for word in plain(text).split())
+    return [marks.join(map(_any_spelling, word)) for word in words if word]
+
+
+def _any_spelling(letter: str) -> str:
+    spellings = sorted({letter, *_spellings().get(fold_name(letter), ())})
+    return "[" + "".join(f"\\U{ord(spelling):08x}" for spelling in spellings) + "]"
+
+
+@cache
+def _spellings() -> dict[str, list[str]]:
+    """Return the characters of the Latin, Greek, Cyrillic and Arabic scripts by what they fold to."""
+    found = defaultdict(list)
+    for letter in map(chr, [*range(0x21, 0x700), *range(0x1E00, 0x2040)]):
+        found[fold_name(letter)].append(letter)
+    return found
+
+
 def caseless(text: str) -> str:
     """Return the form in which values must be unique. Unlike `fold`, it tells علي from على."""
     return unicodedata.normalize("NFC", text).casefold()
@@ -73,8 +99,13 @@ def language_of(message: str, default: Language) -> Language:
     return "en" if default == "ar" else default
 
 
-def language_of_request(message: str, default: Language) -> Language:
-    """Return a request's language. If it opens in Arabic, capitalised words are names, and do not count."""
+def language_of_request(message: str, default: Language, chosen: str | None = None) -> Language:
+    """Return a request's language. If it opens in Arabic, capitalised words are names, and do not count.
+
+    From a client whose `chosen` language is Arabic, any Arabic word decides: the rest are names and values.
+    """
+    if chosen == "ar" and _ARABIC_LETTER.search(message):
+        return "ar"
     words = message.split()
     if words and _ARABIC_LETTER.search(words[0]):
         message = " ".join(word for word in words if not word[0].isupper())

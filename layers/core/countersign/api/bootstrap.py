@@ -5,14 +5,13 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, ValidationError
 
 from countersign import installation
-from countersign.administration import audit
-from countersign.administration.audit import Author
 from countersign.api.failures import as_problem
 from countersign.db import transaction
 from countersign.db.connections import owner_url
 from countersign.errors import invalid_input
 from countersign.governance import provisioning
-from countersign.identity import logins
+from countersign.identity import audit, logins
+from countersign.identity.audit import Author
 from countersign.identity.members import MemberChanges
 from countersign.identity.tenants import TenantChanges, tenant_id
 from countersign.settings import settings

@@ -98,7 +98,7 @@ def _receive(session: Session, connection_id: str, text: str, language: str | No
     body: Any = None
     try:
         body = load_json(text)
-        _act_despite_deadlocks(session, connection_id, _parse(body))
+        _act_despite_deadlocks(session, connection_id, _parse(body), language)
     except Exception as error:
         frame = Error(error=error_body(error, session, language))
         for key in ("conversation_id", "request_id") if isinstance(body, dict) else ():
@@ -119,18 +119,20 @@ def _parse(body: Any) -> ClientFrame:
         raise Invalid("invalid_request", _("{faults}.", faults=explain(error))) from None
 
 
-def _act_despite_deadlocks(session: Session, connection_id: str, frame: ClientFrame) -> None:
+def _act_despite_deadlocks(
+    session: Session, connection_id: str, frame: ClientFrame, language: str | None
+) -> None:
     for _attempt in range(deadlines.DEADLOCK_ATTEMPTS - 1):
         try:
-            return _act(session, connection_id, frame)
+            return _act(session, connection_id, frame, language)
         except DeadlockDetected:
             if not deadlines.binds():  # it has been accepted, and must not be again
                 raise
-    return _act(session, connection_id, frame)
+    return _act(session, connection_id, frame, language)
 
 
-def _act(session: Session, connection_id: str, frame: ClientFrame) -> None:
-    client = Client(session, connection_id)
+def _act(session: Session, connection_id: str, frame: ClientFrame, language: str | None) -> None:
+    client = Client(session, connection_id, language)
     match frame:
         case ChatFrame():
             _answer_repeat(connection_id, chat.send(client, frame), frame.request_id)

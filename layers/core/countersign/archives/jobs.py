@@ -8,13 +8,13 @@ from uuid import UUID, uuid4
 
 from pydantic import BaseModel
 
-from countersign.administration import audit
-from countersign.administration.audit import Author
 from countersign.archives import downloads, export, reader, restore, rights
 from countersign.archives.contents import Contents
 from countersign.conversations import countersigning
 from countersign.db import Tx, transaction
 from countersign.db.transactions import snapshot
+from countersign.identity import audit
+from countersign.identity.audit import Author
 from countersign.identity.callers import Caller, load_caller
 from countersign.messages import Language
 from countersign.tasks import Job, leases, transitions

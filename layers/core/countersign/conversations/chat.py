@@ -52,6 +52,7 @@ class Client:
 
     session: Session
     connection_id: str | None = None
+    language: str | None = None  # that the client is shown in
 
     def follow(self, tx: Tx, conversation_id: UUID) -> None:
         if self.connection_id:
@@ -99,7 +100,8 @@ def send(client: Client, request: ChatRequest) -> Handled:
         named = request.conversation_id and _hold(tx, request.conversation_id, client.session.actor_id)
 
         caller = signed_in.get()
-        client.session.language = language_of_request(request.message, caller.language)  # for a refusal too
+        # The session keeps it, so that a refusal is in it too.
+        client.session.language = language_of_request(request.message, caller.language, client.language)
         for first in earlier.get():
             if not _repeats(tx, request, first):
                 raise request_id_reused()

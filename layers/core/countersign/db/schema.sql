@@ -3890,7 +3890,7 @@ CREATE TABLE identity.admin_change (
     created_at timestamp with time zone NOT NULL DEFAULT clock_timestamp(),
     PRIMARY KEY (id),
     FOREIGN KEY (tenant_id) REFERENCES platform.tenant(id),
-    CHECK (kind = ANY (ARRAY['rule'::text, 'member'::text, 'role'::text, 'archive'::text]))
+    CHECK (kind = ANY (ARRAY['rule'::text, 'member'::text, 'role'::text, 'archive'::text, 'export'::text]))
 );
 CREATE INDEX admin_change_tenant_id_created_at_id_idx ON identity.admin_change (tenant_id, created_at, id);
 ALTER TABLE identity.admin_change ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
@@ -4950,6 +4950,7 @@ CREATE TABLE workspace.change (
     key_name text DEFAULT NULLIF(current_setting('app.key_name'::text, true), ''::text),
     restored boolean NOT NULL DEFAULT false,
     restored_agent text,
+    translations jsonb,
     PRIMARY KEY (id),
     UNIQUE (id, tenant_id),
     FOREIGN KEY (actor_id, tenant_id) REFERENCES identity.actor(id, tenant_id),
@@ -4958,6 +4959,7 @@ CREATE TABLE workspace.change (
     CHECK (source_type = ANY (ARRAY['user'::text, 'ai'::text]))
 );
 CREATE INDEX change_agent_task_id_idx ON workspace.change (agent_task_id) WHERE agent_task_id IS NOT NULL;
+CREATE INDEX change_tenant_id_actor_id_position_idx ON workspace.change (tenant_id, actor_id, "position");
 CREATE INDEX change_tenant_id_created_at_idx ON workspace.change (tenant_id, created_at);
 CREATE INDEX change_tenant_id_position_idx ON workspace.change (tenant_id, "position");
 CREATE UNIQUE INDEX change_is_undone_once ON workspace.change (undoes) WHERE undoes IS NOT NULL;

@@ -88,9 +88,9 @@ class Why(ChangeEntry):
     incidents: list[LinkedIncident] = []
 
 
-def explain(workspace: Workspace, reference: str) -> Why:
+def explain(workspace: Workspace, reference: str, *, in_words: bool = False) -> Why:
     change = _find(workspace, reference)
-    entry = history.entry(workspace, change, most=MAX_DIFFERENCES)
+    entry = history.entry(workspace, change, most=MAX_DIFFERENCES, in_words=in_words)
     undo, redo = rollbacks.reversals(workspace.tx, change.id)
     why = Why(
         **dict(entry),

@@ -18,7 +18,8 @@ ScopeType = Literal["global", "tenant", "agent_identity", "skill", "tool", "mode
 Directive = Literal["kill", "suspend", "resume"]
 
 
-COLUMNS = "*, tenant_id IS NULL AS by_operator"
+COLUMNS = """*, tenant_id IS NULL AS by_operator, CASE WHEN tenant_id IS NOT NULL
+    THEN (SELECT name FROM identity.actor WHERE actor.id = issued_by_actor_id) END AS issued_by"""
 CONFIGURED_MODEL = "(SELECT id FROM ai.model_version WHERE name = %(model)s)"
 AGENT_SCOPES = f"""identity.agent_identity, agents.scopes_of(tenant_id, id, model => {CONFIGURED_MODEL}) scopes
     WHERE code = %(agent)s"""
@@ -32,6 +33,7 @@ class Event(BaseModel):
     directive: Directive
     by_operator: bool
     issued_by_actor_id: UUID
+    issued_by: str | None = None  # a member's name; an operator is not named
     issued_at: datetime
     fencing_generation: int
 

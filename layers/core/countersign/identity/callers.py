@@ -12,7 +12,7 @@ from countersign.db import Pending, Row, Tx, transaction
 from countersign.errors import Forbidden
 from countersign.identity import tokens
 from countersign.identity.members import actor_id
-from countersign.identity.roles import Permission, Role
+from countersign.identity.roles import ALLOWS, Permission, Role
 from countersign.identity.tenants import Tenant, tenant_id
 from countersign.messages import Language, _
 
@@ -37,10 +37,9 @@ class Caller(BaseModel, frozen=True):
 
     def require(self, permission: Permission) -> None:
         if permission not in self.role.permissions:
-            raise Forbidden(
-                "forbidden",
-                _("Your role does not have the {permission} permission.", permission=permission),
-                permission=permission,
+            message = _("Your role may not {action}.", action=ALLOWS.get(permission, _("do this")))
+            raise Forbidden("forbidden", message, permission=permission).advising(
+                f"It needs the {permission} permission."
             )
 
 

@@ -1,5 +1,6 @@
 """A role: permissions over the workspace, and a level for each verb on each object's records."""
 
+from collections.abc import Collection
 from typing import Any, Literal, get_args
 from uuid import UUID
 
@@ -8,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 from countersign.db import Tx, as_json
 from countersign.errors import Conflict, Invalid
 from countersign.messages import _, listed
+from countersign.text import caseless
 
 Verb = Literal["read", "create", "update", "delete"]
 Level = Literal["none", "own", "team", "all"]  # lowest first
@@ -23,6 +25,18 @@ Permission = Literal[
     "member.manage",
     "workspace.manage",
 ]
+
+# Each completes "Your role may not".
+ALLOWS: dict[Permission, str] = {
+    "object.create": _("create objects"),
+    "object.update": _("change objects and fields"),
+    "object.activate": _("turn objects on and off"),
+    "relation.update": _("change relations"),
+    "automation.manage": _("manage automations"),
+    "agent.manage": _("manage agents"),
+    "member.manage": _("manage members and roles"),
+    "workspace.manage": _("change workspace settings"),
+}
 
 
 def covers(level: Level, other: Level) -> bool:
@@ -114,6 +128,12 @@ class Role(BaseModel, frozen=True):
         return self.field_levels.get(field_id, "write")
 
     @property
+    def is_unlimited(self) -> bool:
+        """Whether it has every permission, and every level on every object."""
+        levels = {level for verbs in (self.levels, *self.object_levels.values()) for _verb, level in verbs}
+        return levels == {"all"} and set(self.permissions) == set(get_args(Permission))
+
+    @property
     def hidden_fields(self) -> set[UUID]:
         return {field_id for field_id, level in self.field_levels.items() if level == "none"}
 
@@ -145,6 +165,16 @@ def save(tx: Tx, role: Role | Definition) -> None:
         field_levels=as_json({key: level for key, level in role.field_levels.items() if level != "write"}),
         export=role.export,
     )
+
+
+def refuse_lookalike(name: str, taken: Collection[str]) -> None:
+    """Refuse a new role's name or a new user id that differs from one in use only in case."""
+    for other in () if name in taken else taken:
+        if caseless(other) == caseless(name):
+            message = _(
+                "{other} already exists, and {name} differs from it only in case.", other=other, name=name
+            )
+            raise Conflict("name_taken", message, name=other)
 
 
 def id_of(tx: Tx, name: str) -> UUID:

@@ -64,6 +64,21 @@ class _Joined(Message):
         return separator.join(str(_placed(part, language)) for part in self.names["parts"])
 
 
+class Stored(Message):
+    """Text that was kept with its translations, for use as a name in another message."""
+
+    def __new__(cls, text: str, translations: dict[str, str]) -> Self:
+        message = str.__new__(cls, translations.get("en", text))
+        message.names = {"text": text, "translations": translations}
+        return message
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return self.names["text"], self.names["translations"]
+
+    def to(self, language: str) -> str:
+        return str(_placed(self.names["translations"].get(language, self.names["text"]), language))
+
+
 def _(text: str, /, **names: Any) -> Message:
     """Mark `text` for translation, and fill in its `{names}`."""
     return Message(text, None, names)

@@ -290,10 +290,14 @@ class Draft(Workspace):
                 events=as_json(self.events),
             )
         if self.item_count:
+            labels = {
+                code: said[self.label] for code, said in self.translations().items() if self.label in said
+            }
             self.tx.defer(
                 """INSERT INTO workspace.change
-                    (id, tool, label, object_id, actor_id, source_type, agent_task_id, undoes)
-                VALUES (%(id)s, %(tool)s, %(label)s, %(object)s, %(actor)s, %(source_type)s, %(task)s, %(undoes)s)""",
+                    (id, tool, label, object_id, actor_id, source_type, agent_task_id, undoes, translations)
+                VALUES (%(id)s, %(tool)s, %(label)s, %(object)s, %(actor)s, %(source_type)s, %(task)s, %(undoes)s,
+                    %(translations)s)""",
                 id=self.id,
                 tool=tool,
                 label=self.label,
@@ -302,4 +306,5 @@ class Draft(Workspace):
                 source_type=source_type,
                 task=task_id,
                 undoes=self.undoes,
+                translations=as_json(labels),
             )

@@ -2,6 +2,7 @@ import { showCardsTo } from "./approvals/signatures.js";
 import { events, get } from "./lib/api.js";
 import { offerUndoIf } from "./lib/changes.js";
 import { h } from "./lib/dom.js";
+import { wordFormChecks } from "./lib/faults.js";
 import { language, languageTag, rightToLeft, t, useTimeZone } from "./lib/i18n.js";
 import { errorNote, load, toasts } from "./lib/ui.js";
 import { shell } from "./shell.js";
@@ -9,6 +10,8 @@ import { forgetSession, signIn, signInScreen, signOut } from "./sign-in.js";
 
 Object.assign(document.documentElement, { lang: languageTag(language), dir: rightToLeft ? "rtl" : "ltr" });
 document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
+
+wordFormChecks();
 
 const root = h(".root");
 document.body.append(root, toasts);

@@ -53,7 +53,7 @@ export function shell(app) {
 
   function drawLinks() {
     const link = (href, iconName, ...content) => {
-      const current = `${location.hash}/`.startsWith(`${href}/`) ? "page" : null;
+      const current = `${location.hash.split("?")[0]}/`.startsWith(`${href}/`) ? "page" : null;
       return h("a", { href, "aria-current": current }, icon(iconName), content);
     };
     const mayCreate = app.me.permissions.includes("object.create");
@@ -69,7 +69,8 @@ export function shell(app) {
   let leaving = new AbortController();
   function route() {
     if (location.hash.length < 3 && app.objects.length) history.replaceState(null, "", `#/objects/${app.objects[0].slug}`);
-    const [name, ...path] = location.hash.slice(2).split("/");
+    const [address, search] = location.hash.slice(2).split("?");
+    const [name, ...path] = address.split("/");
     leaving.abort();
     const { signal } = (leaving = new AbortController());
     app.object = (name === "objects" && app.objects.find((object) => object.slug === path[0])) || null;
@@ -81,7 +82,7 @@ export function shell(app) {
     const known = [...UNLISTED, ...pages.map((page) => page.name)].includes(name) && (name !== "objects" || app.object);
     const host = h(".page");
     fill(main, host);
-    load(host, async () => (known ? (await import(`./pages/${name}.js`)).page({ app, path, signal }) : nothingHere(name)));
+    load(host, async () => (known ? (await import(`./pages/${name}.js`)).page({ app, path, query: new URLSearchParams(search), signal }) : nothingHere(name)));
   }
 
   async function refreshObjects() {

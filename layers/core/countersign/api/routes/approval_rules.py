@@ -3,12 +3,12 @@ from typing import Annotated
 
 from fastapi import Path
 
-from countersign.administration import audit
-from countersign.administration.audit import Author
 from countersign.agent import registry
 from countersign.approvals.rules import editing
 from countersign.approvals.rules.editing import NewRule, ShownRule
 from countersign.conversations import countersigning
+from countersign.identity import audit
+from countersign.identity.audit import Author
 from countersign.routing.requests import Page, SignedIn, acting, new_router
 from countersign.workspace import names
 from countersign.workspace.access import Workspace

@@ -22,8 +22,10 @@ STILL_RUNNING: dict[int | str, dict[str, Any]] = {202: {"model": Turn, "descript
 
 
 @router.post("/ai-v2/chat", responses=STILL_RUNNING)
-def send_message(session: SignedIn, body: ChatRequest, response: Response) -> Turn:
-    return _wait(chat.send(Client(session), body), response)
+def send_message(
+    session: SignedIn, body: ChatRequest, response: Response, language: str | None = None
+) -> Turn:
+    return _wait(chat.send(Client(session, language=language), body), response)
 
 
 @router.post("/ai-v2/chat/resume", responses=STILL_RUNNING)

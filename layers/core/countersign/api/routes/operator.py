@@ -4,14 +4,13 @@ from typing import Annotated
 
 from fastapi import Path, Response
 
-from countersign.administration import audit
-from countersign.administration.audit import Author
 from countersign.conversations import countersigning
 from countersign.db import transaction
 from countersign.erasure import workspaces
 from countersign.erasure.workspaces import WorkspaceDeletion
 from countersign.governance import provisioning
-from countersign.identity import members, tenants
+from countersign.identity import audit, members, tenants
+from countersign.identity.audit import Author
 from countersign.identity.members import Member, MemberChanges
 from countersign.identity.tenants import Status, Tenant, TenantChanges, tenant_id
 from countersign.routing.requests import Operator, Page, new_router

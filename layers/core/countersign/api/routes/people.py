@@ -8,11 +8,10 @@ from uuid import UUID
 from fastapi import Path
 from pydantic import BaseModel
 
-from countersign.administration import audit
-from countersign.administration.audit import Author
 from countersign.conversations import countersigning
 from countersign.db import Tx
-from countersign.identity import members, roles
+from countersign.identity import audit, members, roles
+from countersign.identity.audit import Author
 from countersign.identity.callers import Caller, Session
 from countersign.identity.members import Member, MemberChanges
 from countersign.identity.roles import (
@@ -96,7 +95,9 @@ def put_role(session: SignedIn, name: Key, rights: Rights) -> NamedRights:
     """Create the role, or replace all of its rights."""
     with _changing_role(session, name) as tx:
         structure = Structure(tx)
-        old = next((role for role in roles.definitions(tx) if role.name == name), Role(name=name))
+        existing = {role.name: role for role in roles.definitions(tx)}
+        roles.refuse_lookalike(name, existing)
+        old = existing.get(name) or Role(name=name)
         role = Definition(
             name=name,
             permissions=tuple(rights.permissions),

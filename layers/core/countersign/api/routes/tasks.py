@@ -8,12 +8,16 @@ from countersign import conversations, tasks
 from countersign.agent import roster
 from countersign.conversations import background, chat, endings
 from countersign.conversations.chat import Command, ShortText
+from countersign.db import Tx
+from countersign.errors import Conflict
 from countersign.governance import facts
+from countersign.identity.callers import Caller
+from countersign.messages import _
 from countersign.routing import listing, paging, reports
 from countersign.routing.reports import TaskEvent, TaskReport, TaskSummary
 from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
-from countersign.tasks import Autonomy, Kind, Status, TaskInput, invocations, transitions
-from countersign.text import language_of
+from countersign.tasks import Autonomy, Kind, Status, Task, TaskInput, invocations, transitions
+from countersign.text import language_of_request
 from countersign.worker import jobs
 
 router = new_router("tasks")
@@ -33,14 +37,18 @@ class TaskRequest(Command):
 
 
 @router.post("/tasks", status_code=202)
-def create_task(session: SignedIn, body: TaskRequest, response: Response) -> TaskReport:
+def create_task(
+    session: SignedIn, body: TaskRequest, response: Response, language: str | None = None
+) -> TaskReport:
     """It runs in the background, with no more rights than the caller. A repeated `request_id` returns the first."""
     chat.require_enabled()
     chat.check_message(body.goal)
     with acting(session) as (tx, caller):
         order = background.Order(
             goal=body.goal,
-            given=TaskInput(language=language_of(body.goal, caller.language), cites=tuple(body.cites)),
+            given=TaskInput(
+                language=language_of_request(body.goal, caller.language, language), cites=tuple(body.cites)
+            ),
             agent=roster.resolve(tx, body.agent),
             autonomy=body.autonomy_mode,
             max_steps=body.max_steps,
@@ -111,12 +119,32 @@ def list_task_events(
 
 @router.post("/tasks/{task_id}/cancel")
 def cancel_task(session: SignedIn, task_id: UUID) -> TaskReport:
-    """A canceled job leaves nothing behind. A task that has already ended stays as it is."""
+    """A canceled job leaves nothing behind. A task that has already ended stays as it is.
+
+    With agent.manage, this also cancels what an agent is doing for someone else, and answers only its summary.
+    """
     with acting(session) as (tx, caller):
+        if task := _overseen(tx, caller, task_id):
+            why = Conflict("canceled_by_manager", _("{name} canceled this task.", name=caller.name))
+            _cancel(tx, task, why)
+            [summary] = reports.summaries(tx, caller.id, "id = %(id)s", caller.language, id=task_id)
+            return TaskReport(**dict(summary))
         if job := jobs.find(tx, task_id, caller.id):
             transitions.end(tx, job.id, "canceled")
         else:
-            conversations.lock(tx, tasks.load(tx, task_id, caller.id).conversation_id)
-            if (task := tasks.load(tx, task_id)).completed_at is None:
-                endings.finish(tx, task, "canceled")
+            _cancel(tx, tasks.load(tx, task_id, caller.id))
     return get_task(session, task_id)
+
+
+def _overseen(tx: Tx, caller: Caller, task_id: UUID) -> Task | None:
+    """Return the task if it is an agent's work for someone else, and the caller manages agents."""
+    if "agent.manage" not in caller.role.permissions:
+        return None
+    condition = "id = %(id)s AND kind <> 'job' AND principal_actor_id <> %(caller)s"
+    return next(iter(tasks.select(tx, condition, id=task_id, caller=caller.id)), None)
+
+
+def _cancel(tx: Tx, task: Task, why: Conflict | None = None) -> None:
+    conversations.lock(tx, task.conversation_id)
+    if (task := tasks.load(tx, task.id)).completed_at is None:
+        endings.finish(tx, task, "canceled", why)

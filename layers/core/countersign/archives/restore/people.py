@@ -5,15 +5,14 @@ from itertools import count
 from typing import TypeVar
 from uuid import UUID
 
-from countersign.administration import audit
-from countersign.administration.audit import Author
 from countersign.archives import faults, format, rights
 from countersign.archives.faults import Fault
 from countersign.archives.ids import MEMBER, ROLE, Ids
 from countersign.archives.reader import Reader
 from countersign.db import Tx
 from countersign.errors import Conflict
-from countersign.identity import members, roles
+from countersign.identity import audit, members, roles
+from countersign.identity.audit import Author
 from countersign.identity.callers import Caller
 from countersign.identity.members import Member, MemberChanges
 from countersign.identity.roles import Definition, Role

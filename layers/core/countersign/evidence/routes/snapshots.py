@@ -18,11 +18,16 @@ router = new_router("evidence")
 
 
 @router.get("/changes/{change}/why")
-def explain_change(session: SignedIn, change: str, language: Language | None = None) -> Why:
-    """Explain a change to anyone who may read it. Another person's words are only for those who oversee agents."""
+def explain_change(
+    session: SignedIn, change: str, language: Language | None = None, in_words: bool = False
+) -> Why:
+    """Explain a change to anyone who may read it. Another person's words are only for those who oversee agents.
+
+    `in_words` gives changed settings as a person reads them, in place of their keys and codes.
+    """
     with acting(session) as (tx, caller):
         workspace = Workspace(tx, caller.speaking(language or caller.language), datetime.now(UTC))
-        return why.explain(workspace, change)
+        return why.explain(workspace, change, in_words=in_words)
 
 
 @router.get("/evidence")

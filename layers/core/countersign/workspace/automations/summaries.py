@@ -21,7 +21,7 @@ from countersign.workspace.views import saved_filters
 
 SHOWN = 3
 
-_MODES = {
+MODE_WORDS = {
     "draft_only": _("Only drafts its changes"),
     "needs_approval": _("Asks before each change"),
     "may_act_alone": _("Makes changes without asking, except dangerous ones"),
@@ -104,7 +104,7 @@ def card(workspace: Workspace, automation: Automation) -> dict[str, Any]:
         _("Writes only to"): workspace.structure.get(Object, automation.target_id).name,
         _("Approver"): members[automation.approver_id or automation.owner_id].name,
         _("Owner"): members[automation.owner_id].name,
-        _("Autonomy"): _MODES[automation.autonomy_mode],
+        _("Autonomy"): MODE_WORDS[automation.autonomy_mode],
         _("Most steps a run"): automation.max_steps,
         _("Most cents a run"): automation.max_cost_cents,
         _("Active"): automation.active,

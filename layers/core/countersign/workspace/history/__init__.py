@@ -1,5 +1,6 @@
 """One page of the history, newest first."""
 
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 from typing import Annotated, Any, Literal
@@ -16,6 +17,7 @@ from countersign.workspace.drafts import SAMPLE, Difference, Item
 from countersign.workspace.history import log
 from countersign.workspace.history.differences import Comparison
 from countersign.workspace.history.log import Change
+from countersign.workspace.history.search import Search, end_of_stretch
 from countersign.workspace.names import Arguments
 from countersign.workspace.outside import DeliveryState, OptionalDelivery
 from countersign.workspace.structure import Field
@@ -54,8 +56,24 @@ class ChangeHistory(BaseModel):
     next_cursor: str | None
 
 
+@dataclass(frozen=True)
+class Found:
+    changes: list[Change]
+    record_id: UUID | None  # of the record that was asked about
+    next_cursor: str | None
+
+
 def page(workspace: Workspace, query: HistoryQuery) -> ChangeHistory:
-    """Return one page of the changes that the caller may see."""
+    """Describe one page of the changes that the caller may see."""
+    found = find(workspace, query, Search())
+    return ChangeHistory(
+        changes=[entry(workspace, change, found.record_id) for change in found.changes],
+        next_cursor=found.next_cursor,
+    )
+
+
+def find(workspace: Workspace, query: HistoryQuery, search: Search) -> Found:
+    """Find one page of the changes that the caller may see."""
     if query.record is not None and query.object is None:
         raise Invalid(
             "invalid_arguments", _("To see a record's history, say which object it belongs to.")
@@ -69,7 +87,7 @@ def page(workspace: Workspace, query: HistoryQuery) -> ChangeHistory:
             f"id IN (SELECT change_id FROM workspace.change_item WHERE {OF_RECORD} AND {log.VISIBLE_ITEM})"
         )
         params["record"] = record_id
-    else:
+    if search.text or not record_id:  # a search would match the label, which a partly hidden change withholds
         conditions.append(log.readable(workspace))
     if obj and not record_id:
         conditions.append(
@@ -83,11 +101,14 @@ def page(workspace: Workspace, query: HistoryQuery) -> ChangeHistory:
     if query.cursor:
         conditions.append("position < %(position)s")
         params["position"] = _position(workspace, query.cursor)
+    conditions += search.conditions(workspace, params)
+    end = end_of_stretch(workspace, params.get("position")) if search.text and not record_id else None
+    if end:
+        conditions.append("position >= %(oldest)s")
+        params["oldest"] = end.position
     found = log.select(workspace, " AND ".join(conditions), query.limit + 1, **params)
-    return ChangeHistory(
-        changes=[entry(workspace, change, record_id) for change in found[: query.limit]],
-        next_cursor=found[-2].id.hex if len(found) > query.limit else None,
-    )
+    last = found[-2] if len(found) > query.limit else end
+    return Found(found[: query.limit], record_id, last.id.hex if last else None)
 
 
 def _position(workspace: Workspace, cursor: str) -> int:
@@ -99,7 +120,12 @@ def _position(workspace: Workspace, cursor: str) -> int:
 
 
 def entry(
-    workspace: Workspace, change: Change, record_id: UUID | None = None, most: int = MAX_DIFFERENCES
+    workspace: Workspace,
+    change: Change,
+    record_id: UUID | None = None,
+    most: int = MAX_DIFFERENCES,
+    *,
+    in_words: bool = False,
 ) -> ChangeEntry:
     """Describe one change, or only its part in one record."""
     rows = workspace.tx.rows(
@@ -110,7 +136,7 @@ def entry(
         record=record_id,
     )
     comparison = _compare(workspace, change, [Item(**row) for row in rows[:SAMPLE]])
-    differences = list(islice(comparison.differences(), most + 1))
+    differences = list(islice(replace(comparison, in_words=in_words).differences(), most + 1))
     partly = _("A change to this record and others")
     return ChangeEntry(
         change=str(change.id) if change.readable else None,

@@ -12,7 +12,7 @@ from countersign.text import shorten
 from countersign.workspace import outside, storage, values
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Difference, Item
-from countersign.workspace.history import properties
+from countersign.workspace.history import properties, settings_in_words
 from countersign.workspace.names import kind_label
 from countersign.workspace.rights import HIDDEN
 from countersign.workspace.storage import Record, linked_records
@@ -35,6 +35,7 @@ class Comparison:
     items: list[Item]
     before: Mapping[UUID, Entity]
     after: Mapping[UUID, Entity]
+    in_words: bool = False  # settings as a person reads them, where a program gets their keys and codes
 
     def differences(self) -> Iterator[Difference]:
         inside = (item for item in self.items if item.kind != outside.KIND)
@@ -85,9 +86,20 @@ class Comparison:
             yield (entity.name, None, what) if item.adds else (entity.name, what, None)
             return
         for key, old in (item.before or {}).items():
-            if key != "slug":
-                heading = f"{entity.name}: {self.workspace.translate(properties.label(key))}"
-                yield heading, self._named(old), self._named(item.after[key])
+            if key != "slug" and old != (new := item.after[key]):
+                label = properties.in_words(key) if self.in_words else properties.label(key)
+                heading = f"{entity.name}: {self.workspace.translate(label)}"
+                yield (
+                    heading,
+                    self._setting(entity, key, old, is_old=True),
+                    self._setting(entity, key, new, is_old=False),
+                )
+
+    def _setting(self, entity: Entity, key: str, stored: Any, *, is_old: bool) -> Any:
+        named = self._named(stored)
+        if not self.in_words:
+            return named
+        return settings_in_words.value(self.workspace, entity, key, stored, named, is_old=is_old)
 
     def _value(self, field: Entity, stored: Any) -> Any:
         assert isinstance(field, Field)

@@ -9,6 +9,7 @@ from uuid import UUID, uuid4
 
 from countersign.db import Row, Tx
 from countersign.identity.callers import Caller
+from countersign.messages import Stored
 from countersign.workspace import outside
 from countersign.workspace.access import Workspace
 from countersign.workspace.drafts import Item, State
@@ -23,6 +24,16 @@ AGENT = """coalesce(restored_agent, (SELECT code FROM identity.agent_identity ag
     JOIN agents.agent_task task ON task.agent_identity_id = agent.id WHERE task.id = change.agent_task_id))"""
 CLIENT = """coalesce(key_name,
     (SELECT input -> 'proposer' ->> 'name' FROM agents.agent_task WHERE id = change.agent_task_id))"""
+# For a condition of `select`: the label as the caller reads it.
+LABEL = "coalesce(translations ->> %(language)s::text, label)"
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A place in the history."""
+
+    id: UUID
+    position: int
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,8 @@ class Change:
     id: UUID
     position: int
     tool: str
-    label: str
+    label: str  # in the caller's language, if it was kept in that
+    wording: Stored  # the label, for a message that is said in several languages
     object_id: UUID | None
     actor_id: UUID
     source_type: Literal["user", "ai"]
@@ -88,16 +100,18 @@ def _has_hidden_views(workspace: Workspace) -> bool:
 def select(workspace: Workspace, condition: str, limit: int = 1, **params: Any) -> list[Change]:
     """Return the changes that meet an SQL condition, newest first."""
     rows = workspace.tx.rows(
-        f"""SELECT id, position, tool, label, object_id, actor_id, source_type, created_at, undoes,
+        f"""SELECT id, position, tool, object_id, actor_id, source_type, created_at, undoes,
+            {LABEL} AS label, label AS original, translations,
             (SELECT id FROM workspace.change undo WHERE undo.undoes = change.id) AS undone_by,
             {AGENT} AS agent, {CLIENT} AS client, {readable(workspace)} AS readable, {outside.DELIVERY}
         FROM workspace.change WHERE {condition} ORDER BY position DESC LIMIT %(limit)s""",
         hidden=_hidden(workspace),
         reader=workspace.caller.id,
+        language=workspace.caller.language,
         limit=limit,
         **params,
     )
-    return [Change(**row) for row in rows]
+    return [Change(wording=Stored(row.pop("original"), row.pop("translations") or {}), **row) for row in rows]
 
 
 def _hidden(workspace: Workspace) -> list[UUID]:

@@ -49,6 +49,35 @@ _LABELS = {
     )
 }
 
+# For the keys that are not plain English themselves.
+_WORDS = {
+    "approver_id": _("approver"),
+    "autonomy_mode": _("autonomy"),
+    "calls": _("what it does"),
+    "cardinality": _("kind of relation"),
+    "cron": _("schedule"),
+    "group_by": _("grouping"),
+    "inverse_name": _("inverse name"),
+    "inverse_required": _("required at the other end"),
+    "match": _("conditions to meet"),
+    "max": _("maximum"),
+    "max_cost_cents": _("highest cost, in cents"),
+    "max_steps": _("most steps"),
+    "min": _("minimum"),
+    "object_id": _("object"),
+    "owner_id": _("owner"),
+    "passes_access": _("passing of access"),
+    "paused_reason": _("reason for the pause"),
+    "required_when": _("required when"),
+    "target_id": _("object that it writes to"),
+    "time_zone": _("time zone"),
+}
+
+
+def in_words(key: str) -> str:
+    """Return what a person calls the key."""
+    return _WORDS.get(key) or label(key)
+
 
 def label(key: str) -> str:
     """Return the key as a message. In English it is the key itself."""

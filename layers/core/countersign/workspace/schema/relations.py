@@ -18,7 +18,7 @@ from countersign.workspace.structure import Cardinality, Field, Object, Relation
 MAX_NAMED = 20
 
 _REVERSED: dict[Cardinality, Cardinality] = {"one_to_many": "many_to_one", "many_to_one": "one_to_many"}
-_WORDS: dict[Cardinality, str] = {
+CARDINALITY_WORDS: dict[Cardinality, str] = {
     "one_to_one": _("one to one"),
     "one_to_many": _("one to many"),
     "many_to_one": _("many to one"),
@@ -210,7 +210,7 @@ def _refs(side: Side) -> list[str]:
 
 
 def _cardinality(side: Side) -> str:
-    return _WORDS[oriented(side, side.relation.cardinality)]
+    return CARDINALITY_WORDS[oriented(side, side.relation.cardinality)]
 
 
 def _heading(draft: Draft, side: Side) -> str:

@@ -10,6 +10,7 @@ from uuid import UUID
 from annotated_types import MaxLen
 from pydantic import BaseModel
 
+from countersign.identity import audit
 from countersign.messages import _
 from countersign.text import fold
 from countersign.workspace import names, values, views
@@ -57,6 +58,15 @@ class Exported(BaseModel):
     records: int
 
 
+class _Taken(BaseModel):
+    """What the record of an export keeps. It holds none of the request's words, which may quote a hidden value."""
+
+    action: Literal["exported"] = "exported"
+    object_id: UUID
+    records: int
+    format: str
+
+
 def run(workspace: Workspace, request: Export) -> Exported:
     """Write the export to a file of the caller's, a page of records at a time."""
     provenance.require_export(workspace.caller)
@@ -78,6 +88,8 @@ def run(workspace: Workspace, request: Export) -> Exported:
         drawn_from = provenance.of(workspace, obj, _refs(workspace, obj, view, request, columns))
         with workspace.tx.savepoint():
             file = files.keep(workspace.tx, workspace.caller, name, content, drawn_from)
+    taken = _Taken(object_id=obj.id, records=count, format=request.format)
+    audit.record(workspace.tx, audit.Author.of_member(workspace.caller), "export", obj.name, None, taken)
     return Exported(file=file, name=name, records=count)
 
 

@@ -8,9 +8,10 @@ from contextlib import suppress
 from itertools import islice
 from uuid import UUID
 
-from countersign.errors import Conflict, NotFound
+from countersign.errors import Conflict, Forbidden, NotFound
 from countersign.messages import _
 from countersign.workspace import names
+from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import locks, progress
 from countersign.workspace.drafts import Draft
 from countersign.workspace.history import log
@@ -53,12 +54,28 @@ def run(draft: Draft, reference: str) -> int:
         draft.deleted_records = min(draft.deleted_records, 1)
 
     subject = draft.structure.get(Object, change.object_id) if change.object_id else None
-    label = first.label
+    label = first.wording
     draft.describe(subject, _("Redo: {label}", label=label) if is_redo else _("Undo: {label}", label=label))
     written = [item for sample in draft.samples.values() for item in sample]
-    comparison = Comparison(draft, written, undo.found, draft.structure.by_id)
+    comparison = Comparison(draft, written, undo.found, draft.structure.by_id, in_words=True)
     draft.preview.changes += islice(comparison.differences(), MAX_DIFFERENCES)
     return len(undo.kept)
+
+
+def is_offered(workspace: Workspace, change: Change) -> bool:
+    """Return whether the change stands, and the caller's role passes the checks with which its undo begins."""
+    if change.undone_by or not change.readable:
+        return False
+    if workspace.caller.role.is_unlimited:
+        return True
+    undo = Reversal(Draft(workspace, change.id, {}), change, keeps_edited=False)
+    try:
+        with suppress(Conflict):  # not a matter of rights, and the undo says what to do about it
+            rights.require_for_structure(undo)
+        Extent(undo).require_rights()
+    except Forbidden:
+        return False
+    return True
 
 
 def _lock(undo: Reversal) -> None:

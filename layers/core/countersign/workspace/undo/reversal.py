@@ -32,7 +32,7 @@ def altered(name: str, key: str) -> str:
     """Return the reason for a conflict with something whose state has changed in this key."""
     if key == "deleted":
         return _("{thing} has been deleted", thing=name)
-    return _("{thing} has had its {property} changed", thing=name, property=properties.label(key))
+    return _("{thing} has had its {property} changed", thing=name, property=properties.in_words(key))
 
 
 def _turned_off(entity: Object | Field | Relation) -> str:
@@ -114,6 +114,6 @@ class Reversal:
             (change for change in later if not (change.undoes or change.undone_by)),
             later[0] if later else None,
         )
-        blame = _("The later change: {label}.", label=cause.label) if cause and cause.readable else None
+        blame = _("The later change: {label}.", label=cause.wording) if cause and cause.readable else None
         refusal = _("This cannot be undone, because {reason}.", reason=reason)
         return UndoConflict(joined([refusal, blame]))

@@ -26,7 +26,7 @@ from countersign.workspace.views.plots import Plot
 
 PERSONAL_LIMIT = (MAX_PERSONAL_VIEWS, _("personal views of an object"))
 
-_VIEW_TYPES = {
+TYPE_WORDS = {
     "table": _("table"),
     "kanban": _("kanban"),
     "bar": _("bar chart"),
@@ -246,7 +246,7 @@ def _shown(draft: Draft, view: View) -> dict[str, str | None]:
     order = [f"{sort.field} {draft.translate(_DIRECTIONS[sort.direction])}" for sort in named.sort]
     return {
         _("Name"): view.name,
-        _("Type"): _VIEW_TYPES[view.type],
+        _("Type"): TYPE_WORDS[view.type],
         _("Visible to"): draft.members[view.owner_id].name if view.owner_id else None,
         _("Grouped by"): named.group_by,
         _("Shows"): charts.in_words(named.chart) if view.chart else None,

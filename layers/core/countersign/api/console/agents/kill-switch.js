@@ -32,13 +32,15 @@ function scopeOf({ scope_type: type, scope_name: name }) {
   return type === "agent_identity" ? agentName(name.split("/").at(-1)) : name;
 }
 
+const issuer = (event) => (event.by_operator ? t("The operator") : userText(event.issued_by));
+
 export function stopNotice(stops) {
   const scopes = [...new Set(stops.map(scopeOf))].join(t(", "));
   const text = t("Stopped: {scopes}. People can still edit directly.", { scopes });
   return stops.length > 0 && h(".note.danger", { role: "status" }, icon("stop"), text);
 }
 
-export async function killSwitch({ app, switches: { stops, events }, refresh }) {
+export async function killSwitch({ switches: { stops, events }, refresh }) {
   const agents = (await get("/agents")).items;
   const row = (type, id) => {
     const name = type === "tenant" ? ALL : agentName(agents.find((agent) => agent.id === id).code);
@@ -59,12 +61,9 @@ export async function killSwitch({ app, switches: { stops, events }, refresh }) 
       { "aria-label": name },
       h("strong", null, name),
       stop ? badge(...DIRECTIVES[stop.directive].state) : badge(t("Running"), "accent"),
+      own && h("small.muted", null, issuer(own), " · ", when(own.issued_at)),
       h(".actions", null, own?.by_operator ? h("small.muted", null, t("Only the operator can lift this.")) : offered.map(button)),
     );
-  };
-  const issuer = (event) => {
-    if (event.by_operator) return t("The operator");
-    return event.issued_by_actor_id === app.me.id ? userText(app.me.name) : t("Another admin");
   };
   const logged = (event) => [badge(...DIRECTIVES[event.directive].state), scopeOf(event), issuer(event), when(event.issued_at)];
   return [

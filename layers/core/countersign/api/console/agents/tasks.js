@@ -6,7 +6,7 @@ import { h, userText } from "../lib/dom.js";
 import { goalOf } from "../lib/goals.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
-import { dialog, empty, labelled, paged, when } from "../lib/ui.js";
+import { actionButton, dialog, empty, labelled, paged, when } from "../lib/ui.js";
 import { taskDetails } from "./timeline.js";
 import { AUTONOMY, cost, KINDS, statusBadge } from "./words.js";
 
@@ -14,6 +14,17 @@ const PAGE = 25;
 const POLL_MS = 3000;
 const ICONS = { chat: "chat", background: "agent", job: "table" };
 let poll;
+
+/** Those who manage agents may stop another person's task, though they cannot read it. */
+function cancelButton(task) {
+  const submitLabel = t("Cancel the task");
+  const submit = () => post(`/tasks/${task.id}/cancel`).then(() => (announce("tasks"), announce("cards")));
+  const effect = t("What it has already changed stays. {name} is told that you canceled it.", { name: task.owner });
+  const ask = () => dialog(submitLabel, h("p", null, effect), { submit, submitLabel, tone: "danger" });
+  const button = actionButton("button.quiet.small", submitLabel, ask);
+  button.dataset.key = task.id;
+  return button;
+}
 
 /** The server keeps another person's goal from us, and their task cannot be opened. */
 function entry(app, task) {
@@ -26,6 +37,7 @@ function entry(app, task) {
     h("span.avatar", null, icon(ICONS[task.kind])),
     h(".entry-text", null, task.goal ? h("button.link", open, title) : title, h("small.muted", null, facts)),
     task.cost_microcents > 0 && h("small.muted", null, cost(task.cost_microcents)),
+    !task.goal && task.kind !== "job" && !task.completed_at && cancelButton(task),
     statusBadge(task.status, task.outcome),
   );
 }

@@ -34,10 +34,10 @@ const DECISIONS = {
 };
 
 function moment({ event_type: type, payload, created_at: at }) {
-  const { status, routed_to: agent, code } = payload ?? {};
+  const { status, routed_to: agent } = payload ?? {};
   const routed = agent && t("Given to: {agent}", { agent: agentName(agent) });
-  const text = routed || (type === "approval_resolved" ? DECISIONS[status] : EVENTS[type]) || type;
-  return h("li", { "data-event": type }, h("span", null, text, code && [" ", h("code", null, code)]), h("time.muted", { datetime: at }, formatMoment(at, "medium")));
+  const text = routed || (type === "approval_resolved" ? DECISIONS[status] : EVENTS[type]) || t("Something else happened");
+  return h("li", { "data-event": type }, h("span", null, text), h("time.muted", { datetime: at }, formatMoment(at, "medium")));
 }
 
 const timeline = (id) =>

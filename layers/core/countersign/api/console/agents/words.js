@@ -17,7 +17,7 @@ const OUTCOMES = {
   nothing_changed: [t("Changed nothing")],
   partly_failed: [t("Partly failed"), "warning"],
 };
-const AGENTS = { units: t("Records and structure"), workspace_builder: t("Workspace builder") };
+export const AGENTS = { units: t("Records and structure"), workspace_builder: t("Workspace builder") };
 
 export const KINDS = { chat: tc("kind of task", "Chat"), background: t("Background task"), job: t("Long job") };
 export const AUTONOMY = {

@@ -1,12 +1,13 @@
 // The REST contract. docs/reference/protocol.md describes each route.
 
+import { inPlainWords } from "./faults.js";
 import { language, t } from "./i18n.js";
 
 const POLL_MS = 700;
 
 export class ApiError extends Error {
   constructor({ code, message, details }, status) {
-    super(message);
+    super(inPlainWords(message, details?.inputs));
     Object.assign(this, { code, details, status });
   }
 }

@@ -7,7 +7,7 @@ import { t, tn } from "./i18n.js";
 import { icon } from "./icons.js";
 import { actionButton, badge, dialog, toast } from "./ui.js";
 
-function plain(value) {
+export function plain(value) {
   if (typeof value === "boolean") return value ? t("Yes") : t("No");
   if (Array.isArray(value)) return value.map((item, index) => [index > 0 && t(", "), plain(item)]);
   if (value?.file && value.name) return userText(value.name);

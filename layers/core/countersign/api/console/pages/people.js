@@ -3,6 +3,7 @@ import { h, userText } from "../lib/dom.js";
 import { languages, t, tc } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { actionButton, badge, changesIn, dialog, iconButton, labelled, listTable, load, pageHeader } from "../lib/ui.js";
+import { exceptions } from "../people/exceptions.js";
 import { fieldRights } from "../people/field-rights.js";
 import { LEVELS, PERMISSIONS, VERBS } from "../people/words.js";
 import { settleSettings } from "../workspace/saving.js";
@@ -18,6 +19,7 @@ const currentRole = async (name) => (await allOf("/roles")).find((one) => one.na
 
 /** A PUT would replace what has that name, which is not what "new" means. */
 function refuseTaken(name, taken) {
+  if (!name) throw new Error(t("Spaces alone are not a name."));
   if (taken) throw new Error(t("{name} already exists.", { name }));
 }
 
@@ -27,7 +29,8 @@ function memberForm(member, { roles, members }, done) {
   const user = h("input", { required: true, dir: "ltr", value: member?.external_id, disabled: Boolean(member) });
   const name = h("input", { required: true, dir: "auto", value: member?.name });
   const email = h("input", { type: "email", dir: "ltr", value: member?.email });
-  const role = select(Object.fromEntries(roles.map((one) => [one.name, one.name])), member?.role ?? roles.at(-1).name);
+  const choices = roles.map((one) => h("option", { value: one.name }, one.name));
+  const role = h("select", { required: true, value: member?.role }, !member && h("option", { value: "" }, t("Choose a role")), choices);
   const others = members.filter((one) => one.id !== member?.id && (one.status === "active" || one.external_id === member?.manager));
   const manager = h("select", { value: member?.manager }, h("option", { value: "" }, t("No manager")), others.map((one) => h("option", { value: one.external_id }, one.name)));
   const spoken = Object.fromEntries(languages.map((one) => [one.code, one.name]));
@@ -118,7 +121,7 @@ async function allOf(path, cursor) {
 }
 
 export function page({ app }) {
-  const content = h(".stack");
+  const content = h(".stack.people");
   const refresh = load(content, async () => {
     const [members, roles] = await Promise.all([allOf("/members"), allOf("/roles")]);
     const known = { roles, members, objects: app.objects };
@@ -137,11 +140,10 @@ export function page({ app }) {
       const label = t("Delete {name}", { name: role.name });
       const remove = () => dialog(label, null, { submit, submitLabel: VERBS.delete, tone: "danger" });
       const unused = !members.some((member) => member.role === role.name);
-      const exceptions = app.objects.filter(({ slug }) => role.object_levels[slug] || !isEmpty(role.field_levels[slug] ?? {}));
       return [
         h("strong", null, userText(role.name)),
         ...Object.keys(VERBS).map((verb) => LEVELS[role.levels[verb]]),
-        h(".marks", null, exceptions.map(({ name }) => badge(userText(name)))),
+        exceptions(role, app.objects),
         t("{part} of {whole}", { part: role.permissions.length + role.export, whole: Object.keys(PERMISSIONS).length + 1 }),
         h(".row-actions", null, unused && iconButton("trash", label, remove), edit(role.name, () => roleForm(role, known, refresh))),
       ];

@@ -1,13 +1,13 @@
-// Activity's list of changes to approval rules, members and roles, and of archives.
+// Activity's rows for changes to approval rules, members and roles, and for exports and archives.
 
+import { gist } from "../activity/gist.js";
 import { actionName } from "../approvals/actions.js";
 import { conditionsInWords } from "../approvals/conditions.js";
-import { get } from "../lib/api.js";
 import { differences } from "../lib/changes.js";
 import { h, userText } from "../lib/dom.js";
-import { formatCount, rightToLeft, t, tc } from "../lib/i18n.js";
+import { formatCount, languages, rightToLeft, t, tc } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
-import { empty, paged, when } from "../lib/ui.js";
+import { when } from "../lib/ui.js";
 import { FIELD_LEVELS, LEVELS, PERMISSIONS, VERBS } from "./words.js";
 
 /**
@@ -16,16 +16,17 @@ import { FIELD_LEVELS, LEVELS, PERMISSIONS, VERBS } from "./words.js";
  * @typedef {Record<string, Record<string, string>>} ByObject
  * @typedef {{permissions: string[], export: boolean, levels: Record<string, string>, object_levels: ByObject,
  *   field_levels: ByObject}} Role
+ * @typedef {{records: number, format: string}} Export
  * @typedef {{slug: string, name: string}[]} Objects
  * @typedef {[string, unknown][]} Facts Each is a name and its value, which is null or false if there is none.
  * @typedef {object} Change
- * @property {"rule" | "member" | "role" | "archive"} kind
+ * @property {"rule" | "member" | "role" | "archive" | "export"} kind
  * @property {"created" | "changed" | "deleted" | "exported" | "restored"} action
  * @property {string} name
  * @property {string} at
  * @property {{name: string, operator: boolean}} by
- * @property {(Rule & Member & Role) | null} before
- * @property {(Rule & Member & Role) | null} after
+ * @property {(Rule & Member & Role & Export) | null} before
+ * @property {(Rule & Member & Role & Export) | null} after
  */
 
 const RIGHT_TO_LEFT_MARK = "\u200f";
@@ -53,11 +54,11 @@ function ruleFacts(rule) {
  */
 const memberFacts = (member) => [
   [t("Name"), member.name],
-  [t("Email"), member.email],
   [t("Role"), member.role],
+  [t("Email"), member.email],
   [t("Manager"), member.manager],
   [t("Status"), member.status === "active" ? t("Active") : tc("member", "Suspended")],
-  [t("Language"), member.language],
+  [t("Language"), languages.find(({ code }) => code === member.language)?.name],
   [t("Time zone"), member.time_zone],
 ];
 
@@ -88,6 +89,15 @@ function roleFacts(role, objects) {
 }
 
 /**
+ * @param {Export} taken
+ * @returns {Facts}
+ */
+const exportFacts = (taken) => [
+  [t("Records"), formatCount(taken.records)],
+  [t("Format"), taken.format.toUpperCase()],
+];
+
+/**
  * The server's own label is in the member's language, and the page may be in another.
  * @param {Change} change
  */
@@ -109,6 +119,7 @@ function labelOf({ kind, action, name }) {
       changed: t("Changed the role {name}", { name }),
       deleted: t("Deleted the role {name}", { name }),
     },
+    export: { exported: t("Exported records of {name}", { name }) },
     archive: {
       exported: t("Exported the workspace to {name}", { name }),
       restored: t("Restored the workspace from {name}", { name }),
@@ -121,28 +132,31 @@ function labelOf({ kind, action, name }) {
  * @param {Change} change
  * @param {Objects} objects
  */
-function entry(change, objects) {
+export function adminEntry(change, objects) {
   const { kind, at, by, before, after } = change;
-  const factsOf = { rule: ruleFacts, member: memberFacts, role: roleFacts, archive: () => [] }[kind];
+  const factsOf = { rule: ruleFacts, member: memberFacts, role: roleFacts, archive: () => [], export: exportFacts }[
+    kind
+  ];
   const [old, now] = [before, after].map((state) => new Map(state ? factsOf(state, objects) : []));
   const rows = [...new Set([...old.keys(), ...now.keys()])]
     .map((field) => ({ field, before: old.get(field) || null, after: now.get(field) || null }))
     .filter((row) => row.before !== row.after);
+  const isWhole = kind === "role" && !(before && after); // Its first few rights would say nothing of it.
   const who = by.operator ? t("The operator") : userText(by.name);
   const byline = h("small.muted", null, who, " · ", when(at), rows.length > 0 && icon("expand"));
   return h(
     "li.entry.admin-change",
     null,
-    h("span.avatar", null, icon({ rule: "sign", member: "people", role: "people", archive: "download" }[kind])),
-    h("details", null, h("summary", null, h("strong", null, labelOf(change)), byline), differences(rows)),
+    h(
+      "span.avatar",
+      null,
+      icon({ rule: "sign", member: "people", role: "people", archive: "download", export: "download" }[kind]),
+    ),
+    h(
+      "details",
+      null,
+      h("summary", null, h("strong", null, labelOf(change)), !isWhole && gist(rows), byline),
+      differences(rows),
+    ),
   );
-}
-
-/** @param {Objects} objects */
-export async function adminChanges(objects) {
-  const entries = await paged(async (/** @type {string | undefined} */ cursor) => {
-    const page = await get("/admin-changes", { limit: 25, cursor });
-    return { ...page, items: page.items.map((/** @type {Change} */ change) => entry(change, objects)) };
-  }, "li");
-  return entries.length ? h("ol.history", null, entries) : empty("activity", t("No changes yet"));
 }

@@ -1,3 +1,4 @@
+import { gist } from "../activity/gist.js";
 import { tool } from "../lib/api.js";
 import { differences, undoButton } from "../lib/changes.js";
 import { statusBadge } from "../lib/deliveries.js";
@@ -6,7 +7,7 @@ import { t, tNodes } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { badge, empty, paged, when } from "../lib/ui.js";
 
-function entry(change, extraActions) {
+export function changeEntry(change, extraActions) {
   const byAgent = change.source_type === "ai";
   const person = userText(change.by);
   const who = change.client ? tNodes("{client}, for {person}", { client: userText(change.client), person }) : byAgent ? tNodes("Agent, for {person}", { person }) : person;
@@ -18,13 +19,13 @@ function entry(change, extraActions) {
     h(
       "details",
       null,
-      h("summary", null, h("strong", null, userText(change.label)), h("small.muted", null, who, " · ", when(change.at), change.differences.length > 0 && icon("expand"))),
+      h("summary", null, h("strong", null, userText(change.label)), gist(change.differences), h("small.muted", null, who, " · ", when(change.at), change.differences.length > 0 && icon("expand"))),
       differences(change.differences),
       more,
     ),
     change.delivery && statusBadge(change.delivery),
     extraActions(change),
-    change.undone ? badge(t("Undone")) : change.change && undoButton(change.change),
+    change.undone ? badge(t("Undone")) : change.change && change.may_undo !== false && undoButton(change.change),
   );
 }
 
@@ -32,7 +33,7 @@ function entry(change, extraActions) {
 export async function historyList(query, extraActions = () => null) {
   const entries = await paged(async (cursor) => {
     const { changes, next_cursor } = await tool("get_change_history", { ...query, limit: 25, cursor });
-    return { items: changes.map((change) => entry(change, extraActions)), next_cursor };
+    return { items: changes.map((change) => changeEntry(change, extraActions)), next_cursor };
   }, "li");
   return entries.length ? h("ol.history", null, entries) : empty("activity", t("No changes yet"));
 }

@@ -5,8 +5,10 @@ import { get, post } from "../lib/api.js";
 import { differences } from "../lib/changes.js";
 import { deliveryStatus, effectContent } from "../lib/deliveries.js";
 import { fill, h, userText } from "../lib/dom.js";
-import { formatMoment, t, tNodes } from "../lib/i18n.js";
+import { goalOf } from "../lib/goals.js";
+import { formatMoment, t } from "../lib/i18n.js";
 import { actionButton, badge, dialog } from "../lib/ui.js";
+import { PERMISSIONS } from "../people/words.js";
 
 const HOW = {
   direct: t("Directly, with no agent"),
@@ -14,6 +16,12 @@ const HOW = {
   background: t("As a background task"),
   automation: t("Through an automation"),
   proposal: t("Proposed by an outside client"),
+};
+const DUTIES = {
+  ...PERMISSIONS,
+  "record.create": t("Create records"),
+  "record.update": t("Update records"),
+  "record.delete": t("Delete records"),
 };
 const ENVELOPE = {
   pending: [t("Awaiting its check")],
@@ -49,7 +57,7 @@ const whoAndWhen = ({ by, at }) => line(userText(by), " · ", h("time", { dateti
 
 function request({ request: asked, agent, client }) {
   const words = asked.text
-    ? h("blockquote.note", { dir: "auto" }, asked.text)
+    ? h("blockquote.note", null, h("span", null, goalOf(asked.text)))
     : agent && asked.text === null && aside(t("Your role may not see their words."));
   return [whoAndWhen(asked), aside(HOW[asked.kind], (asked.automation ?? client) && [": ", userText(asked.automation ?? client)]), words];
 }
@@ -67,7 +75,7 @@ function evidence(found) {
   ];
   return [
     h(".actions", null, status, stored && actionButton("button.small", t("Verify now"), verify)),
-    h(".versions", null, versions.map(([name, value]) => [aside(name), userText(value ?? "—")])),
+    h(".versions", null, versions.map(([name, value]) => [aside(name), value ? h("code", { dir: "ltr", translate: "no" }, value) : "—"])),
   ];
 }
 
@@ -86,7 +94,7 @@ function explanation(why) {
     [t("Approved by"), approval && [whoAndWhen(approval), edited]],
     [t("Held by"), why.held_by.length && why.held_by.map((rule) => line(userText(rule)))],
     [t("Signatures"), why.signatures.length && why.signatures.map(signatureLine)],
-    [t("Acted alone"), grant && line(tNodes("Under the grant {duty}", { duty: userText(grant.duty) }))],
+    [t("Acted alone"), grant && line(t("Under its standing grant: {duty}", { duty: DUTIES[grant.duty] ?? t("Change the workspace") }))],
     [t("Change"), why.differences.length && [differences(why.differences), more]],
     [t("Sends outside"), why.delivery && [deliveryStatus(why.delivery), why.effect && effectContent(why.effect)]],
     [t("Evidence"), why.evidence && evidence(why.evidence)],
@@ -101,7 +109,7 @@ function explanation(why) {
 
 export function whyButton({ change }) {
   const open = async () => {
-    const why = await get(`/changes/${change}/why`);
+    const why = await get(`/changes/${change}/why`, { in_words: true });
     dialog(userText(why.label), explanation(why), { kind: "wide" });
   };
   return change && actionButton("button.quiet.small", t("Why?"), open);

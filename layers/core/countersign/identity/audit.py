@@ -1,6 +1,6 @@
 """Record each change to a rule, a member or a role in its own transaction, with the whole of it before and after.
 
-Each archive that is exported or restored is recorded too.
+Each export of records, and each archive that is exported or restored, is recorded too.
 """
 
 from typing import Literal, Self
@@ -9,11 +9,11 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from countersign.db import Tx, as_json
-from countersign.identity import members
+from countersign.identity import members, roles
 from countersign.identity.callers import Caller
 from countersign.identity.members import Member, MemberChanges
 
-Kind = Literal["rule", "member", "role", "archive"]
+Kind = Literal["rule", "member", "role", "archive", "export"]
 
 
 class Author(BaseModel, frozen=True):
@@ -57,6 +57,8 @@ def save_member(tx: Tx, author: Author, user: str, changes: MemberChanges) -> Me
         "SELECT FROM platform.tenant FOR NO KEY UPDATE"
     )  # so that what is read next is what gets replaced
     row = tx.row(f"{members.SELECT} WHERE actor.external_id = %(user)s", user=user)
+    if not row:
+        roles.refuse_lookalike(user, [member.external_id for member in members.everyone(tx)])
     after = members.invite(tx, user, changes)
     record(tx, author, "member", after.name, Member(**row) if row else None, after)
     return after
