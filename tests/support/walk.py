@@ -16,10 +16,11 @@ AXE = Path(__file__).parents[2] / ".tools/console/node_modules/axe-core/axe.min.
 
 # All that an Arabic page may say in Latin letters.
 NOT_ENGLISH = [
-    r"\b(Countersign|API|MCP|CSV|XLSX|Excel|JSON|UTC|SAR|USD)\b",
+    r"\b(Countersign|API|MCP|CSV|XLSX|xlsx|Excel|JSON|UTC|SAR|USD|cron)\b",
+    r"(IF|ROUND)\b",  # functions of a formula
     r"\b(admin|sales|viewer|operator)\b",  # the names with which a workspace's roles and the tests' users begin
     r"\bAsia/Riyadh\b",
-    r"https?://\S+",
+    r"https?://\S*",
 ]
 
 DEALS, COMPANIES = "الصفقات", "الشركات"

@@ -28,7 +28,7 @@ def test_every_word_is_sought_in_the_label_the_author_the_fields_and_both_values
 
 @pytest.mark.parametrize(
     ("title", "words"),
-    [("Café Müller", "cafe MULLER"), ("مُؤسسة الأمل", "موسسه الامل"), ("Рога 50% (a.b)", "рога ٥٠% (A.B)")],
+    [("Café Müller", "cafe MULLER"), ("مُؤسسة الأفق", "موسسه الافق"), ("Рога 50% (a.b)", "рога ٥٠% (A.B)")],
 )
 def test_words_match_however_they_are_spelled_and_hold_no_pattern(crm, title, words):
     change = crm.admin.tool("create_record", object="Deals", values={"Name": title})["change"]

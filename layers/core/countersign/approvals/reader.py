@@ -23,17 +23,18 @@ UNCHECKED = _("This edit is long work, so it is checked after you approve it.")
 
 
 class Reader:
-    def __init__(self, tx: Tx, baseline: Pending[Baseline]) -> None:
-        self._tx, self._baseline = tx, baseline
+    def __init__(self, tx: Tx, baseline: Pending[Baseline], chosen: str | None = None) -> None:
+        """`chosen` is the language of the reader's client, which goes before their own."""
+        self._tx, self._baseline, self._chosen = tx, baseline, chosen
 
     @classmethod
-    def of(cls, tx: Tx, caller: Caller, entities: str | None = None) -> "Reader":
-        return cls(tx, Pending(lambda: Baseline(caller, entities)))
+    def of(cls, tx: Tx, caller: Caller, entities: str | None = None, chosen: str | None = None) -> "Reader":
+        return cls(tx, Pending(lambda: Baseline(caller, entities)), chosen)
 
     @classmethod
-    def of_member(cls, tx: Tx, actor_id: UUID) -> "Reader":
+    def of_member(cls, tx: Tx, actor_id: UUID, chosen: str | None = None) -> "Reader":
         """Their rights are read with the transaction's next query."""
-        return cls(tx, caller_later(tx, actor_id).then(Baseline))
+        return cls(tx, caller_later(tx, actor_id).then(Baseline), chosen)
 
     def card(self, card: Card, call_id: str | None = None) -> Confirmation:
         """Show a card. With a call id, show only that write, which then has a whole page to itself."""
@@ -52,9 +53,7 @@ class Reader:
                 None  # a trigger's goal names its record, where a proposal's reason is meant for who decides
             )
         if shown.status == "pending" and card.rules and self._caller:
-            shown.waiting_for = [
-                standing.shown(self._caller.language) for standing in self.signatories.unmet(card)
-            ]
+            shown.waiting_for = [standing.shown(self.language) for standing in self.signatories.unmet(card)]
         return shown
 
     def drafts(self, task_id: UUID) -> list[ShownWrite]:
@@ -64,17 +63,17 @@ class Reader:
         ]
         return budgets.abridged(writes, budgets.CARD_BYTES, self._say(ABRIDGED)) if writes else []
 
-    def label(self, label: str, object_id: UUID | None) -> str:
+    def label(self, label: str, object_id: UUID | None, translations: dict[str, str] | None) -> str:
         """Return a change's label for a receipt, unless the reader may no longer see its object."""
         readable = self._caller and (not object_id or self._caller.role.level("read", object_id) != "none")
-        return label if readable else self._say(WITHHELD)
+        return (translations or {}).get(self._chosen or "", label) if readable else self._say(WITHHELD)
 
     def may_see(self, call: BoundCall) -> bool:
         return self._allows(call.intent, call.pins, call.exposure)
 
     @property
     def language(self) -> str:
-        return self._caller.language if self._caller else "en"
+        return self._chosen or (self._caller.language if self._caller else "en")
 
     @cached_property
     def signatories(self) -> Signatories:

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar, get_args, get_type_hints
 from pydantic import BaseModel, ValidationError
 
 from countersign.approvals.intents import Action
-from countersign.errors import Invalid, NotFound, explain
+from countersign.errors import NotFound, invalid_input
 from countersign.governance.catalog import ToolVersion
 from countersign.governance.grants import READING
 from countersign.identity.roles import Permission, Verb
@@ -99,9 +99,7 @@ class Tool:
             return self.arguments.model_validate(given, extra="forbid")
         except ValidationError as error:
             valid = ", ".join(self.arguments.model_fields) or "no arguments"
-            raise Invalid("invalid_arguments", _("{faults}.", faults=explain(error))).advising(
-                f"{self.name} takes: {valid}."
-            ) from None
+            raise invalid_input("invalid_arguments", error).advising(f"{self.name} takes: {valid}.") from None
 
     def _hint(self, name: str) -> type[BaseModel]:
         model: type[BaseModel] = get_type_hints(self.run)[name]

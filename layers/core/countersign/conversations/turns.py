@@ -95,13 +95,13 @@ def receipts(tx: Tx, reader: Reader, task_ids: list[UUID]) -> Pending[dict[UUID,
     def by_task(rows: list[Row]) -> dict[UUID, list[Receipt]]:
         found: dict[UUID, list[Receipt]] = {}
         for row in rows:
-            row["label"] = reader.label(row["label"], row["object_id"])
+            row["label"] = reader.label(row["label"], row["object_id"], row["translations"])
             row["delivery"] = row["delivery"] and DeliveryState.of(row["delivery"], reader.language)
             found.setdefault(row["agent_task_id"], []).append(Receipt(**row))
         return found
 
     return tx.later(
-        f"""SELECT agent_task_id, id::text AS change, label, object_id, {outside.DELIVERY},
+        f"""SELECT agent_task_id, id::text AS change, label, translations, object_id, {outside.DELIVERY},
             EXISTS (SELECT FROM workspace.change undo WHERE undo.undoes = change.id) AS undone
         FROM workspace.change WHERE agent_task_id = ANY (%(tasks)s) ORDER BY position""",
         tasks=task_ids,

@@ -37,7 +37,8 @@ class Caller(BaseModel, frozen=True):
 
     def require(self, permission: Permission) -> None:
         if permission not in self.role.permissions:
-            message = _("Your role may not {action}.", action=ALLOWS.get(permission, _("do this")))
+            action = ALLOWS.get(permission) or _("do this")
+            message = _("Your role may not {action}.", action=action)
             raise Forbidden("forbidden", message, permission=permission).advising(
                 f"It needs the {permission} permission."
             )

@@ -122,12 +122,12 @@ def result_or_task(tx: Tx, outcome: dict[str, Any] | Job | Task) -> JSONResponse
     return JSONResponse(task.model_dump(mode="json"), 202, {"Location": f"/tasks/{outcome.id}"})
 
 
-def report(tx: Tx, task_id: UUID, owner: UUID) -> TaskReport:
+def report(tx: Tx, task_id: UUID, owner: UUID, language: Language | None = None) -> TaskReport:
     """Return a task that has a conversation, in full."""
     # Read again under the lock, so that status, card and receipt are of one moment.
     conversations.lock(tx, tasks.load(tx, task_id, owner).conversation_id)
     [summary] = summaries(tx, owner, "id = %(id)s", id=task_id)
-    reader = Reader.of_member(tx, owner)
+    reader = Reader.of_member(tx, owner, language)
     turn = turns.load(tx, tasks.load(tx, task_id), reader)
     result = tx.value("SELECT result FROM agents.agent_task WHERE id = %(id)s", id=task_id)
     return TaskReport(**dict(summary), turn=turn, result=result, proposals=reader.drafts(task_id))

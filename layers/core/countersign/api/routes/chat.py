@@ -13,6 +13,7 @@ from countersign.conversations.decisions import EditRequest, ResumeRequest
 from countersign.conversations.turns import Turn
 from countersign.db import Tx
 from countersign.identity.callers import Session
+from countersign.messages import Language
 from countersign.routing import paging
 from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
 
@@ -71,14 +72,14 @@ def get_conversation(
 
 @router.get("/approvals")
 def list_waiting_cards(
-    session: SignedIn, limit: Limit = 200, cursor: paging.Cursor = None
+    session: SignedIn, limit: Limit = 200, cursor: paging.Cursor = None, language: Language | None = None
 ) -> Page[Confirmation]:
     """The caller's own waiting cards, and those that wait for their signature. A page can be short and not the last."""
     with acting(session) as (tx, caller):
         sizes = cards.waiting_for(tx, caller.id, limit + 1, paging.place(cursor))
         places, count = list(sizes), min(limit, budgets.fitting(sizes.values(), budgets.PAGE_BYTES))
         found = cards.with_ids(tx, [card_id for _, card_id in places[:count]])
-        reader = Reader.of(tx, caller)
+        reader = Reader.of(tx, caller, chosen=language)
         waiting = [
             card
             for card in found
@@ -94,10 +95,12 @@ def list_waiting_cards(
 
 
 @router.get("/approvals/{confirmation_id}")
-def get_card(session: SignedIn, confirmation_id: UUID, call_id: str | None = None) -> Confirmation:
+def get_card(
+    session: SignedIn, confirmation_id: UUID, call_id: str | None = None, language: Language | None = None
+) -> Confirmation:
     """With `call_id`, only that write, which is how to read one that its card abridges."""
     with acting(session) as (tx, caller):
-        reader, card = Reader.of(tx, caller), cards.find(tx, confirmation_id, caller.id)
+        reader, card = Reader.of(tx, caller, chosen=language), cards.find(tx, confirmation_id, caller.id)
         if not reader.signatories.concerns(card, caller.id):
             raise cards.unknown()
         _note_seen(tx, session, card)

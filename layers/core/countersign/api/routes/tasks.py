@@ -12,7 +12,7 @@ from countersign.db import Tx
 from countersign.errors import Conflict
 from countersign.governance import facts
 from countersign.identity.callers import Caller
-from countersign.messages import _
+from countersign.messages import Language, _
 from countersign.routing import listing, paging, reports
 from countersign.routing.reports import TaskEvent, TaskReport, TaskSummary
 from countersign.routing.requests import Limit, Page, SignedIn, acting, new_router
@@ -99,11 +99,11 @@ def list_tasks(
 
 
 @router.get("/tasks/{task_id}")
-def get_task(session: SignedIn, task_id: UUID) -> TaskReport:
+def get_task(session: SignedIn, task_id: UUID, language: Language | None = None) -> TaskReport:
     with acting(session) as (tx, caller):
         if job := jobs.find(tx, task_id, caller.id):
             return TaskReport(**dict(job))
-        return reports.report(tx, task_id, caller.id)
+        return reports.report(tx, task_id, caller.id, language)
 
 
 @router.get("/tasks/{task_id}/events")

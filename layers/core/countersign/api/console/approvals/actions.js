@@ -9,6 +9,7 @@ const ACTIONS = {
   delete_record: tc("action", "Delete a record"),
   bulk_update_records: tc("action", "Change records in bulk"),
   bulk_assign_records: tc("action", "Change a record's owner"),
+  merge_records: tc("action", "Merge records"),
   link_records: tc("action", "Link or unlink records"),
   import_records: tc("action", "Import records"),
   undo_change: tc("action", "Undo a change"),

@@ -26,7 +26,8 @@ const TABS = [
 /** @type {(tab: string, filters: Filters) => string} */
 function addressOf(tab, filters) {
   const query = new URLSearchParams(chosenOf(filters)).toString();
-  return `#/activity${tab && `/${tab}`}${query && `?${query}`}`;
+  const path = tab ? `#/activity/${tab}` : "#/activity";
+  return query ? `${path}?${query}` : path;
 }
 
 /** @type {(tab: string, filters: Filters, onAgent: (name: string) => void) => Source} */

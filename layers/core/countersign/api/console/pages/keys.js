@@ -96,7 +96,7 @@ export function page({ app, path }) {
 
   /** @param {Key} key */
   const row = (key) => [
-    [userText(key.name), " ", h("bdi.muted", { dir: "ltr" }, `…${key.ending}`)],
+    [userText(key.name), " ", h("bdi.muted", { dir: "ltr", translate: "no" }, `…${key.ending}`)],
     ...(everyone ? [userText(key.member)] : []),
     badge(ACCESS[key.access], key.access === "write" ? "warning" : null),
     key.last_used_at ? when(key.last_used_at) : t("Not used yet"),

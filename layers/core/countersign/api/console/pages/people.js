@@ -1,6 +1,6 @@
 import { get, request, send } from "../lib/api.js";
 import { h, userText } from "../lib/dom.js";
-import { languages, t, tc } from "../lib/i18n.js";
+import { languages, languageTag, t, tc } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { actionButton, badge, changesIn, dialog, iconButton, labelled, listTable, load, pageHeader } from "../lib/ui.js";
 import { exceptions } from "../people/exceptions.js";
@@ -33,8 +33,8 @@ function memberForm(member, { roles, members }, done) {
   const role = h("select", { required: true, value: member?.role }, !member && h("option", { value: "" }, t("Choose a role")), choices);
   const others = members.filter((one) => one.id !== member?.id && (one.status === "active" || one.external_id === member?.manager));
   const manager = h("select", { value: member?.manager }, h("option", { value: "" }, t("No manager")), others.map((one) => h("option", { value: one.external_id }, one.name)));
-  const spoken = Object.fromEntries(languages.map((one) => [one.code, one.name]));
-  const language = select(member?.language ? spoken : { "": t("Default"), ...spoken }, member?.language);
+  const spoken = languages.map((one) => h("option", { value: one.code, lang: languageTag(one.code) }, one.name));
+  const language = h("select", { value: member?.language }, !member?.language && h("option", { value: "" }, t("Default")), spoken);
   const active = h("input", { type: "checkbox", checked: member?.status !== "suspended" });
   const read = () => ({ name: name.value, email: email.value || null, role: role.value, manager: manager.value || null, language: language.value || null, status: active.checked ? "active" : "suspended" });
   const changes = changesIn(read);

@@ -19,6 +19,7 @@ const HOW = {
 };
 const DUTIES = {
   ...PERMISSIONS,
+  "workspace.change": t("Change the workspace"),
   "record.create": t("Create records"),
   "record.update": t("Update records"),
   "record.delete": t("Delete records"),
@@ -94,7 +95,7 @@ function explanation(why) {
     [t("Approved by"), approval && [whoAndWhen(approval), edited]],
     [t("Held by"), why.held_by.length && why.held_by.map((rule) => line(userText(rule)))],
     [t("Signatures"), why.signatures.length && why.signatures.map(signatureLine)],
-    [t("Acted alone"), grant && line(t("Under its standing grant: {duty}", { duty: DUTIES[grant.duty] ?? t("Change the workspace") }))],
+    [t("Acted alone"), grant && line(t("Under its standing grant: {duty}", { duty: DUTIES[grant.duty] ?? DUTIES["workspace.change"] }))],
     [t("Change"), why.differences.length && [differences(why.differences), more]],
     [t("Sends outside"), why.delivery && [deliveryStatus(why.delivery), why.effect && effectContent(why.effect)]],
     [t("Evidence"), why.evidence && evidence(why.evidence)],

@@ -51,7 +51,7 @@ class Select(Choice):
 
 class MultiSelect(Choice):
     name = "multi_select"
-    label = _("multi_select")
+    label = _("multi-select")
     operators = (*EQUALITY_OPERATORS, "contains")
     can_identify = False
     many = True

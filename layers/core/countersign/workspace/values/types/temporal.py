@@ -33,7 +33,7 @@ class Date(Temporal):
 
 class DateTime(Temporal):
     name = "datetime"
-    label = _("datetime")
+    label = _("date and time")
     has_time = True
 
     def parse(self, field: Field, text: str, conventions: Conventions) -> str:

@@ -46,7 +46,7 @@ class Text(Textual):
 
 class LongText(Text):
     name = "long_text"
-    label = _("long_text")
+    label = _("long text")
     max_length = MAX_LONG_TEXT
 
 
