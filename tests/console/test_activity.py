@@ -45,15 +45,15 @@ def test_c8_activity_is_searched_and_filtered_and_the_address_keeps_it(model, co
     expect(console.page).to_have_url(f"{console.url}/#/activity/ai")
 
 
-def test_c8_a_refresh_keeps_the_rows_that_were_read_opened_and_focused(console, crm):
+def test_c8_a_refresh_keeps_the_rows_that_were_read_opened_and_focused(model, console, crm):
     for amount in range(12):
         set_deal(crm.admin, Amount=amount)
     console.open(crm.admin, "#/activity")
     press(console.main, "Show more")
     older = rows(console).filter(has_text='Create "Dune Freight"')
     older.locator("summary").click()
-    set_deal(crm.admin, Amount=999)
-    console.say("set Amount of Clinic renewal to 5")
+    model.will(set_amount(5))
+    console.say("make it five")
     expect(console.card).to_be_visible()
     console.card.get_by_role("button", name="Approve").dispatch_event("click")
     older.locator("summary").focus()
