@@ -3,6 +3,7 @@ import { currentAddress } from "./lib/address.js";
 import { events, get, store } from "./lib/api.js";
 import { offerUndoIf } from "./lib/changes.js";
 import { h } from "./lib/dom.js";
+import { wordFormChecks } from "./lib/faults.js";
 import { language, languageTag, rightToLeft, t, useTimeZone } from "./lib/i18n.js";
 import { Live } from "./lib/live.js";
 import { pageData } from "./lib/page-data.js";
@@ -12,6 +13,8 @@ import { forgetSession, signIn, signInScreen, signOut, tokenExpiry } from "./sig
 
 Object.assign(document.documentElement, { lang: languageTag(language), dir: rightToLeft ? "rtl" : "ltr" });
 document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
+
+wordFormChecks();
 
 const root = h(".root");
 document.body.append(root, toasts);

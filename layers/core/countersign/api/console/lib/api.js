@@ -1,5 +1,6 @@
 // The REST contract. docs/reference/protocol.md describes each route.
 
+import { inPlainWords } from "./faults.js";
 import { language, t } from "./i18n.js";
 import { isStoreRead, Store } from "./store.js";
 
@@ -7,7 +8,7 @@ const POLL_MS = 700;
 
 export class ApiError extends Error {
   constructor({ code, message, details }, status) {
-    super(message);
+    super(inPlainWords(message, details?.inputs));
     Object.assign(this, { code, details, status });
   }
 }
