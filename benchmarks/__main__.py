@@ -27,6 +27,7 @@ GROUPS = [
     "large_values",
     "queue",
     "conversations",
+    "console",
 ]
 
 

@@ -67,7 +67,7 @@ def test_each_read_and_each_editable_argument_has_a_name():
         for tool in registry.all_tools().values()
         for name in ([tool.name] if tool.tier is Tier.READ else tool.arguments.model_fields)
     }
-    assert shown - named == {"change", "file", "values"}
+    assert shown - named == {"change", "file"}
 
 
 def test_the_page_lists_the_languages(stack):
@@ -78,14 +78,9 @@ def test_the_page_lists_the_languages(stack):
     ]
 
 
-def test_a_browser_keeps_a_catalog_that_has_all_of_the_consoles_messages_and_no_others(stack):
-    [folder] = re.findall('href="(.+)/icon.svg"', HTTP.get(stack.gateway.http_url).text)
-    current = HTTP.get(f"{stack.gateway.http_url}{folder}/messages/ar.json")
-    outdated = HTTP.get(f"{stack.gateway.http_url}/console/earlier/messages/ar.json")
-    assert "immutable" in current.headers["Cache-Control"]
-    assert (outdated.headers["Cache-Control"], outdated.text) == ("no-store", current.text)
-
-    messages = current.json()["messages"]
+def test_the_page_has_all_of_the_consoles_messages_and_no_others(stack):
+    [block] = re.findall('id="data-messages-ar">(.+?)</script>', HTTP.get(stack.gateway.http_url).text)
+    messages = json.loads(block)["messages"]
     assert len(messages) == len({found for path in SCRIPTS for found in in_console_file(path)})
     assert (messages["Running"], messages["task\x04Running"]) == ("يعمل", "قيد التنفيذ")
     assert len(messages["{count} record affected"]) == 6

@@ -1,6 +1,7 @@
 import re
 from base64 import b64encode
 from hashlib import sha256
+from urllib.parse import unquote
 
 import pytest
 
@@ -32,24 +33,20 @@ def test_the_page_needs_no_token_and_may_load_only_its_own_files(get, stack):
         assert allowed.pop(f"{kind}-src") == [
             f"'sha256-{b64encode(sha256(content.encode()).digest()).decode()}'"
         ]
-    assert {source for sources in allowed.values() for source in sources} == {"'self'", "'none'"}
-    assert {get(path).status_code for path in re.findall(r'<\w+ [^>\n]*(?:href|src)="(.+?)"', page.text)} == {
-        200
-    }
+    assert allowed.pop("img-src") == ["data:"]
+    assert {source for sources in allowed.values() for source in sources} == {"'none'"}
+    [icon] = re.findall(r'<\w+ [^>\n]*(?:href|src)="(.+?)"', page.text)
+    assert unquote(icon) == "data:image/svg+xml," + (FOLDER / "icon.svg").read_text("utf-8")
 
 
-def test_a_browser_keeps_only_the_files_of_the_pages_own_version(get):
-    [folder] = re.findall('href="(.+)/icon.svg"', get("/").text)
-    current, outdated = get(f"{folder}/main.js"), get("/console/earlier/main.js")
-    assert current.text == outdated.text == (FOLDER / "main.js").read_text("utf-8")
-    assert current.headers["Content-Type"].startswith("text/javascript")
-    assert "immutable" in current.headers["Cache-Control"]
-    assert outdated.headers["Cache-Control"] == "no-store"
+def test_a_page_of_release_1_still_gets_its_files(get):
+    script = get("/console/earlier/main.js")
+    assert script.text == (FOLDER / "main.js").read_text("utf-8")
+    assert script.headers["Content-Type"].startswith("text/javascript")
+    assert script.headers["Cache-Control"] == "no-store"
 
 
-@pytest.mark.parametrize(
-    "name", ["index.html", "lib", "missing.js", "messages/en.json", "messages/xx.json", "..%2Frest.py"]
-)
+@pytest.mark.parametrize("name", ["index.html", "lib", "missing.js", "..%2Frest.py"])
 def test_nothing_else_is_served(get, name):
     answer = get(f"/console/any/{name}")
     assert (answer.status_code, answer.json()["error"]["code"]) == (404, "unknown_route")

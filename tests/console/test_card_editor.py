@@ -76,7 +76,7 @@ def test_c4_a_refused_edit_offers_its_way_forward(model, deals, crm):
     press(form.locator(".form-row").first, "Remove")
     press(form, "Use this")
     press(form, "Replace with Closed")
-    deals.was_refused(409)
+    deals.was_refused(422)
     expect(deals.card).to_contain_text("Edited")
     press(deals.card, "Approve")
     expect(deals.receipt).to_be_visible()

@@ -46,7 +46,7 @@ def test_c5_c6_every_screen_passes_axe_and_has_no_codes_or_other_language(
 def test_the_sign_in_screen_passes_axe(axe, new_console, team):
     for language in ("en", "ar"):
         console = new_console(locale=language).open()
-        expect(console.page.get_by_role("heading")).to_be_visible()
+        expect(console.page.get_by_role("heading", level=1)).to_be_visible()
         walk = Walk(console, team.admin, axe=True)
         walk.here("sign-in")
         assert walk.report().axe == []

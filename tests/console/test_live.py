@@ -25,15 +25,12 @@ def invoked(stack, monkeypatch):
 
 
 @pytest.mark.parametrize("language", ["en", "ar"])
-def test_a_first_visit_is_five_invocations_and_the_tabs_icon(new_console, crm, invoked, language):
+def test_a_first_visit_is_at_most_five_invocations(new_console, crm, invoked, language):
     console = new_console(locale=language)
     invoked.clear()
     expect(console.open(crm.admin).main.get_by_role("rowheader").first).to_be_visible()
     console.page.wait_for_timeout(1500)  # so that whatever follows the table is counted too
-    icons = [route for route in invoked if route.endswith("/icon.svg")]
-    assert len(icons) <= 1
-    assert len(invoked) - len(icons) <= 5, invoked
-    print(invoked)
+    assert len(invoked) <= 5, invoked
 
 
 def test_c3_a_table_and_the_sidebar_follow_a_colleague(deals, new_console, crm):

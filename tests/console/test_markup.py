@@ -9,7 +9,7 @@ MARKUP = "<img src=/leak onerror=leak()><u>x</u>"
 
 def shows_as_text(console, within):
     expect(within).to_contain_text(MARKUP)
-    expect(console.page.locator("u, img:not([src$='icon.svg']), body script")).to_have_count(0)
+    expect(console.page.locator("u, img, body script")).to_have_count(0)
 
 
 def test_markup_in_names_records_and_replies_stays_text(model, console, team):

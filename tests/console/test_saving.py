@@ -183,7 +183,7 @@ def test_p7_r5_forms_send_only_what_changed_and_default_stays_default(console, c
     crm.admin.put("/roles/viewer", permissions=["agent.manage"], levels={"read": "all"})
     console.dialog.get_by_label("Deals: Update").select_option("own")
     save()
-    expect(roles.get_by_role("row").filter(has_text="viewer")).to_contain_text("Deals2 of 9")  # with export
+    expect(roles.get_by_role("row").filter(has_text="viewer")).to_contain_text("Deals: Update (Own)2 of 9")
     press(roles, "Edit viewer")
     expect(console.dialog.get_by_label("Deals: Read")).to_have_value("default")
     console.dialog.get_by_label("Default: Read").select_option("own")

@@ -72,9 +72,9 @@ def test_the_dev_stack_offers_its_demo_users_each_with_their_own_rights(console)
         expect(console.page.get_by_role("link", name=hidden)).to_have_count(0)
     expect(console.page).to_have_title("Deals · Countersign")
 
-    press(console.row("#4"), "Coral Market")
-    press(console.dialog, "Maha Saleh")
-    expect(console.dialog.locator("dl")).to_contain_text("maha@coral.example")
+    console.go("Coral Market")
+    expect(console.main.get_by_role("heading", level=1)).to_contain_text("Coral Market")
+    expect(console.row("Maha Saleh").first).to_contain_text("maha@coral.example")
 
 
 def test_the_socket_is_opened_again_with_a_new_token_before_its_own_expires(provider, console, crm):

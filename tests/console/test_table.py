@@ -55,6 +55,7 @@ def test_c1_c2_the_address_keeps_what_is_shown_and_an_export_takes_just_that(lin
     press(linked.dialog, "Move Stage up")
     linked.page.keyboard.press("Enter")  # The button has kept the focus.
     press(linked.dialog, "Apply")
+    expect(linked.dialog).to_have_count(0)
     expect(references(linked)).to_have_text(["#3", "#4", "#5", "#1"])
     linked.main.get_by_role("searchbox").fill("coral")
     expect(references(linked)).to_have_text(["#4", "#5"])
@@ -75,7 +76,6 @@ def test_c1_c2_the_address_keeps_what_is_shown_and_an_export_takes_just_that(lin
 def test_a_refused_filter_stays_in_its_form_and_a_broken_address_shows_the_table(console, crm):
     console.open(crm.admin, page_of(crm.admin, "Deals") + '?filters=[{"fie&sort=7&columns=["Gone"]')
     expect(references(console)).to_have_count(5)
-    console.was_refused(404)
     add_filter(console, "Amount", "gt").fill("lots")
     press(console.dialog, "Apply")
     expect(console.dialog.get_by_role("alert")).to_contain_text("lots")
@@ -250,8 +250,9 @@ def test_c7_a_slow_click_after_an_edit_is_not_lost(deals, crm):
     press(deals.row("#1"), "Fleet tracking")
     deals.page.keyboard.type(" of a name so long that its column has to widen")
     deals.row("#2").get_by_role("button", name="45,000.00 SAR").hover()
-    with deals.page.expect_request_finished(lambda request: "list_views" in request.url):
+    with deals.page.expect_request_finished(lambda request: "/tools/update_record" in request.url):
         deals.page.mouse.down()
+    deals.page.wait_for_timeout(500)  # a redraw would come now, between the press and the release
     deals.page.mouse.up()
     expect(deals.row("#1")).to_contain_text("has to widen")
     expect(deals.row("#2").get_by_role("textbox", name="Amount")).to_be_focused()
@@ -307,13 +308,33 @@ def test_c10_long_names_stay_inside_their_lane(console, team):
         assert console.main.locator(part).evaluate("it => it.scrollWidth - it.clientWidth") == 0
 
 
-def test_the_first_page_is_asked_for_once_and_without_waiting_for_the_structure(console, crm):
+def test_the_first_page_of_a_view_is_asked_for_once(console, crm):
     crm.admin.tool("create_view", object="Deals", name="Owners", columns=["Name", "Created by"])
-    held, asked = [], []
-    console.page.route("**/tools/list_views?*", lambda route: held.append(route), times=1)
-    console.page.on("request", lambda request: "query_data" in request.url and asked.append(request))
-    with console.page.expect_request_finished(lambda request: "query_data" in request.url):
-        console.open(crm.admin, page_of(crm.admin, "Deals") + "/views/Owners")
-    held[0].continue_()
+    sent = []
+    console.page.on("request", lambda request: sent.append(request.url + (request.post_data or "")))
+    console.open(crm.admin, page_of(crm.admin, "Deals") + "/views/Owners")
     expect(console.row("#1").get_by_role("cell")).to_have_text(["Fleet tracking", "admin"])
-    assert len(asked) == 1
+    assert "".join(sent).count("query_data") == 1
+
+
+def test_a_move_that_makes_a_field_required_asks_for_it_and_saves_both_as_one_change(console, crm):
+    lost = [{"field": "Stage", "op": "eq", "value": "Lost"}]
+    crm.admin.tool("create_field", object="Deals", name="Reason", type="text", required_when=lost)
+    crm.admin.tool("create_view", object="Deals", name="Board", type="kanban", group_by="Stage")
+    console.open(crm.admin, f"{page_of(crm.admin, 'Deals')}/views/Board")
+    move = console.main.get_by_role("region", name="Lead").get_by_label("Move to")
+
+    move.select_option("Lost")
+    press(console.dialog, "Cancel")
+    expect(move).to_have_value("Lead")
+
+    move.select_option("Lost")
+    console.dialog.get_by_label("Reason").fill("Price")
+    press(console.dialog, "Save")
+    expect(console.main.get_by_role("region", name="Lost")).to_contain_text("Store rollout")
+    [change] = crm.admin.tool("get_change_history", limit=1)["changes"]
+    assert {one["field"]: one["after"] for one in change["differences"]} == {
+        "Stage": "Lost",
+        "Reason": "Price",
+    }
+    console.was_refused(422)

@@ -54,7 +54,7 @@ def test_an_import_and_an_export_that_run_as_jobs_are_followed_to_their_end(deal
 
 def test_a_cell_keeps_what_is_typed_through_a_refusal_and_through_the_last_cells_save(deals, crm):
     held = []
-    editor = deals.main.locator(".grid input")
+    editor = deals.main.locator(".grid .editor input")
     press(deals.row("#1"), "120,000.00 SAR")
     editor.fill("lots")
     editor.press("Enter")
@@ -147,7 +147,7 @@ def test_an_admin_makes_a_role_and_gives_it_to_a_member(console, crm):
     console.dialog.get_by_label("Name").fill("auditor")
     console.dialog.get_by_label("Salaries: Read").select_option("all")
     press(console.dialog, "Save")
-    expect(console.row("auditor").locator(".badge")).to_have_text(["Salaries"])
+    expect(console.row("auditor").locator(".exceptions")).to_have_text("Salaries: Read (All)")
 
     press(console.main.get_by_role("table").first, "Edit viewer")
     console.dialog.get_by_label("Role").select_option("auditor")

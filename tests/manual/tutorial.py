@@ -55,7 +55,7 @@ def follow(browser, folder, picture):
 
         console.say(overtaken)
         expect(console.card).to_contain_text("130,000")
-        fleet.get_by_text("120,000").dblclick()
+        fleet.get_by_text("120,000").click()
         fleet.get_by_role("textbox").fill("125000")
         page.keyboard.press("Enter")
         expect(fleet).to_contain_text("125,000")
@@ -80,7 +80,6 @@ def follow(browser, folder, picture):
         printed = in_terminal(add_field + count_as_sales, folder)
         assert "  2 records." in printed.splitlines(), printed
         console.go("Deals")
-        page.reload()
         expect(console.main.get_by_role("columnheader", name="Budget")).to_be_visible()
 
         with browser.new_context(**WINDOW) as managers_window:

@@ -1,6 +1,7 @@
 """A new language is one new file and one line. This adds one to a copy of the package, and runs that copy."""
 
 import html
+import json
 import re
 import shutil
 
@@ -49,6 +50,5 @@ def test_a_new_language_is_one_file_and_one_line(tmp_path):
 
         page = html.unescape(HTTP.get(f"{admin.http_url}/").text)
         assert '"code": "eo"' in page
-        version = re.search(r'"/console/(\w+)/', page)[1]
-        console = HTTP.get(f"{admin.http_url}/console/{version}/messages/eo.json").json()
+        console = json.loads(re.search('id="data-messages-eo">(.+?)</script>', page)[1])
         assert console["messages"]["Cancel"] == toy("Cancel")

@@ -115,5 +115,5 @@ def as_read(person):
             seen[name, record, "history"] = list(history(person, object=name, record=record))
     for entries in (entries for entries in seen.values() if isinstance(entries, list)):
         for entry in entries:
-            entry["change"] = bool(entry["change"])
+            entry["change"], entry["redone_by"] = bool(entry["change"]), bool(entry.get("redone_by"))
     return seen

@@ -10,7 +10,7 @@ from countersign.workspace.drafts import Draft
 from countersign.workspace.history import previews
 from countersign.workspace.values import TYPES
 
-UNUSUAL_SCHEDULES = ["0 * * * *", "0 9 L * *", "0 9 * * 1#2", "0 9 1 * 1", "0 9 1 1 *"]
+UNUSUAL_SCHEDULES = ["0 */2 * * *", "0 9 L * *", "0 9 * * 1#2", "0 9 1 * 1", "0 9 1 1 *"]
 
 
 def preview(team, tool, **args):
@@ -35,6 +35,7 @@ def test_a_schedule_is_put_in_arabic_words_or_else_keeps_its_direction(crm):
     for schedule, words in {
         "0 9 * * 1": "كل أسبوع يوم \u2068الاثنين\u2069 الساعة \u206809:00\u2069",
         "30 8,17 * * THU,7": "كل أسبوع يوم \u2068الأحد والخميس\u2069 الساعة \u206808:30 و17:30\u2069",
+        "0,30 * * * *": "كل ساعة، عند الدقيقة \u20680 و30\u2069",
         "5 0 * * *": "كل يوم الساعة \u206800:05\u2069",
         "0 9 15,1 * *": "كل شهر يوم \u20681 و15\u2069 الساعة \u206809:00\u2069",
         **{other: f"حسب الجدول \u2068{other}\u2069" for other in UNUSUAL_SCHEDULES},

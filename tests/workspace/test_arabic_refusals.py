@@ -33,7 +33,7 @@ def test_the_commonest_refusals_of_a_direct_edit_come_in_the_language_asked_for(
             'الحقل \u2068الاسم\u2069 لا يقبل التكرار، والقيمة \u2068"شركة النخيل"\u2069 في سجل آخر.',
         ),
         (crm.viewer, "delete_record", {"record": "#1"}, "لا يسمح دورك بحذف سجلات \u2068العميل\u2069."),
-        (crm.sales, "delete_field", {"field": "المدينة"}, "ليست لدورك الصلاحية \u2068object.update\u2069."),
+        (crm.sales, "delete_field", {"field": "المدينة"}, "لا يسمح لك دورك بتغيير الوحدات والحقول."),
     ]
     for person, tool, args, message in cases:
         english = refusal(person.post, f"/tools/{tool}", object="العميل", **args)

@@ -34,10 +34,8 @@ def test_every_read_honours_it_and_no_write_does(shop):
     assert sales.tool("get_record", **LINES, record="Shelves")["owner"] == "admin"
     assert refusal(sales.tool, "get_record", **LINES, record="Trackers").code == "not_found"
     assert sales.tool("get_record", object="Deals", record="#4")["links"]["Lines"]["total"] == 1
-    assert [len(sales.tool("search_records", query=word)["records"]) for word in ("shelves", "trackers")] == [
-        1,
-        0,
-    ]
+    found = [sales.tool("search_records", query=word)["records"] for word in ("shelves", "trackers")]
+    assert [[hit["object"] for hit in hits] for hits in found] == [["Lines", "Deals"], []]
     assert sales.tool("aggregate_data", **LINES, op="count", group_by="Deal")["value"] == 1
     assert sales.tool("analyze_field", **LINES, field="Name")["filled"] == 1
     assert len(sales.values("Deals", filters=[{"field": "Lines.Name", "op": "eq", "value": "Shelves"}])) == 1

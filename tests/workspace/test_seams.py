@@ -20,6 +20,7 @@ SEE_EVERY_FIELD = {
     "archives/restore/entities.py": "checks the restored structure as a whole",
     "archives/restore/history.py": "finds each form that a field has had",
     "archives/restore/records.py": "makes every key",
+    "conversations/audience.py": "finds what a change altered, to judge who may hear of it",
     "erasure/people.py": "finds each field in which a person may be named",
     "workspace/access.py": "is the seam",
     "workspace/concurrency/locks.py": "locks what an entity uses",

@@ -14,7 +14,7 @@ def get_change_history(workspace: Workspace, args: HistoryQuery) -> ChangeHistor
 
 class UndoChange(Arguments):
     change: str
-    """From a write's result, or from get_change_history."""
+    """From a write's result or get_change_history."""
 
 
 class Undone(Changed):
@@ -29,6 +29,6 @@ class Undone(Changed):
     shows=("object", "field", "relation", "view", "automation", "record", "link"),
 )
 def undo_change(draft: Draft, args: UndoChange) -> Undone:
-    """Undo one change; undo an undo to redo. Take several newest first. Refused if later work would be lost."""
+    """Undo one change; undo an undo to redo. Take several newest first."""
     kept = undo.run(draft, args.change)
     return Undone(change=draft.change, kept=kept)

@@ -28,9 +28,7 @@ MAX_HIT_TEXT = 500
 class QueryData(Query):
     object: str
     view: str | None = None
-    """A saved view's name."""
     search: str | None = None
-    """Words to look for."""
     fields: Annotated[list[str], MaxLen(MAX_FIELDS)] | None = None
     usual_fields: Literal["all", "shown", "title"] = Described(
         "all", json_schema_extra={NOT_FOR_MODELS: True}
@@ -95,7 +93,7 @@ def _usual(workspace: Workspace, obj: Object, view: View | None, which: str) -> 
 class SearchRecords(Arguments):
     query: str
     object: str | None = None
-    limit: Annotated[int, Interval(ge=1, le=100)] = 20
+    limit: Annotated[int, Interval(ge=1, le=100)] = Described(20, json_schema_extra={NOT_FOR_MODELS: True})
 
 
 class Found(BaseModel):

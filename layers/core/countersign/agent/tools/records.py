@@ -68,7 +68,7 @@ class WholeRecord(BaseModel):
 
 @read_tool(needs="read")
 def get_record(workspace: Workspace, args: OneRecord) -> WholeRecord:
-    """Read one record: its values, its owner and what it is linked to."""
+    """Read one record, with its owner and links."""
     obj = workspace.object(args.object)
     record = lookup.find(workspace, obj, args.record)
     fields = workspace.fields(obj)

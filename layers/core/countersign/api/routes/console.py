@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from babel import Locale
 from fastapi import Request, Response
@@ -21,10 +21,9 @@ from countersign.api import bundle
 from countersign.errors import NotFound, Unavailable
 from countersign.identity import discovery
 from countersign.identity.discovery import Endpoints
-from countersign.messages import CATALOGS, LANGUAGES, _, catalog, is_right_to_left
+from countersign.messages import LANGUAGES, _, catalog, is_right_to_left
 from countersign.routing.requests import new_router
 from countersign.settings import DEV_ISSUER, settings
-from countersign.text import digest
 from countersign.workspace.transfer import bucket
 
 router = new_router("console")
@@ -61,7 +60,7 @@ def get_client_config() -> ClientConfig:
 
 @router.get("/", include_in_schema=False)
 def get_page(request: Request) -> Response:
-    """Serve the page with its styles, script, messages and settings in it, because each request is an invocation."""
+    """Serve the page with its icon, styles, script, messages and settings, because each request is an invocation."""
     headers = {
         "Content-Security-Policy": _policy(),
         "Referrer-Policy": "no-referrer",
@@ -75,20 +74,13 @@ def get_page(request: Request) -> Response:
     )
 
 
-@router.get("/console/{version}/messages/{code}.json", include_in_schema=False)
-def get_messages(version: str, code: str) -> Response:
-    """Serve the console's part of one language's catalog. English has none, because it is in the scripts."""
-    if code not in LANGUAGES or code == "en":
-        raise _no_such_file()
-    return Response(_messages(code), media_type="application/json", headers=_file_headers(version))
-
-
 @router.get("/console/{version}/{name:path}", include_in_schema=False)
 def get_file(version: str, name: str) -> Response:
+    """Serve one file by itself, for a page that was opened under release 1. Any version gets today's file."""
     if name not in _files() or name == "index.html":  # the page is served only with its policy
-        raise _no_such_file()
-    media_type = MEDIA_TYPES[Path(name).suffix]
-    return Response(_files()[name], media_type=media_type, headers=_file_headers(version))
+        raise NotFound("unknown_route", _("The console has no such file."))
+    headers = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+    return Response(_files()[name], media_type=MEDIA_TYPES[Path(name).suffix], headers=headers)
 
 
 def _page() -> str:
@@ -101,7 +93,7 @@ def _page() -> str:
         f'<script type="module">{_script()}</script>',
     ]
     before, after = STYLESHEET.sub("", _files()["index.html"]).split(SCRIPT)
-    before = before.replace('"/console/', f'"/console/{_version()}/')
+    before = before.replace("/console/icon.svg", f"data:image/svg+xml,{quote(_files()['icon.svg'])}")
     before = before.replace('"languages" content=""', f'"languages" content="{html.escape(_languages())}"')
     return before + "\n".join(carried) + after
 
@@ -129,27 +121,6 @@ def _script() -> str:
 @cache
 def _hash_source(content: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(content.encode()).digest()).decode()}'"
-
-
-def _no_such_file() -> NotFound:
-    return NotFound("unknown_route", _("The console has no such file."))
-
-
-def _file_headers(version: str) -> dict[str, str]:
-    """Let a browser keep a version's files for good, because each request is an invocation.
-
-    A page that was opened before a deployment asks for its old version, and gets the new files, uncached.
-    """
-    return {
-        "Cache-Control": "max-age=31536000, immutable" if version == _version() else "no-store",
-        "X-Content-Type-Options": "nosniff",
-    }
-
-
-@cache
-def _version() -> str:
-    catalogs = [path.read_text("utf-8") for path in sorted(CATALOGS.glob("*.po"))]
-    return digest([sorted(_files().items()), catalogs])[:12]
 
 
 def _languages() -> str:
@@ -212,7 +183,7 @@ def _policy() -> str:
     origins = " ".join("{}://{}".format(*urlsplit(url)) for url in called if url)
     return (
         f"default-src 'none'; script-src {_hash_source(_script())}; style-src {_hash_source(_styles())}; "
-        f"img-src 'self'; connect-src 'self' {origins}; "
+        f"img-src data:; connect-src 'self' {origins}; "
         "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
         "require-trusted-types-for 'script'; trusted-types 'none'"
     )

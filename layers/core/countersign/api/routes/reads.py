@@ -1,5 +1,6 @@
 """Several reads in one request, because each request is an invocation."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -18,7 +19,11 @@ from countersign.workspace.access import Workspace
 router = new_router("workspace")
 
 MAX_READS = 20
-ROUTES = {"/me": me.get_me, "/objects": objects.list_objects, "/approvals": chat.list_waiting_cards}
+ROUTES: dict[str, Callable[[Session, Language], BaseModel]] = {
+    "/me": lambda session, _language: me.get_me(session),
+    "/objects": lambda session, _language: objects.list_objects(session),
+    "/approvals": lambda session, language: chat.list_waiting_cards(session, language=language),
+}
 
 
 class RouteRead(BaseModel, extra="forbid"):
@@ -71,7 +76,11 @@ def read_first_screen(
 
 def _answer(session: Session, read: RouteRead | ToolRead, language: Language) -> Answer:
     try:
-        result = ROUTES[read.path](session) if isinstance(read, RouteRead) else _call(session, read, language)
+        result = (
+            ROUTES[read.path](session, language)
+            if isinstance(read, RouteRead)
+            else _call(session, read, language)
+        )
     except short_work.TooLong:
         return Answer(read=read, status=202)
     except Problem as problem:

@@ -38,12 +38,15 @@ def as_written(cron: str) -> str:
 
 
 def _common_schedule(cron: str, now: datetime, language: str) -> str | None:
-    """Describe a schedule with a few times of day: daily, on some weekdays, or on some days of every month."""
+    """Describe an hourly schedule, or a few times of day: daily, on some weekdays, or on some days of every month."""
     from babel.dates import get_day_names
     from babel.lists import format_list
 
     day, month, weekday = cron.split()[2:]
     fields = CronSim(cron, now)
+    if day == month == weekday == "*" and len(fields.hours) == 24:
+        minutes = format_list([str(minute) for minute in sorted(fields.minutes)], locale=language)
+        return _("Every hour, at minute {minutes}", minutes=minutes)
     if month != "*" or len(fields.hours) * len(fields.minutes) > MAX_TIMES_IN_WORDS:
         return None
     clock = [f"{hour:02}:{minute:02}" for hour, minute in sorted(product(fields.hours, fields.minutes))]

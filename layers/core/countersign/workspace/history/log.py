@@ -37,6 +37,7 @@ class Mark:
     id: UUID
     position: int
 
+
 # The redo that has brought a change back after its undo. To undo the change again, undo this.
 Redo = Annotated[UUID | None, Field(exclude_if=lambda redo: redo is None)]
 

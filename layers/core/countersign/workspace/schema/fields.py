@@ -28,13 +28,12 @@ class _Basics(Arguments):
     required: bool = False
     unique: bool = False
     options: Annotated[list[Name], MaxLen(MAX_OPTIONS)] | None = None
-    """For select and multi_select."""
     currency: Currency | None = None
-    """For currency: an ISO code. The workspace's by default."""
+    """An ISO code. The workspace's by default."""
 
 
 class FieldSpec(FieldRules, _Basics):
-    formula: str | None = None
+    formula: str | None = detail()
     """Such as {Amount} * {Probability}, or IF({Stage} = "Won", {Company.City}). 25% is 0.25."""
     relation: str | None = detail()
     """A rollup takes op of field over the linked records that match filters."""

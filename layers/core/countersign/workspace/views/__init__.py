@@ -46,13 +46,12 @@ class ViewChanges(ChartChanges):
     match: Match | None = None
     sort: Annotated[list[Sort], MaxLen(5)] | None = None
     columns: ColumnNames | None = None
-    """In order. Leave it out for all."""
+    """In order. All by default."""
 
 
 class ViewSpec(ViewChanges):
     name: Name
     personal: bool = False
-    """For the user alone."""
 
 
 class ViewSummary(BaseModel):

@@ -122,6 +122,6 @@ function callPart(scope, call) {
 export function callsControl(scope, calls) {
   const options = { addLabel: t("Add an action"), ordered: true, boxed: true, least: 1, most: MAX_CALLS };
   const row = (/** @type {Call | undefined} */ call) => asRow(callPart(scope, call));
-  const [element, read] = rowList(t("Actions"), /** @type {(Call | undefined)[]} */ (calls ?? [undefined]), row, options);
+  const [element, read] = rowList(t("Actions"), calls ?? [undefined], row, options);
   return [element, read];
 }

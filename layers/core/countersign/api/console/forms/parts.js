@@ -104,7 +104,7 @@ export function linesControl(values) {
  * Rows that can be added and removed.
  * @template T
  * @param {string} label
- * @param {T[]} values
+ * @param {(T | undefined)[]} values
  * @param {(value?: T) => Control} build It gets no value for a new row.
  * @param {{addLabel?: string, ordered?: boolean, boxed?: boolean, least?: number, most?: number,
  *   onRemove?: (value: any) => void}} [options]

@@ -8,7 +8,7 @@ import { icon } from "./icons.js";
 import { actionButton, badge, dialog, toast } from "./ui.js";
 
 // A list such as "#14 Ann, #15 Bo" breaks between its records, or a right-to-left page would interleave their words.
-const BETWEEN_RECORDS = /[,،] (?=\u2068?#\d)/;
+const BETWEEN_RECORDS = /\p{Po} (?=\u2068?#\d)/u;
 
 export function plain(value) {
   const records = typeof value === "string" && /^\u2068?#\d/.test(value) ? value.split(BETWEEN_RECORDS) : [];

@@ -46,7 +46,7 @@ function nameOf(path) {
  * @param {number} index
  */
 function ownReason(message, inputs, index) {
-  const parts = inputs.length === 1 ? [message] : message.split(/[;؛] /);
+  const parts = inputs.length === 1 ? [message] : message.split(t("; "));
   const part = parts.length === inputs.length ? parts[index] : "";
   return part.includes(": ") ? part.slice(part.indexOf(": ") + 2) : null;
 }

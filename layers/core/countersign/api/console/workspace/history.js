@@ -6,7 +6,7 @@ import { h, userText } from "../lib/dom.js";
 import { t, tNodes } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { arrange, partsByKey } from "../lib/redraw.js";
-import { actionButton, badge, empty, paged, when } from "../lib/ui.js";
+import { actionButton, badge, when } from "../lib/ui.js";
 
 export function changeEntry(change, extraActions) {
   const byAgent = change.source_type === "ai";
@@ -30,15 +30,6 @@ export function changeEntry(change, extraActions) {
   );
 }
 
-/** Who changed what, newest first. `query` is get_change_history's. */
-export async function historyList(query, extraActions = () => null) {
-  const entries = await paged(async (cursor) => {
-    const { changes, next_cursor } = await tool("get_change_history", { ...query, limit: 25, cursor });
-    return { items: changes.map((change) => changeEntry(change, extraActions)), next_cursor };
-  }, "li");
-  return entries.length ? h("ol.history", null, entries) : empty("activity", t("No changes yet"));
-}
-
 /** One record's history, for a page that redraws: it keeps the entries that are open, and as many pages as were shown. */
 export function timeline(query) {
   const [element, entriesFor] = [h("ol.history"), partsByKey()];
@@ -53,7 +44,7 @@ export function timeline(query) {
   }
   const more = h("li", null, actionButton("button.quiet.small", t("Show more"), async () => (pages++, draw(await read()))));
   function draw({ changes, cursor }) {
-    const entries = entriesFor(changes.map((change) => [change, () => entry(change, () => null)]));
+    const entries = entriesFor(changes.map((change) => [change, () => changeEntry(change, () => null)]));
     arrange(element, cursor ? [...entries, more] : entries);
   }
   return { element, read, draw };

@@ -33,7 +33,7 @@ export async function kanban({ app, object, schema, view, shape, columns, select
     const [select, read] = valueControl(group, from);
     const putBack = () => (select.value = from ?? "");
     Object.assign(select, { onblur: putBack, ariaLabel: t("Move to") });
-    onPicked(select, () => move({ record, from }, read()));
+    onPicked(select, () => move({ record, from }, read()).then(putBack));
     select.dataset.key = `move ${record.record}`;
     const shown = facts.map((column) => [column, shownValue(app, column, record)]).filter(([, value]) => value);
     const movable = reaches(app, object.levels.update, record) && !group.read_only;

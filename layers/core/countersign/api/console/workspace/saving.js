@@ -5,6 +5,7 @@ import { toastWithUndo } from "../lib/changes.js";
 import { h, userText } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { dialog } from "../lib/ui.js";
+import { withRequired } from "./required.js";
 import { showValue } from "./values.js";
 
 /**
@@ -87,7 +88,7 @@ async function settle(edits, conflict) {
 }
 
 /**
- * Save the edits, asking the person about any that a colleague got to first.
+ * Save the edits, asking the person about any that a colleague got to first, and for what they make required.
  * @param {{slug: string}} object
  * @param {{record: string}} record
  * @param {Edit[]} edits
@@ -107,6 +108,8 @@ export async function updateRecord(object, record, edits, editor) {
       // A conflict under a name that this page does not know, as after a rename, cannot be settled here.
       if (code === "edit_conflict" && edits.some(({ field }) => Object.hasOwn(details.current, field.name))) {
         edits = await settle(edits, details);
+      } else if (code === "required_value") {
+        edits = await withRequired(object, edits, /** @type {Error} */ (error));
       } else if (code === "idempotency_key_reused") {
         forgetKey(editor); // This is a further edit, which `expected` guards.
       } else {
