@@ -7,10 +7,9 @@ from functools import cache
 from typing import Any
 
 from countersign import logs
-from countersign.db import deadlines
+from countersign.db import deadlines, news
 from countersign.tasks import invocations
 from countersign.tasks.invocations import Invocation, Nudge, RunEvent, SendEvent, TellEvent, Work
-from countersign.workspace import news
 
 Event = dict[str, Any]
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from countersign.archives import downloads, export, reader, restore, rights
 from countersign.archives.contents import Contents
 from countersign.conversations import countersigning
-from countersign.db import Tx, transaction
+from countersign.db import Tx, news, transaction
 from countersign.db.transactions import snapshot
 from countersign.identity import audit
 from countersign.identity.audit import Author
@@ -19,7 +19,6 @@ from countersign.identity.callers import Caller, load_caller
 from countersign.messages import Language
 from countersign.tasks import Job, leases, transitions
 from countersign.worker import direct, jobs, waits
-from countersign.workspace import news
 from countersign.workspace.concurrency import progress
 from countersign.workspace.structure import Structure
 from countersign.workspace.transfer import files

@@ -9,13 +9,12 @@ from psycopg import OperationalError
 
 from countersign.conversations import background
 from countersign.conversations.background import Order
-from countersign.db import Row, Tx, transaction
+from countersign.db import Row, Tx, news, transaction
 from countersign.errors import Problem
 from countersign.identity.callers import load_language
 from countersign.logs import isolated
 from countersign.messages import _
 from countersign.tasks import Task, TaskInput
-from countersign.workspace import news
 from countersign.workspace.access import Workspace
 from countersign.workspace.automations import runs
 from countersign.workspace.automations.readiness import Unready

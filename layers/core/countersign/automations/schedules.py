@@ -5,10 +5,9 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from countersign.automations import firing
-from countersign.db import Tx
+from countersign.db import Tx, news
 from countersign.errors import Conflict, Invalid
 from countersign.messages import _
-from countersign.workspace import news
 from countersign.workspace.automations import cron, readiness, runs
 from countersign.workspace.automations.runs import Cause
 from countersign.workspace.structure import Automation, Structure

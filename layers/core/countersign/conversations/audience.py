@@ -6,9 +6,9 @@ from uuid import UUID
 
 from countersign.conversations.frames import ChangeKind
 from countersign.db import Pending, Row, Tx
+from countersign.db.news import Note
 from countersign.workspace.access import Workspace
 from countersign.workspace.history.log import VISIBLE_ITEM
-from countersign.workspace.news import Note
 from countersign.workspace.structure import Field, Object, Relation
 
 

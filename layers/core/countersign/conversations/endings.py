@@ -13,13 +13,12 @@ from countersign.approvals.reader import Reader
 from countersign.conversations import countersigning, events, turns
 from countersign.conversations.frames import CardShown, Done, Error
 from countersign.conversations.turns import Turn
-from countersign.db import Pending, Tx
+from countersign.db import Pending, Tx, news
 from countersign.errors import Conflict, Gone, Problem
 from countersign.governance import credits
 from countersign.logs import count
 from countersign.messages import _
 from countersign.tasks import Ending, Job, Task, invocations, transitions
-from countersign.workspace import news
 
 Withdrawal = Literal["superseded", "expired", "canceled"]
 

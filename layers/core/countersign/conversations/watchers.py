@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 from countersign.conversations import audience, events
 from countersign.conversations.frames import Changed
 from countersign.db import Tx, transaction
+from countersign.db.news import WATCHING, News
 from countersign.errors import Forbidden
 from countersign.identity.callers import active_caller
 from countersign.tasks import invocations
 from countersign.tasks.invocations import TellEvent
 from countersign.workspace.access import Workspace
-from countersign.workspace.news import WATCHING, News
 from countersign.workspace.structure import Structure
 
 MAX_SOCKETS_IN_LINE = 8  # each is a call to the gateway, for which the write's answer would wait

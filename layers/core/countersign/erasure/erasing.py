@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from countersign.db import Tx
+from countersign.db import Tx, news
 from countersign.db.transactions import LOCK_WAIT_SECONDS
 from countersign.erasure import clearing, people, reach, receipts, tables, uploads
 from countersign.erasure.clearing import ACTION
@@ -18,7 +18,7 @@ from countersign.evidence import retention
 from countersign.identity.callers import Caller
 from countersign.messages import _
 from countersign.text import shorten
-from countersign.workspace import names, news, storage
+from countersign.workspace import names, storage
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import contention, long_work
 from countersign.workspace.drafts import Draft

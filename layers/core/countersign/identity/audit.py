@@ -8,11 +8,10 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from countersign.db import Tx, as_json
+from countersign.db import Tx, as_json, news
 from countersign.identity import members, roles
 from countersign.identity.callers import Caller
 from countersign.identity.members import Member, MemberChanges
-from countersign.workspace import news
 
 Kind = Literal["rule", "member", "role", "archive", "export"]
 

@@ -14,11 +14,11 @@ from uuid import UUID, uuid5
 import pydantic
 from pydantic import BaseModel
 
-from countersign.db import as_json
+from countersign.db import as_json, news
 from countersign.errors import TooLarge
 from countersign.messages import LANGUAGES, Message, _, translate
 from countersign.text import digest
-from countersign.workspace import names, news, passed_access
+from countersign.workspace import names, passed_access
 from countersign.workspace.access import Workspace
 from countersign.workspace.concurrency import locks, progress
 from countersign.workspace.footprint import Footprint
