@@ -125,11 +125,14 @@ def needs(action, setting, variables):
             targets = [f"eu-west-1::foundation-model/{model}", "*::foundation-model/*"]
             targets += [f"{here}:inference-profile/{model}", f"{here}:project/*"]
             return {(action, f"arn:aws:bedrock:{target}") for target in targets if provider == "bedrock"}
-    arn, keys = value.replace(">", ".Arn>"), {"FILES_BUCKET": "files/*", "EVIDENCE_BUCKET": "*"}[setting]
+    arn = value.replace(">", ".Arn>")
     if action == "s3:ListBucket":
         return {(action, arn)}
+    keys = {"FILES_BUCKET": ["files/*", "attachments/*"], "EVIDENCE_BUCKET": ["*"]}[setting]
     # Without ListBucket, S3 answers AccessDenied where the code expects NoSuchKey.
-    return {(action, f"{arn}/{keys}")} | ({("s3:ListBucket", arn)} if action == "s3:GetObject" else set())
+    return {(action, f"{arn}/{key}") for key in keys} | (
+        {("s3:ListBucket", arn)} if action == "s3:GetObject" else set()
+    )
 
 
 def test_every_aws_call_in_the_layer_is_accounted_for():

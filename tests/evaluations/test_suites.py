@@ -22,7 +22,7 @@ def test_a_published_version_never_changes_and_the_newest_is_the_default(team):
     assert [(it["version"], it["built_in"]) for it in page["items"] + rest["items"]] == [
         ("0", False),
         ("1", False),
-        ("1", True),
+        ("2", True),
     ]
 
 

@@ -168,3 +168,24 @@ def test_a_chosen_link_is_not_shown_as_dropped(linked_crm):
         ("#2 Oasis Clinics", None),
         ("#1 Dune Freight", "#3 Coral Market"),
     ]
+
+
+def test_a_merge_is_undone_and_redone_while_a_field_and_a_linked_object_are_turned_off(linked_crm):
+    admin = linked_crm.admin
+    admin.tool("create_record", object="Companies", values={"Name": "Dune"})
+    before = admin.tool("query_data", object="Companies")["records"]
+
+    def turn(active):
+        admin.tool("toggle_field_status", object="Companies", field="City", active=active)
+        admin.tool("toggle_object_status", object="Contacts", active=active)
+
+    turn(False)
+    change = admin.tool("merge_records", object="Companies", keep="Dune", merge=["Dune Freight"])["change"]
+    for _ in range(3):
+        change = admin.tool("undo_change", change=change)["change"]
+    turn(True)
+
+    after = admin.tool("query_data", object="Companies")["records"]
+    assert [(one["values"], one["links"]) for one in after] == [
+        (one["values"], one["links"]) for one in before
+    ]

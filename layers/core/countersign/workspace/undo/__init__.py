@@ -29,7 +29,8 @@ def run(draft: Draft, reference: str) -> int:
     """Undo a change, and return how many of an import's records were kept."""
     change = _find(draft, reference)
     first, is_redo = _origin(draft, change)
-    undo = Reversal(draft, change, keeps_edited=first.tool == "import_records" and not is_redo)
+    of_import = first.tool == "import_records" and not is_redo
+    undo = Reversal(draft, change, keeps_edited=of_import, of_merge=first.tool == "merge_records")
     rights.require_for_structure(undo)
     _lock(undo)
     erased.leave_out(undo)

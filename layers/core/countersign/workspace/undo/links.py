@@ -196,4 +196,5 @@ def _check_allowed(undo: Reversal, side: Side, pairs: set[Pair]) -> None:
         owners = (found[source][1].owner_id, found[target][1].owner_id)
         if not (source in readable and target in readable and draft.may_link(side.relation, *owners)):
             raise Forbidden("forbidden", _("Your role may not change the links of these records."))
-        require_active(side.relation, found[source][0], found[target][0])
+        if not undo.of_merge:
+            require_active(side.relation, found[source][0], found[target][0])

@@ -163,7 +163,8 @@ class _Restorer:
         return altered(name, obstacle)
 
     def _check_editable(self, restored: Record, item: Item) -> None:
-        require_active(*(self.fields[key] for key in item.inverse if key in self.fields))
+        if not self.undo.of_merge:
+            require_active(*(self.fields[key] for key in item.inverse if key in self.fields))
         if "owner" in item.inverse and (owner := self.draft.members[restored.owner_id]).status != "active":
             raise Conflict(
                 "inactive", _("{member} is suspended, and cannot be given records.", member=owner.name)

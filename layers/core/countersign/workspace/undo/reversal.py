@@ -48,11 +48,12 @@ def _turned_off(entity: Object | Field | Relation) -> str:
 class Reversal:
     """The state of one undo: the change, the structure as it was found, and the structure as it will be."""
 
-    def __init__(self, draft: Draft, change: Change, *, keeps_edited: bool) -> None:
+    def __init__(self, draft: Draft, change: Change, *, keeps_edited: bool, of_merge: bool = False) -> None:
         self.draft = draft
         self.change = change
         # An import's undo leaves what was edited since, where another would refuse.
         self.keeps_edited = keeps_edited
+        self.of_merge = of_merge  # it also moved the values and links of what is turned off
         self.kept: set[UUID] = set()
         self.spared: set[UUID] = set()  # an import's records whose links were edited since, deleted ones too
         self.erased: set[UUID] = set()
