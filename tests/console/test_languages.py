@@ -35,7 +35,7 @@ def french(monkeypatch, tmp_path):
 def said(console, expression):
     """What a call of one of the page's own message functions gives. The console needs `bypass_csp`."""
     return console.page.evaluate(f"""async () => {{
-        const {{ t, tn }} = await import(new URL("lib/i18n.js", document.querySelector("link").href));
+        const {{ t, tn }} = await import("/console/any/lib/i18n.js");
         return {expression};
     }}""")
 

@@ -14,6 +14,8 @@ from typing import Literal
 from urllib.parse import quote, urlsplit
 
 from babel import Locale
+from babel.core import get_global
+from babel.dates import get_timezone_location
 from fastapi import Request, Response
 from pydantic import BaseModel
 
@@ -152,7 +154,14 @@ def _messages(language: str) -> str:
             translated[f"{subject}\x04{english}" if subject else english] = message.string
     form_of = gettext.c2py(catalog(language).plural_expr)
     plural_forms = [form_of(count) for count in range(200)]
-    return json.dumps({"messages": translated, "plural_forms": plural_forms}, ensure_ascii=False)
+    carried = {"messages": translated, "plural_forms": plural_forms, "time_zones": _time_zones(language)}
+    return json.dumps(carried, ensure_ascii=False)
+
+
+def _time_zones(language: str) -> dict[str, str]:
+    """Name each zone by its place, because browsers know most cities in English only."""
+    placed = (zone for zone, land in get_global("zone_territories").items() if land not in {"001", "ZZ"})
+    return {zone: get_timezone_location(zone, locale=language) for zone in placed}
 
 
 @cache

@@ -5,7 +5,7 @@ import { changesOf, filtersPart, nameChoice, nameInput, reloading, select, witho
 import { memberControl, scopeOf } from "../forms/records.js";
 import { CHOICES } from "../forms/words.js";
 import { h, userText } from "../lib/dom.js";
-import { language, locale, t } from "../lib/i18n.js";
+import { t, timeZones } from "../lib/i18n.js";
 import { previewedForm } from "../lib/previewed.js";
 import { labelled } from "../lib/ui.js";
 import { callsControl } from "./automation-actions.js";
@@ -24,22 +24,6 @@ const SCHEDULES = [
 ];
 
 /**
- * A zone's id is English. In another language it goes by its place, or failing that by its time's name.
- * @param {string} timeZone
- * @returns {[string, string]}
- */
-function zoneChoice(timeZone) {
-  if (language === "en") return [timeZone, timeZone];
-  /** @param {"shortGeneric" | "longGeneric"} timeZoneName */
-  const name = (timeZoneName) =>
-    new Intl.DateTimeFormat(locale, { timeZone, timeZoneName })
-      .formatToParts()
-      .find(({ type }) => type === "timeZoneName")?.value ?? timeZone;
-  const place = name("shortGeneric");
-  return [timeZone, /^[A-Z]+\b/.test(place) ? name("longGeneric") : place];
-}
-
-/**
  * @param {Arguments} saved
  * @returns {Part}
  */
@@ -52,9 +36,7 @@ function schedulePart(saved) {
     };
     return h("button.badge", { type: "button", onclick }, words);
   }
-  const known = new Set([saved.time_zone, ...Intl.supportedValuesOf("timeZone")]);
-  const named = [...known].map(zoneChoice).sort(([, one], [, other]) => one.localeCompare(other, locale));
-  const zones = select(named, saved.time_zone, t("Time zone"));
+  const zones = select(timeZones(saved.time_zone), saved.time_zone, t("Time zone"));
   const hint = t("Minute, hour, day, month and weekday, as in cron. The preview says it in words.");
   return {
     content: [

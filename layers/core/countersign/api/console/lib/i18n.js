@@ -24,6 +24,15 @@ export function switchLanguage(code) {
 const catalog = pageData(`messages-${language}`); // English has none
 const translations = new Map(Object.entries(catalog?.messages ?? {}));
 
+/** Each time zone's id with its name, which in English is the id. `chosen` is among them, even if it has no place.
+ * @type {(chosen: string) => [string, string][]} */
+export function timeZones(chosen) {
+  if (!catalog) return [...new Set([chosen, ...Intl.supportedValuesOf("timeZone")])].sort().map((zone) => [zone, zone]);
+  const parts = new Intl.DateTimeFormat(locale, { timeZone: chosen, timeZoneName: "longGeneric" }).formatToParts();
+  const names = { [chosen]: parts.find(({ type }) => type === "timeZoneName").value, ...catalog.time_zones };
+  return Object.entries(names).sort(([, one], [, other]) => one.localeCompare(other, locale));
+}
+
 /** @typedef {Record<string, string | number>} Names What stands for each `{name}` of a message. */
 
 /** In right-to-left text a name is isolated, or "#42 Acme, Inc." would be laid out as ".Acme, Inc 42#". */
