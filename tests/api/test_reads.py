@@ -36,3 +36,11 @@ def test_the_first_screen_is_of_the_first_object_unless_it_names_one_that_the_ca
     first = crm.sales.get("/objects")["items"][0]["slug"]
     assert opened(crm.admin, object=slugs["Salaries"]) == slugs["Salaries"]
     assert opened(crm.sales, object=slugs["Salaries"]) == opened(crm.sales) == first
+
+
+def test_a_records_changes_come_with_other_reads_and_only_to_who_may_read_it(crm):
+    named = {"object": "Deals", "record": "#1"}
+    reads = [{"path": "/changes", "query": named}]
+    [shown], [hidden] = (person.post("/reads", reads=reads)["answers"] for person in (crm.admin, crm.sales))
+    assert shown["result"]["items"] and shown["result"] == crm.admin.get("/changes", **named)
+    assert (hidden["status"], hidden["result"]) == (404, None)

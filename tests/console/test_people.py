@@ -39,3 +39,12 @@ def test_c9_the_roles_table_spells_out_its_exceptions_and_keeps_edit_in_view(new
     expect(row).to_contain_text("Salaries: No access")
     expect(row).to_contain_text("Deals: Update (Own), Amount (Hidden)")
     expect(row.get_by_role("button", name="Edit")).to_be_in_viewport(ratio=1)
+
+
+def test_c9_two_members_are_not_given_one_email(console, team):
+    team.member("sales", email="sales@example.com")
+    console.open(team.admin, "#/people")
+    press(console.main.get_by_role("table").first, "Edit viewer")
+    console.dialog.get_by_label("Email", exact=True).fill("Sales@example.com")
+    press(console.dialog, "Save")
+    expect(console.dialog.get_by_role("alert")).to_have_text("sales already has this email.")

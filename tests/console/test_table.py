@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import page_of, pick, press
+from tests.support.browser import page_of, pick, press, preview_and_save
 
 
 @pytest.fixture
@@ -120,9 +120,7 @@ def test_c1_a_view_is_saved_shared_changed_renamed_and_deleted(deals, new_consol
 
 def test_c1_selected_rows_are_assigned_and_updated_after_a_preview_and_it_is_undone(deals, crm):
     def save(previewed):
-        press(deals.dialog, "Save")
-        expect(deals.dialog).to_contain_text(previewed)
-        press(deals.dialog, "Save")
+        preview_and_save(deals, previewed)
         expect(deals.main.locator(".bulk-bar")).to_be_hidden()
 
     def owners():
@@ -139,7 +137,10 @@ def test_c1_selected_rows_are_assigned_and_updated_after_a_preview_and_it_is_und
     deals.main.get_by_label("Select all on this page").click()
     press(deals.main, "Update")
     deals.dialog.get_by_role("combobox", name="Field").select_option("Stage")
+    press(deals.dialog, "Preview")
+    expect(deals.dialog.locator(".form-preview")).to_be_visible()
     deals.dialog.get_by_role("combobox", name="Value").select_option("Lost")
+    expect(deals.dialog.locator(".form-preview")).to_have_count(0)
     save("5 records affected")
     expect(deals.row("Lost")).to_have_count(5)
     press(deals.page.locator(".toasts"), "Undo")
@@ -338,3 +339,62 @@ def test_a_move_that_makes_a_field_required_asks_for_it_and_saves_both_as_one_ch
         "Reason": "Price",
     }
     console.was_refused(422)
+
+
+def test_c7_back_and_a_reload_return_to_the_same_page_with_its_ticks(console, parts):
+    console.open(parts.admin, page_of(parts.admin, "Parts"))
+    console.main.get_by_label("Select #6", exact=True).click()
+    press(console.main, "Next page")
+    console.main.get_by_label("Select #55").click()
+    console.go("Open #55")
+    expect(console.main.get_by_role("heading", level=1)).to_contain_text("Part 55")
+    for comeback in (console.page.go_back, console.page.reload):
+        comeback()
+        expect(console.main.get_by_label("Select #55")).to_be_checked()
+        expect(console.main.locator(".bulk-bar")).to_contain_text("2 records selected")
+
+
+def test_c3_a_row_that_was_deleted_under_its_editor_goes_when_that_closes(deals, crm):
+    press(deals.row("#1"), "Fleet tracking")
+    crm.admin.tool("delete_record", object="Deals", record="#1")
+    expect(deals.main.locator(".pager")).to_contain_text("1–4 of 4")
+    expect(references(deals)).to_have_count(5)
+    deals.page.keyboard.press("Escape")
+    expect(references(deals)).to_have_count(4)
+
+
+def test_c3_a_filter_a_view_and_an_open_form_follow_a_colleagues_renames(console, crm):
+    admin, deals = crm.admin, {"object": "Deals"}
+    admin.tool("create_view", **deals, name="Mine")
+    lead = '?filters=[{"field":"Stage","op":"eq","value":"Lead"}]'
+    console.open(admin, f"{page_of(admin, 'Deals')}/views/Mine{lead}")
+    expect(references(console)).to_have_text(["#4"])
+
+    admin.tool("update_field_options", **deals, field="Stage", rename={"Lead": "New"})
+    expect(console.main.locator(".chip")).to_have_text("Stage is New")
+    admin.tool("update_view", **deals, view="Mine", name="Ours")
+    expect(console.page).to_have_url(re.compile(r"/views/Ours\?filters=.*New"))
+
+    press(console.main, "New record")
+    console.dialog.get_by_label("Name").fill("Port survey")
+    console.dialog.get_by_label("Amount").fill("7")
+    admin.tool("update_field", **deals, field="Amount", name="Value")
+    expect(console.page.locator("thead")).to_contain_text("Value")
+    press(console.dialog, "Save")
+    expect(console.row("Port survey")).to_contain_text("7.00")
+
+    admin.tool("delete_field", **deals, field="Stage")
+    press(console.main, "Remove the filters")
+    expect(references(console)).to_have_count(6)
+    console.faults.clear()  # whether the refused read went alone, and so was logged, depends on timing
+
+
+def test_c3_a_refusal_stays_behind_on_its_page(deals):
+    press(deals.row("#1"), "120,000.00 SAR")
+    deals.main.locator(".editor input").fill("lots")
+    deals.main.get_by_role("searchbox").click()
+    expect(deals.page.locator(".toast.danger")).to_be_visible()
+    deals.go("Contacts")
+    expect(deals.main.get_by_role("heading", level=1)).to_have_text("Contacts")
+    assert deals.page.locator(".toast.danger").count() == 0
+    deals.was_refused(422)

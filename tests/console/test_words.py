@@ -7,14 +7,16 @@ from playwright.sync_api import expect
 from countersign.automations import triggers
 from tests.support import background
 from tests.support.automations import add_trigger, set_deal, started
-from tests.support.browser import page_of, press
+from tests.support.browser import Line, page_of, press
 from tests.support.model import call
 
 
 def test_c5_a_right_that_was_taken_away_is_named_in_words(console, crm):
     crm.admin.tool("create_field", object="Deals", name="Note", type="text")
+    line = Line(console.page)
     console.open(crm.member("second", role="admin"), "#/activity/user?search=note")
     expect(console.main.get_by_role("button", name="Undo")).to_be_visible()
+    line.cut()  # or the page would hear of it, and take the button away
     crm.member("second", role="viewer")
     press(console.main, "Undo")
     expect(console.page.locator(".toast")).to_have_text("Your role may not change objects and fields.")
@@ -69,3 +71,23 @@ def test_c6_a_command_with_english_values_gets_an_arabic_card(model, new_console
     expect(console.card).to_contain_text("إنشاء")
     press(console.card, "موافقة")
     expect(console.receipt).to_contain_text("إنشاء")
+
+
+def test_c6_a_background_card_and_the_history_of_links_and_fields_are_in_arabic(
+    model, new_console, linked_crm
+):
+    admin = linked_crm.admin
+    model.will(call("create_record", object="Deals", values={"Name": "Port survey"}))
+    background.run(linked_crm)
+    admin.tool("update_record", object="Deals", record="#1", values={"Company": "Coral Market"})
+    admin.tool("update_field", object="Deals", field="Amount", name="Value")
+    console = new_console(locale="ar").open(admin, "#/inbox")
+    expect(console.main.locator(".card")).to_contain_text("إنشاء")
+
+    console.open(path="#/activity")
+    rename, link = (console.main.locator(".gist").nth(index) for index in (0, 1))
+    expect(rename.locator("bdi").first).to_have_css("direction", "rtl")
+    expect(link).to_contain_text("للسجل")
+    expect(link).not_to_contain_text("→")
+    console.open(path=f"{page_of(admin, 'Deals')}/records/1")
+    expect(console.main.locator(".gist").first).to_contain_text("للسجل")

@@ -100,9 +100,8 @@ def _perform(opened: Workspace, batch: Batch, proposals: list[Proposal]) -> Outc
         except Problem as problem:
             outcomes[proposal.position] = problem
     passed = [outcome for outcome in outcomes.values() if isinstance(outcome, Outcome)]
-    if any(
-        outcome.bound.held_by for outcome in passed
-    ):  # approvers read the whole card, and not only what is held
+    # A chat's card is in the language of its message. Approvers read all of it, and not only what is held.
+    if task.kind != "chat" or any(outcome.bound.held_by for outcome in passed):
         for outcome in passed:
             outcome.bound.translations = outcome.written.draft.translations()
     return outcomes

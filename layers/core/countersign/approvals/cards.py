@@ -89,7 +89,7 @@ class BoundCall(BaseModel):
     deletes: int
     automates: bool = False  # it creates or changes an automation
     held_by: list[UUID] = []  # the approval rules that held it
-    translations: dict[str, dict[str, str]] = {}  # of its wording, by language, if it may go to approvers
+    translations: dict[str, dict[str, str]] = {}  # of its wording, by language, unless only its chat shows it
 
 
 class Decision(BaseModel):

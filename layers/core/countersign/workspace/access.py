@@ -167,6 +167,8 @@ class Workspace(Rights):
         by_email = [member for member in everyone if member.email and fold(member.email) == fold(name)]
         if len(by_email) == 1:
             return by_email[0]
+        if by_email:
+            raise names.ambiguous("member", name, [f"{member.name} ({member.role})" for member in by_email])
         return names.find(
             "member", name, everyone, lambda member: f"{member.name} ({member.email or member.role})"
         )

@@ -10,7 +10,7 @@ import { events, get } from "./lib/api.js";
 import { fill, h, userText } from "./lib/dom.js";
 import { formatCount, t, useTimeZone } from "./lib/i18n.js";
 import { icon, logo } from "./lib/icons.js";
-import { badge, empty, iconButton, languageSwitch, load } from "./lib/ui.js";
+import { badge, empty, iconButton, languageSwitch, load, toasts } from "./lib/ui.js";
 import { PAGE_BY_NAME } from "./pages/index.js";
 import { signOut } from "./sign-in.js";
 import { searchButton } from "./workspace/search.js";
@@ -21,9 +21,9 @@ const WIDE = matchMedia("(min-width: 1100px)");
 // pages/<name>.js exports `page({app, path, query, signal})`, and pages/index.js lists it.
 // It returns an element, and `signal` aborts on leaving.
 const PAGES = [
-  { name: "inbox", icon: "inbox", title: t("Inbox") },
-  { name: "dashboard", icon: "chart", title: t("Dashboard") },
-  { name: "activity", icon: "activity", title: t("Activity") },
+  { name: "inbox", icon: "inbox", title: t("Inbox"), daily: true },
+  { name: "dashboard", icon: "chart", title: t("Dashboard"), daily: true },
+  { name: "activity", icon: "activity", title: t("Activity"), daily: true },
   { name: "relations", icon: "link", title: t("Relations") },
   { name: "agents", icon: "agent", title: t("Agents") },
   { name: "rules", icon: "sign", title: t("Approval rules"), needs: "workspace.manage" },
@@ -65,15 +65,18 @@ export function shell(app) {
       const current = `${location.hash.split("?")[0]}/`.startsWith(`${href}/`) ? "page" : null;
       return h("a", { href, "aria-current": current }, icon(iconName), content);
     };
+    const pageLink = (page) => link(`#/${page.name}`, page.icon, h("span", null, page.title), page.name === "inbox" && waiting);
     const focused = links.querySelector(":focus")?.getAttribute("href");
     const mayCreate = app.me.permissions.includes("object.create");
     fill(
       links,
-      pages().map((page) => link(`#/${page.name}`, page.icon, h("span", null, page.title), page.name === "inbox" && waiting)),
+      pages().filter(({ daily }) => daily).map(pageLink),
       h("h2", null, t("Objects")),
       app.objects.map((object) => link(`#/objects/${object.slug}`, "table", userText(object.name))),
       newObjectButton(app, "button.quiet.new-object"),
       mayCreate && link("#/import", "upload", h("span.muted", null, t("Import a table"))),
+      h("h2", null, t("Manage")),
+      pages().filter(({ daily }) => !daily).map(pageLink),
     );
     [...links.querySelectorAll("a")].find((one) => one.getAttribute("href") === focused)?.focus();
     fill(who, h("strong", null, userText(app.me.name)), h("small.muted", null, userText(app.me.workspace.name)));
@@ -99,6 +102,7 @@ export function shell(app) {
     app.dispatchEvent(new Event("page"));
     showMenu(false);
     drawLinks();
+    links.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
     const known = [...UNLISTED, ...pages().map((page) => page.name)].includes(name) && (name !== "objects" || app.object);
     const host = h(".page");
     fill(main, host);
@@ -107,6 +111,7 @@ export function shell(app) {
 
   function navigate() {
     for (const dialog of [...document.querySelectorAll("dialog[open]")].reverse()) dialog.close();
+    for (const refusal of toasts.querySelectorAll(".danger")) refusal.remove();
     app.record = null;
     route();
     goToPage();

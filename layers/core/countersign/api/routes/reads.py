@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from countersign.agent import registry
 from countersign.agent.tooling import Tier
-from countersign.api.routes import chat, me, objects
+from countersign.api.routes import activity, chat, me, objects
 from countersign.approvals import calls, short_work
 from countersign.errors import ErrorBody, Invalid, Problem
 from countersign.identity.callers import Session
@@ -30,19 +30,33 @@ class RouteRead(BaseModel, extra="forbid"):
     path: Literal["/me", "/objects", "/approvals"]
 
 
+class OfRecord(BaseModel, extra="forbid"):
+    object: str
+    record: str
+    cursor: str | None = None
+
+
+class ChangesRead(BaseModel, extra="forbid"):
+    path: Literal["/changes"]
+    query: OfRecord
+
+
 class ToolRead(BaseModel, extra="forbid"):
     tool: str
     args: dict[str, Any] = {}
 
 
+Read = RouteRead | ChangesRead | ToolRead
+
+
 class Reads(BaseModel, extra="forbid"):
-    reads: Annotated[list[RouteRead | ToolRead], Field(max_length=MAX_READS)]
+    reads: Annotated[list[Read], Field(max_length=MAX_READS)]
 
 
 class Answer(BaseModel):
     """`status` is what the read would have got alone. With 202 it needs a job: ask for it alone."""
 
-    read: RouteRead | ToolRead
+    read: Read
     status: int
     result: Any = None
     error: ErrorBody | None = None
@@ -67,20 +81,16 @@ def read_first_screen(
     """Answer the reads that a client starts with. `object` is a slug, and defaults to the first object."""
     with acting(session) as (tx, caller):
         slugs = [obj.slug for obj in Workspace(tx, caller, datetime.now(UTC)).objects()]
-    reads: list[RouteRead | ToolRead] = [RouteRead.model_validate({"path": path}) for path in ROUTES]
+    reads: list[Read] = [RouteRead.model_validate({"path": path}) for path in ROUTES]
     reads.append(ToolRead(tool="list_members"))
     for slug in [object] if object in slugs else slugs[:1]:
         reads += [ToolRead(tool=tool, args={"object": slug}) for tool in ("get_object_fields", "list_views")]
     return Answers(answers=[_answer(session, read, language or caller.language) for read in reads])
 
 
-def _answer(session: Session, read: RouteRead | ToolRead, language: Language) -> Answer:
+def _answer(session: Session, read: Read, language: Language) -> Answer:
     try:
-        result = (
-            ROUTES[read.path](session, language)
-            if isinstance(read, RouteRead)
-            else _call(session, read, language)
-        )
+        result = _result(session, read, language)
     except short_work.TooLong:
         return Answer(read=read, status=202)
     except Problem as problem:
@@ -88,7 +98,11 @@ def _answer(session: Session, read: RouteRead | ToolRead, language: Language) ->
     return Answer(read=read, status=200, result=result)
 
 
-def _call(session: Session, read: ToolRead, language: Language) -> dict[str, Any]:
+def _result(session: Session, read: Read, language: Language) -> BaseModel | dict[str, Any]:
+    if isinstance(read, RouteRead):
+        return ROUTES[read.path](session, language)
+    if isinstance(read, ChangesRead):
+        return activity.list_changes(session, **dict(read.query), language=language)
     tool = registry.find(read.tool)
     if tool.tier is not Tier.READ:
         raise Invalid("invalid_request", _("Only tools that read can be called together."))

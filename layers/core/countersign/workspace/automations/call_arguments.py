@@ -75,11 +75,13 @@ class FixedCall(Arguments):
         except ValidationError as error:
             raise self._refusal(_("{faults}.", faults=explain(error))) from None
         given = {name for name in args.model_fields_set if getattr(args, name) not in (None, "", [], {})}
-        if (
-            not required <= given <= required | optional
-            or ("filters" in optional and bool(args.records) == bool(args.filters))
-            or (args.relation and not (args.add or args.remove))
-        ):
+        if "values" in required - given:
+            raise self._refusal(_("An action needs at least one value to set."))
+        if "filters" in optional and bool(args.records) == bool(args.filters):
+            raise self._refusal(_("An action on many records needs either a list of them or conditions."))
+        if args.relation and not (args.add or args.remove):
+            raise self._refusal(_("An action on links needs a record to link or to unlink."))
+        if not required <= given <= required | optional:
             raise self._refusal(
                 _("An action lacks something that it needs, or has something that it does not take.")
             )

@@ -137,7 +137,8 @@ def entry(
         record=record_id,
     )
     comparison = _compare(workspace, change, [Item(**row) for row in rows[:SAMPLE]])
-    differences = list(islice(replace(comparison, in_words=in_words).differences(), most + 1))
+    comparison = replace(comparison, in_words=in_words, links_in_words=in_words)
+    differences = list(islice(comparison.differences(), most + 1))
     partly = _("A change to this record and others")
     return ChangeEntry(
         change=str(change.id) if change.readable else None,

@@ -36,6 +36,7 @@ class Comparison:
     before: Mapping[UUID, Entity]
     after: Mapping[UUID, Entity]
     in_words: bool = False  # settings as a person reads them, where a program gets their keys and codes
+    links_in_words: bool = False  # with no arrow, which in a line of history would read as before and after
 
     def differences(self) -> Iterator[Difference]:
         inside = (item for item in self.items if item.kind != outside.KIND)
@@ -73,8 +74,14 @@ class Comparison:
     def _link(self, item: Item) -> Iterator[tuple[str, Any, Any]]:
         ends = [UUID(item.after[end]) for end in ("source", "target")]
         if all(end in self._records for end in ends):
-            name, pair = self.after[UUID(item.after["relation"])].name, " → ".join(map(self._title, ends))
-            yield (name, None, pair) if item.after["linked"] else (name, pair, None)
+            name, (source, target) = self.after[UUID(item.after["relation"])].name, map(self._title, ends)
+            link = f"{source} → {target}"
+            if self.links_in_words:
+                name, link = (
+                    self.workspace.translate(_("{relation} of {record}", relation=name, record=source)),
+                    target,
+                )
+            yield (name, None, link) if item.after["linked"] else (name, link, None)
 
     def _entity(self, item: Item) -> Iterator[tuple[str, Any, Any]]:
         entity = self.after[item.entity_id]
@@ -88,7 +95,9 @@ class Comparison:
         for key, old in (item.before or {}).items():
             if key != "slug" and old != (new := item.after[key]):
                 label = properties.in_words(key) if self.in_words else properties.label(key)
-                heading = f"{entity.name}: {self.workspace.translate(label)}"
+                heading = self.workspace.translate(
+                    _("{thing}: {property}", thing=entity.name, property=label)
+                )
                 yield (
                     heading,
                     self._setting(entity, key, old, is_old=True),

@@ -102,7 +102,7 @@ export function filterBar(filters, { objects, members, signal }, onChange) {
     ),
     record,
     by: list("by", t("Person"), t("Anyone"), peopleChoices(members)),
-    agent: list("agent", t("Agent"), t("Any agent, or none"), Object.entries(AGENTS)),
+    agent: list("agent", t("Agent"), t("Agent or not"), Object.entries(AGENTS)),
   };
   const clear = actionButton("button.quiet", t("Clear"), () => {
     search.value = "";

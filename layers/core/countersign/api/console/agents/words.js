@@ -19,7 +19,7 @@ const OUTCOMES = {
 };
 export const AGENTS = { units: t("Records and structure"), workspace_builder: t("Workspace builder") };
 
-export const KINDS = { chat: tc("kind of task", "Chat"), background: t("Background task"), job: t("Long job") };
+export const KINDS = { chat: tc("kind of task", "Chat"), background: t("Background task"), job: t("Direct change") };
 export const AUTONOMY = {
   needs_approval: t("Asks before each change"),
   draft_only: t("Only drafts its changes"),

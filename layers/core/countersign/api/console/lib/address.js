@@ -6,3 +6,16 @@ export function currentAddress() {
   const [name, ...path] = address.split("/");
   return { name, path, query: new URLSearchParams(search) };
 }
+
+/**
+ * Keep something with the present entry of the browser's history, for when Back or a reload returns to it.
+ * @param {string} key
+ * @param {unknown} value
+ */
+export function remember(key, value) {
+  if (JSON.stringify(remembered(key)) !== JSON.stringify(value))
+    history.replaceState({ ...history.state, [key]: value }, "");
+}
+
+/** @param {string} key */
+export const remembered = (key) => history.state?.[key];

@@ -24,7 +24,7 @@ export function announce(name, kinds = name === "changed" ? undefined : [name]) 
 }
 
 export const store = new Store({
-  alone: async ({ path, tool, args }) => (path ? request("GET", path) : resultOf(await send("POST", `/tools/${tool}`, { body: args }))),
+  alone: async ({ path, query, tool, args }) => (path ? request("GET", path, { query }) : resultOf(await send("POST", `/tools/${tool}`, { body: args }))),
   together: async (reads) => (await post("/reads", { reads })).answers,
   refusal: ({ error, status }) => (status === 401 && announce("signed-out"), new ApiError(error, status)),
 });

@@ -9,10 +9,10 @@ import { dialog } from "./ui.js";
 
 /**
  * `wasShown` is true of a call whose preview is on screen. For any other, it puts the preview there.
- * @param {(shown: {held_by?: string[]} | null) => void} [onShown] Told when a preview comes or goes, so that a
+ * @param {(shown: {held_by?: string[]} | null) => void} onShown Told when a preview comes or goes, so that a
  *   form can say on its button what the next press does.
  */
-export function previewPane(onShown) {
+function previewPane(onShown) {
   const element = h(".stack", { role: "status" });
   let shown = "";
   let drops = 0;
@@ -21,7 +21,7 @@ export function previewPane(onShown) {
     shown = "";
     drops++;
     fill(element);
-    onShown?.(null);
+    onShown(null);
   }
 
   /**
@@ -37,10 +37,10 @@ export function previewPane(onShown) {
     if (drops !== before) return false; // The form has changed meanwhile.
     if (answer.refusal) throw new ApiError(answer.refusal, 422);
     const title = h("h3", null, userText(answer.label));
-    const note = h("small.muted", null, onShown ? t("Nothing has changed yet.") : t("Save again to make this change."));
+    const note = h("small.muted", null, t("Nothing has changed yet."));
     fill(element, h("section.form-preview", null, h("div", null, title, note), previewOf(answer)));
     shown = call;
-    onShown?.(answer);
+    onShown(answer);
     element.scrollIntoView({ block: "nearest" });
     return false;
   }

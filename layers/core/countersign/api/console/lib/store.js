@@ -4,7 +4,7 @@
 // Reads that are made at the same moment travel as one request.
 
 /**
- * @typedef {{path: string} | {tool: string, args: Record<string, unknown>}} Read
+ * @typedef {{path: string, query?: object} | {tool: string, args: Record<string, unknown>}} Read
  * @typedef {{read: Read, status: number, result: unknown, error: object | null}} Answer
  * @typedef {{read: Read, resolve: (result: unknown) => void, reject: (error: unknown) => void}} Waiting
  * @typedef {object} Transport
@@ -27,7 +27,7 @@ const HELD = {
   list_members: ["people"],
 };
 /** These are never held, but are quick enough to share a request. */
-const PASSING = ["query_data", "aggregate_data", "get_record", "get_change_history"];
+const PASSING = ["query_data", "aggregate_data", "get_record"];
 
 /** @param {Read} read */
 const nameOf = (read) => ("path" in read ? read.path : read.tool);

@@ -10,7 +10,7 @@ import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { clickEnds, keepingFocus } from "../lib/redraw.js";
 import { actionButton, badge, empty, load, pageHeader, tabs } from "../lib/ui.js";
-import { followed, isSameShape, readAddress, selectionOf, shapeOf, viewAddress, writeAddress } from "../workspace/address.js";
+import { followed, isSameShape, readAddress, selectionOf, shapeOf, successor, viewAddress, writeAddress } from "../workspace/address.js";
 import { allColumns, recordAddress } from "../workspace/columns.js";
 import { duplicates } from "../workspace/duplicates.js";
 import { exportDialog } from "../workspace/export.js";
@@ -52,7 +52,7 @@ export function page({ app, path: [slug, section, name], query, signal }) {
   const viewName = section === "views" && name ? decodeURIComponent(name) : undefined;
   const isAside = ["fields", "duplicates"].includes(section);
   const [tabBar, content] = [h(".view-tabs"), h(".records")];
-  const pages = pager(PAGE, () => ((created = null), refresh()));
+  const pages = pager(PAGE, () => ((created = null), refresh()), "table");
   const table = recordTable(app, object, pages, apply);
   const bar = toolbar(apply, () => show({ ...address, shape: null }));
   const lanes = new Map();
@@ -104,6 +104,8 @@ export function page({ app, path: [slug, section, name], query, signal }) {
     const loaded = await (structure ??= loadContext(app, object, viewName)).catch((error) => ((structure = null), Promise.reject(error)));
     await clickEnds();
     if (!isLatest()) return [];
+    const renamed = context?.view && successor(viewName, ...[context, loaded].map(({ views }) => views.map((one) => one.name)));
+    if (renamed) return location.replace(location.hash.replace(/^[^?]*/, viewAddress(object, renamed))), [];
     if (address.shape) address = { ...address, shape: followed(address.shape, context?.available ?? [], loaded.available) };
     if (loaded !== context) keepingFocus(tabBar, () => fill(tabBar, viewTabs(loaded, section)));
     const { view, available, usual } = (context = loaded);
@@ -118,8 +120,15 @@ export function page({ app, path: [slug, section, name], query, signal }) {
     shown = { ...context, shape, columns, isChanged: Boolean(address.shape), search: address.search, selection: selectionOf(object, viewName, address) };
     if (isChart(view)) return savedChart(object, view);
     bar.draw(shown);
-    return view?.type === "kanban" ? kanban(shown, lanes) : drawTable(isLatest);
+    return (view?.type === "kanban" ? kanban(shown, lanes) : drawTable(isLatest)).catch(offerNoFilters);
   });
+
+  /** A filter may name a field or an option that has gone since. */
+  function offerNoFilters(error) {
+    if (!shown.shape.filters.length || !["not_found", "inactive", "invalid_filter", "view_unavailable"].includes(error.code)) throw error;
+    const remove = actionButton("button", t("Remove the filters"), () => show({ ...address, shape: { ...shown.shape, filters: [] } }));
+    return empty("alert", t("A filter no longer fits"), userText(error.message), [remove]);
+  }
   events.addEventListener("changed", () => ((structure = null), (early = false), refresh()), { signal });
 
   let pause;

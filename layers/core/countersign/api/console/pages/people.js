@@ -44,6 +44,8 @@ function memberForm(member, { roles, members }, done) {
     if (member) await settleSettings(Object.entries({ name, email, role, manager, language }).map(setting));
     else refuseTaken(user.value.trim(), now);
     const body = member ? changes() : read();
+    const holder = body.email && members.find((one) => one.id !== member?.id && one.email?.toLowerCase() === body.email.toLowerCase());
+    if (holder) throw new Error(t("{name} already has this email.", { name: holder.name }));
     if (!isEmpty(body)) await request("PUT", `/members/${encodeURIComponent(user.value.trim())}`, { body });
     done();
   };

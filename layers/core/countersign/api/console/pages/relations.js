@@ -122,13 +122,12 @@ export function page({ app, signal }) {
       ];
     };
     const row = (one) => [
-      h("strong", null, userText(one.name)),
+      [h("strong", null, userText(one.name)), h("small.muted", null, CHOICES.cardinality[one.cardinality]), one.required && badge(t("Required")), " ", !one.active && badge(tc("relation", "Turned off"), "warning"), " ", one.passes_access && badge(t("Passes access down"), "info")],
       userText(one.object),
       userText(one.related_object),
-      [CHOICES.cardinality[one.cardinality], " ", one.required && badge(t("Required")), " ", !one.active && badge(tc("relation", "Turned off"), "warning"), " ", one.passes_access && badge(t("Passes access down"), "info")],
       h(".row-actions", null, mayChange && actions(one)),
     ];
-    return [diagram(objects, relations), listTable([t("Relation"), t("From"), t("To"), t("Kind"), null], relations.map(row)), turnedOff(app, objects)];
+    return [diagram(objects, relations), listTable([t("Relation"), t("From"), t("To"), null], relations.map(row)), turnedOff(app, objects)];
   });
   const add = Object.assign(actionButton("button.primary", [icon("plus"), t("New relation")], () => newRelationForm(app)), { hidden: true });
   events.addEventListener("changed", refresh, { signal });

@@ -5,6 +5,7 @@
  * @typedef {import("../approvals/conditions.js").Filter} Filter
  * @typedef {{field: string, direction: string}} Sort
  * @typedef {{filters: Filter[], match: string, sort: Sort[], columns: string[]}} Shape No columns means the usual ones.
+ * @typedef {{name: string, slug?: string, options?: string[]}} Named
  * @typedef {{search: string, shape: Shape | null}} Address With no shape, the view's own applies.
  */
 
@@ -81,7 +82,7 @@ export function writeAddress(object, viewName, { search, shape }) {
   if (search) query.set("q", search);
   const address = viewAddress(object, viewName) + (query.size ? `?${query}` : "");
   lastShown.set(object.slug, address);
-  if (address !== location.hash) history.replaceState(null, "", address);
+  if (address !== location.hash) history.replaceState(history.state, "", address);
 }
 
 /**
@@ -94,11 +95,20 @@ export function selectionOf({ slug }, viewName, { search, shape }) {
 }
 
 /**
- * The shape after a change of structure. It follows a renamed field, and drops a column or a sort that is gone. A filter
+ * Options and views have no id here, so a name that is gone is taken to have become the new one in its place.
+ * @type {(name: string, was: string[], now: string[]) => string | undefined}
+ */
+export function successor(name, was, now) {
+  const inItsPlace = now[was.indexOf(name)];
+  return was.length === now.length && !now.includes(name) && !was.includes(inItsPlace) ? inItsPlace : undefined;
+}
+
+/**
+ * The shape after a change of structure. It follows a renamed field or option, and drops a column or a sort that is gone. A filter
  * stays, because without it the wrong records would be shown.
  * @param {Shape} shape
- * @param {{name: string, slug?: string}[]} before
- * @param {{name: string, slug?: string}[]} after
+ * @param {Named[]} before
+ * @param {Named[]} after
  * @returns {Shape}
  */
 export function followed(shape, before, after) {
@@ -107,9 +117,16 @@ export function followed(shape, before, after) {
     return after.find((column) => slug && column.slug === slug)?.name ?? name;
   };
   const exists = (/** @type {string} */ name) => after.some((column) => column.name === name);
+  const followedFilter = (/** @type {Filter} */ filter) => {
+    const field = renamed(filter.field);
+    const was = before.find(({ name }) => name === filter.field)?.options ?? [];
+    const now = after.find(({ name }) => name === field)?.options ?? [];
+    const option = (/** @type {any} */ name) => successor(name, was, now) ?? name;
+    return { ...filter, field, value: Array.isArray(filter.value) ? filter.value.map(option) : option(filter.value) };
+  };
   return {
     ...shape,
-    filters: shape.filters.map((filter) => ({ ...filter, field: renamed(filter.field) })),
+    filters: shape.filters.map(followedFilter),
     sort: shape.sort.map((sort) => ({ ...sort, field: renamed(sort.field) })).filter(({ field }) => exists(field)),
     columns: shape.columns.map(renamed).filter(exists),
   };

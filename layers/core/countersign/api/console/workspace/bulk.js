@@ -1,18 +1,16 @@
 // Assigning or updating the selected records. The write is previewed first, and can be undone as one.
 
-import { tool } from "../lib/api.js";
-import { toastWithUndo } from "../lib/changes.js";
 import { asChoice, choice } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
 import { t, tn } from "../lib/i18n.js";
-import { previewPane } from "../lib/previewed.js";
-import { actionButton, dialog, labelled } from "../lib/ui.js";
+import { previewedForm } from "../lib/previewed.js";
+import { actionButton, labelled } from "../lib/ui.js";
 import { isWritable } from "./columns.js";
 import { valueControl } from "./values.js";
 
 /**
  * @typedef {import("./toolbar.js").Shown} Shown
- * @typedef {{title: string, name: string, body: unknown, read: () => object}} BulkForm
+ * @typedef {{title: string, name: string, body: unknown, read: () => import("../forms/parts.js").Arguments}} BulkForm
  */
 
 /** @returns {BulkForm} */
@@ -58,17 +56,9 @@ function updating(shown) {
 export function bulkBar(shown, selected, clear) {
   /** @param {BulkForm} form */
   function open({ title, name, body, read }) {
-    const records = [...selected];
-    const { element, wasShown } = previewPane();
-    const submit = async () => {
-      const args = { object: shown().object.slug, records, ...read() };
-      if (!(await wasShown(name, args))) return false;
-      const { change, updated } = await tool(name, args, null, submit);
-      if (change) toastWithUndo(tn("{count} record changed", "{count} records changed", updated), change);
-      clear();
-    };
-    const options = { submit, submitLabel: t("Save") };
-    dialog(title, [h("p.muted", null, count.textContent), body, element], options);
+    const content = [h("p.muted", null, count.textContent), body];
+    const target = { object: shown().object.slug, records: [...selected] };
+    previewedForm(title, name, { content, read }, { target, onSaved: clear });
   }
 
   const count = h("strong", { role: "status" });

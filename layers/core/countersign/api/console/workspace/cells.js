@@ -40,7 +40,8 @@ export function shownValue(app, column, row) {
 function editor(object, column, row, onClosed) {
   const { control, edit } = columnControl(column, row);
   const failure = h("small", { role: "alert", dir: "auto" });
-  const element = h(".editor", null, control, failure);
+  const hint = column.many && h("small.muted", null, t("Enter saves, and Escape cancels."));
+  const element = h(".editor", null, control, hint, failure);
   let isBusy = false;
 
   async function save() {
@@ -98,9 +99,10 @@ function fileDialog(object, column, row) {
  * @param {App} app
  * @param {WorkspaceObject} object
  * @param {string} tag
+ * @param {() => void} [onAbandon] Told when an editor closes with nothing saved.
  * @returns {Cell}
  */
-export function valueCell(app, object, tag) {
+export function valueCell(app, object, tag, onAbandon) {
   const element = h(tag);
   /** @type {Column} */
   let column;
@@ -149,6 +151,7 @@ export function valueCell(app, object, tag) {
         drawn = "";
       }
       if (hadFocus) button?.focus();
+      if (!saved) onAbandon?.();
     });
     state = "editing";
     const input = fill(element, opened).querySelector("input, select, textarea");

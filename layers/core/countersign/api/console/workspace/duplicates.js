@@ -6,13 +6,13 @@ import { choice, tickBox } from "../lib/controls.js";
 import { fill, h, userText } from "../lib/dom.js";
 import { t, tn } from "../lib/i18n.js";
 import { actionButton, badge, dialog, empty, errorNote, labelled, listTable, loading, paged, when } from "../lib/ui.js";
-import { recordDetails } from "./record.js";
+import { recordAddress } from "./columns.js";
 
 /**
  * @typedef {{record: string, title: string, values: Record<string, unknown>, owner: string,
  *   created_at: string}} Duplicate
  * @typedef {{fields: string[], size: number, records: Duplicate[]}} Group
- * @typedef {{app: any, object: {slug: string, levels: Record<string, string>},
+ * @typedef {{object: {slug: string, levels: Record<string, string>},
  *   schema: {fields: any[], relations: {name: string, many: boolean}[]}}} Context
  */
 
@@ -38,12 +38,10 @@ export async function duplicates(context) {
  * @param {string[]} compared
  */
 function groupPanel(context, group, compared) {
-  const { app, object } = context;
+  const { object } = context;
   /** @param {Duplicate} one */
   const row = (one) => [
-    actionButton("button.quiet.small", h("bdi", { dir: "ltr" }, one.record), () =>
-      recordDetails(app, object, one.record, one.title),
-    ),
+    h("a", { href: recordAddress(object, one.record) }, h("bdi", { dir: "ltr" }, one.record)),
     ...compared.map((name) => cell(String(one.values[name] ?? "—"))),
     [userText(one.owner), h("small.muted", null, when(one.created_at))],
   ];

@@ -67,7 +67,8 @@ export function fields({ object, schema, app }) {
   const table = listTable([t("Field"), t("Type"), t("Details"), null], rows);
   table.classList.add("structure");
   return [
-    h(".actions", null, additions, h("p.muted.object-about", null, description && userText(description)), objectButtons(app, object, "button.quiet")),
+    h(".actions", null, additions, objectButtons(app, object, "button.quiet.small")),
+    description && h("p.muted.object-about", null, userText(description)),
     table,
   ];
 }

@@ -1,5 +1,5 @@
 import { gist } from "../activity/gist.js";
-import { tool } from "../lib/api.js";
+import { store } from "../lib/api.js";
 import { differences, undoButton } from "../lib/changes.js";
 import { statusBadge } from "../lib/deliveries.js";
 import { h, userText } from "../lib/dom.js";
@@ -26,7 +26,7 @@ export function changeEntry(change, extraActions) {
     ),
     change.delivery && statusBadge(change.delivery),
     extraActions(change),
-    change.undone ? badge(t("Undone")) : change.change && change.may_undo !== false && undoButton(change.redone_by ?? change.change),
+    change.undone ? badge(t("Undone")) : change.change && change.may_undo && undoButton(change.redone_by ?? change.change),
   );
 }
 
@@ -37,8 +37,8 @@ export function timeline(query) {
   async function read() {
     const all = { changes: [], cursor: null };
     for (let page = 0; page < pages && (!page || all.cursor); page++) {
-      const { changes, next_cursor: cursor } = await tool("get_change_history", { ...query, limit: 25, cursor: all.cursor });
-      Object.assign(all, { changes: [...all.changes, ...changes], cursor });
+      const { items, next_cursor: cursor } = await store.read({ path: "/changes", query: { ...query, cursor: all.cursor } });
+      Object.assign(all, { changes: [...all.changes, ...items], cursor });
     }
     return all;
   }

@@ -1,5 +1,6 @@
 // Pages of `query_data`, and the buttons that turn them.
 
+import { remember, remembered } from "../lib/address.js";
 import { tool } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
@@ -22,16 +23,17 @@ const MAX_COUNTED = 10_000;
 /**
  * @param {number} size
  * @param {() => void} onTurn Asked to read and draw the page again.
+ * @param {string} name Tells it from the page's other pagers.
  */
-export function pager(size, onTurn) {
+export function pager(size, onTurn, name) {
   /** @type {PlacedPage | undefined} */
   let shown;
   /** @type {Start[]} */
-  let wanted = [{ before: 0 }];
+  let wanted = remembered(name)?.starts ?? [{ before: 0 }];
 
-  /** @type {(name: string, label: string, to: (page: PlacedPage) => Start[] | false) => HTMLButtonElement} */
-  const turner = (name, label, to) =>
-    iconButton(name, label, () => {
+  /** @type {(iconName: string, label: string, to: (page: PlacedPage) => Start[] | false) => HTMLButtonElement} */
+  const turner = (iconName, label, to) =>
+    iconButton(iconName, label, () => {
       const starts = shown && to(shown);
       if (!starts) return;
       wanted = starts;
@@ -52,7 +54,11 @@ export function pager(size, onTurn) {
    */
   async function read(args, identity = args) {
     const asked = JSON.stringify(identity);
-    for (let starts = asked === shown?.asked ? wanted : wanted.slice(0, 1); ; starts = starts.slice(0, -1)) {
+    for (
+      let starts = asked === (shown ?? remembered(name))?.asked ? wanted : wanted.slice(0, 1);
+      ;
+      starts = starts.slice(0, -1)
+    ) {
       const { cursor, before } = starts[starts.length - 1];
       const most = Math.min(MAX_COUNTED, COUNTED_AHEAD * Math.ceil((before + size + 1) / COUNTED_AHEAD));
       const page = await tool("query_data", { ...args, cursor, limit: size, count_up_to: most }).catch((error) => {
@@ -71,6 +77,7 @@ export function pager(size, onTurn) {
   function draw(page) {
     const isTurned = page.starts.length !== shown?.starts.length;
     [shown, wanted] = [page, page.starts];
+    remember(name, { asked: page.asked, starts: page.starts });
     const { before } = page.starts[page.starts.length - 1];
     const last = before + page.records.length;
     const names = { first: before + 1, last, total: Math.max(page.total, last) };

@@ -10,6 +10,7 @@ import { FIELD_LEVELS } from "../people/words.js";
 import { allColumns, headingOf, isOwner, recordAddress, titleOf } from "./columns.js";
 import { columnControl, saveEdits } from "./edits.js";
 import { defaultInWords } from "./field-parts.js";
+import { underPresentNames } from "./saving.js";
 
 function hintOf(field, record) {
   if (field.read_only) return FIELD_LEVELS.read;
@@ -42,7 +43,8 @@ export function recordForm(object, schema, record, onCreated) {
   const submit = async () => {
     const edits = controls.map(({ edit }) => edit()).filter(Boolean);
     if (record) return saveEdits(object, record, edits, controls);
-    const values = Object.fromEntries(edits.filter(({ field }) => !isOwner(field)).map(({ field, value }) => [field.name, value]));
+    const named = await underPresentNames(object, edits.filter(({ field }) => !isOwner(field)));
+    const values = Object.fromEntries(named.map(({ field, value }) => [field.name, value]));
     const args = { object: object.slug, values, owner: edits.find(({ field }) => isOwner(field))?.value };
     if (!(await looksNew(args))) return false;
     const created = await tool("create_record", args, null, controls);
@@ -54,8 +56,4 @@ export function recordForm(object, schema, record, onCreated) {
     [controls.map(({ field, control }) => labelled([userText(headingOf(field)), field.required && " *"], control, hintOf(field, record))), warning],
     { submit },
   );
-}
-
-export function recordDetails(_app, object, reference, _title) {
-  location.hash = recordAddress(object, reference);
 }

@@ -28,7 +28,7 @@ const FIELDS_SHOWN = 4;
  */
 export function relatedList(named, relation, far) {
   const [count, host] = [h("small.muted"), h(".stack")];
-  const pages = pager(PAGE, () => refresh?.());
+  const pages = pager(PAGE, () => refresh?.(), `related ${relation.name}`);
   /** @type {Facts} */
   let facts;
   /** @type {(() => void) | undefined} */

@@ -4,12 +4,13 @@ import { announce, forgetKey, tool } from "../lib/api.js";
 import { toastWithUndo } from "../lib/changes.js";
 import { h, userText } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
+import { schemaOf } from "../lib/schema.js";
 import { dialog } from "../lib/ui.js";
 import { withRequired } from "./required.js";
 import { showValue } from "./values.js";
 
 /**
- * @typedef {{name: string, type: string}} Field A field, or a to-one relation, whose type is "link".
+ * @typedef {{name: string, type: string, slug?: string}} Field A field, or a to-one relation, whose type is "link".
  * @typedef {{field: Field, value: unknown, seen: unknown, shown?: string}} Edit `seen` is the value that the person started
  * from, and `shown` the title of the record that they linked.
  * @typedef {HTMLInputElement | HTMLSelectElement} Control
@@ -88,6 +89,21 @@ async function settle(edits, conflict) {
 }
 
 /**
+ * The edits under their fields' present names, since a colleague may have renamed one while the form was open.
+ * @template {{field: Field}} T
+ * @param {{slug: string}} object
+ * @param {T[]} edits
+ * @returns {Promise<T[]>}
+ */
+export async function underPresentNames(object, edits) {
+  const { fields } = await schemaOf(object.slug);
+  return edits.map((edit) => {
+    const { name } = fields.find(({ slug }) => slug === edit.field.slug) ?? edit.field;
+    return { ...edit, field: { ...edit.field, name } };
+  });
+}
+
+/**
  * Save the edits, asking the person about any that a colleague got to first, and for what they make required.
  * @param {{slug: string}} object
  * @param {{record: string}} record
@@ -97,6 +113,7 @@ async function settle(edits, conflict) {
 export async function updateRecord(object, record, edits, editor) {
   /** @param {"value" | "seen"} key */
   const byName = (key) => Object.fromEntries(edits.map((edit) => [edit.field.name, edit[key] ?? null]));
+  edits = await underPresentNames(object, edits);
   while (edits.length) {
     try {
       const args = { object: object.slug, record: record.record, values: byName("value"), expected: byName("seen") };

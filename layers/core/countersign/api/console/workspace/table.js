@@ -1,5 +1,6 @@
 // A page of records, with sorting, selecting and editing in place. Its elements outlive each redraw.
 
+import { remember, remembered } from "../lib/address.js";
 import { fill, h, userText } from "../lib/dom.js";
 import { rightToLeft, t } from "../lib/i18n.js";
 import { arrange, keepingFocus, partsByKey } from "../lib/redraw.js";
@@ -32,7 +33,7 @@ function moveByArrows(event) {
   [...(cell?.querySelectorAll(stops) ?? [])].at(-1)?.focus();
 }
 
-function tableRow(app, object, reference, onTick) {
+function tableRow(app, object, reference, onTick, onAbandon) {
   const box = h("input", { type: "checkbox", "aria-label": t("Select {record}", { record: reference }), onclick: onTick });
   const link = h("a", { href: recordAddress(object, reference), "aria-label": t("Open {record}", { record: reference }) }, h("bdi", { dir: "ltr" }, reference));
   const start = h("th.reference", { scope: "row" }, h(".cell", null, object.levels.update !== "none" && box, link));
@@ -41,7 +42,7 @@ function tableRow(app, object, reference, onTick) {
   row.draw = (record, columns) => {
     row.record = record;
     box.hidden = !reaches(app, object.levels.update, record);
-    row.cells = cellsFor(columns.map((column) => [column.slug ?? [column.name], () => valueCell(app, object, "td")]));
+    row.cells = cellsFor(columns.map((column) => [column.slug ?? [column.name], () => valueCell(app, object, "td", onAbandon)]));
     row.cells.forEach((cell, index) => cell.draw(columns[index], record));
     arrange(element, [start, ...row.cells.map((cell) => cell.element)]);
   };
@@ -50,9 +51,9 @@ function tableRow(app, object, reference, onTick) {
 
 /** `pages` is the table's pager, and `apply` changes its sort. */
 export function recordTable(app, object, pages, apply) {
-  const selected = new Set();
+  const selected = new Set(remembered("selected"));
   const [rowsFor, headingsFor] = [partsByKey(), partsByKey()];
-  let [rows, shown, lastTicked, lastCreated] = [[]];
+  let [rows, shown, lastTicked, lastCreated, redraw] = [[]];
   const tickable = () => rows.filter(({ box }) => !box.hidden);
   const bulk = bulkBar(() => shown, selected, () => (selected.clear(), drawSelection()));
   const all = h("input", { type: "checkbox", "aria-label": t("Select all on this page"), onclick: () => select(tickable(), all.checked) });
@@ -65,6 +66,7 @@ export function recordTable(app, object, pages, apply) {
     const ticked = tickable().filter(({ box }) => box.checked).length;
     Object.assign(all, { checked: ticked > 0 && ticked === tickable().length, indeterminate: ticked > 0 && ticked < tickable().length });
     bulk.draw();
+    remember("selected", [...selected]);
   }
 
   function select(some, ticked) {
@@ -87,7 +89,9 @@ export function recordTable(app, object, pages, apply) {
     const isListed = (reference) => records.some(({ record }) => record === reference);
     if (created && !isListed(created.record)) records.unshift(created);
     rows.forEach((row, index) => row.cells.some((cell) => cell.isOpen()) && !isListed(row.reference) && records.splice(index, 0, row.record));
-    rows = rowsFor(records.map(({ record }) => [record, () => tableRow(app, object, record, tick)]));
+    const hasKept = records.length > page.records.length; // a row that has left the page stays while it is edited
+    redraw = () => hasKept && draw(next, page, created);
+    rows = rowsFor(records.map(({ record }) => [record, () => tableRow(app, object, record, tick, () => redraw())]));
     rows.forEach((row, index) => (row.draw(records[index], shown.columns), row.element.classList.toggle("created", row.reference === created?.record)));
     const headings = headingsFor(shown.columns.map((column) => [[column, shown.shape.sort[0]], () => heading(column, shown.shape.sort, apply)]));
     keepingFocus(head, () => arrange(head, [corner, ...headings]));
