@@ -22,7 +22,7 @@ def where(op, value):
 
 def test_schemas_list_it_after_the_built_in_types():
     made, shown = (m.model_json_schema()["properties"]["type"]["enum"] for m in (CreateField, FieldSummary))
-    assert shown[-2:] == ["file", "rating"] and made == [*shown, "formula", "rollup"]
+    assert shown[-4:] == ["file", "rating", "formula", "rollup"] and made == shown
 
 
 def test_it_is_written_shown_filtered_sorted_and_grouped(team):
