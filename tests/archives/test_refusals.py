@@ -178,7 +178,7 @@ def test_an_edit_is_refused_even_if_its_checksums_agree(exported, empty, case):
 
 def test_damage_is_told_from_an_edit_and_from_a_later_format(exported, empty):
     flipped = bytearray(exported)
-    flipped[len(exported) // 2] ^= 0xFF
+    flipped[exported.index(b"records.jsonl") + 100] ^= 0xFF  # in that part's content, past its header
     other_method = Unzipped(exported).zipped(method=zipfile.ZIP_BZIP2)
     for content in (b"Name\nOne\n", exported[:-30], exported[30:], bytes(flipped), other_method):
         assert "damaged or cut short" in refused(empty, content)["message"]

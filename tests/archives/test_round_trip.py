@@ -72,13 +72,15 @@ def undo_latest(team, count):
     return undone
 
 
-def without_times(seen):
-    return json.loads(
-        json.dumps(list(seen.values())),
-        object_hook=lambda fields: {
-            key: value for key, value in fields.items() if key not in ("at", "updated_at", "Updated at")
-        },
-    )
+def without_chance(seen):
+    """Without times, and without the order of a change's lines: an undo takes links in the order of their ids."""
+
+    def settled(fields):
+        if lines := fields.get("differences"):
+            fields["differences"] = len(lines) if fields["more_differences"] else sorted(map(str, lines))
+        return {key: value for key, value in fields.items() if key not in ("at", "updated_at", "Updated at")}
+
+    return json.loads(json.dumps(list(seen.values())), object_hook=settled)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -98,7 +100,7 @@ def test_a_restored_workspace_reads_the_same_and_goes_on_the_same(new_team, seed
 
     undone = undo_latest(source, 30)
     assert undo_latest(target, 30) == undone and sum(undone) > 15
-    assert without_times(as_read(target.admin)) == without_times(as_read(source.admin))
+    assert without_chance(as_read(target.admin)) == without_chance(as_read(source.admin))
 
 
 def test_text_that_looks_like_an_id_stays_as_it_was_typed(crm, new_team):
