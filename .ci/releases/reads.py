@@ -66,7 +66,8 @@ def _tool_calls(admin):
             yield "query_data", {"object": "Projects", "filters": [{"field": field, "op": "eq", **test}]}
     for field in ("Name", "Area", "Phase"):
         yield "query_data", {"object": "Projects", "sort": [{"field": field, "direction": "desc"}]}
-    yield "search_records", {"query": "الامل"}
+    # Release 1 wrongly missed the records that link to a hit, so this asks for those that hold the word.
+    yield "search_records", {"query": "الامل", "limit": 2}
     yield "aggregate_data", {"object": "Deals", "op": "sum", "field": "Amount", "group_by": "Stage"}
 
 
@@ -81,6 +82,8 @@ def _answer(client, path, args):
     answer = response.json(object_hook=_lasting)
     if path in GROWING:
         answer["items"] = {item["id"]: item for item in answer["items"]}
+    if path == "/tools/search_records":
+        return answer["records"]
     return answer
 
 
