@@ -18,7 +18,7 @@ def test_c8_activity_is_searched_and_filtered_and_the_address_keeps_it(model, co
     set_deal(crm.admin, "Store rollout", Stage="Won")
     main = console.open(crm.admin, "#/activity").main
     expect(rows(console).locator(".gist").nth(0)).to_have_text("Stage: from Lead to Won")
-    expect(rows(console).locator(".gist").nth(1)).to_have_text("Amount: from 76000.00 SAR to 7.00 SAR")
+    expect(rows(console).locator(".gist").nth(1)).to_have_text("Amount: from 76,000.00 SAR to 7.00 SAR")
 
     main.get_by_label("Object").select_option("Deals")
     main.get_by_label("Record").press_sequentially("store")

@@ -100,7 +100,7 @@ def test_a_card_that_was_overtaken_or_has_expired_says_that_nothing_ran(model, d
     set_deal(crm.admin, "Clinic renewal", Amount=47000)
     press(deals.card, "Approve")
     expect(deals.card).to_contain_text("The data changed first. Nothing ran.")
-    expect(deals.card.locator("del")).to_have_text("47000.00 SAR")
+    expect(deals.card.locator("del")).to_have_text("47,000.00 SAR")
     expect(deals.receipt).to_have_count(0)
 
     model.will(create("Too late"))

@@ -23,7 +23,7 @@ def test_a_formula_is_previewed_and_then_shown_as_its_result(new_console, crm):
     expect(form.get_by_role("alert")).to_contain_text("character 11")
     console.was_refused(422)
     form.get_by_label("Formula").last.fill("{Amount} * 15%")
-    preview_and_save(console, "18000.00 SAR")
+    preview_and_save(console, "18,000.00 SAR")
     console.go("All records")
     expect(console.row("Fleet tracking")).to_contain_text("18,000.00 SAR")
     press(console.main, "New record")
@@ -40,7 +40,7 @@ def test_a_rollup_with_a_condition(new_console, linked_crm):
     condition = form.locator(".condition")
     condition.get_by_label("Field").select_option("Stage")
     condition.get_by_label("Value").select_option("Won")
-    preview_and_save(console, "18500.00 SAR")
+    preview_and_save(console, "18,500.00 SAR")
     expect(console.row("Won")).to_contain_text("sum of Deals.Amount where Stage = Won")
 
 
@@ -58,4 +58,4 @@ def test_rules_are_set_and_removed_and_a_formula_is_edited(new_console, crm):
     assert "min" not in field(crm.admin, "Amount")
     press(console.main, "Edit Tax")
     console.dialog.get_by_label("Formula").fill("{Amount} * 5%")
-    preview_and_save(console, "6000.00 SAR")
+    preview_and_save(console, "6,000.00 SAR")

@@ -21,7 +21,7 @@ def test_activity_says_why_and_shows_the_request_to_a_manager_but_not_a_viewer(
         ["Request", "Approved by", "Change", "Evidence", "Incidents"]
     )
     expect(console.dialog.locator("blockquote")).to_have_text("make it <b>seven</b>")
-    expect(console.dialog.locator("del, ins")).to_have_text(["45000.00 SAR", "7.00 SAR"])
+    expect(console.dialog.locator("del, ins")).to_have_text(["45,000.00 SAR", "7.00 SAR"])
     expect(console.dialog).to_contain_text("Far <i>too</i> low")
     expect(console.dialog.get_by_role("status")).to_have_text("Verified")
     vault.put(*place(crm, why(crm.admin, written["change"])["evidence"]["id"]).values(), b"forged")

@@ -68,7 +68,8 @@ def search_patterns(text: str) -> list[str]:
 
 def _any_spelling(letter: str) -> str:
     spellings = sorted({letter, *_spellings().get(fold_name(letter), ())})
-    return "[" + "".join(f"\\U{ord(spelling):08x}" for spelling in spellings) + "]"
+    either = "[" + "".join(f"\\U{ord(spelling):08x}" for spelling in spellings) + "]"
+    return f"{either}?" if letter == "," else either  # 76,000 is stored as 76000
 
 
 @cache

@@ -18,7 +18,7 @@ def labels(person, **query):
 
 
 @pytest.mark.parametrize(
-    "words", ["FLEET update", "won", "negotiation stage", "31415", "amount 120000 31415", "admin won"]
+    "words", ["FLEET update", "won", "negotiation stage", "31415", "amount 120,000 31415", "admin won"]
 )
 def test_every_word_is_sought_in_the_label_the_author_the_fields_and_both_values(crm, words):
     change = set_deal(crm.admin, Stage="Won", Amount=31415)
@@ -118,3 +118,11 @@ def test_c5_settings_are_in_words_and_the_tool_keeps_their_codes(crm):
         "long text",
         "long_text",
     ]
+
+
+def test_a_views_sort_is_told_in_words(crm):
+    view = {"object": "Deals", "view": "Mine"}
+    crm.admin.tool("create_view", object="Deals", name="Mine", sort=[{"field": "Name"}])
+    crm.admin.tool("update_view", **view, sort=[{"field": "Amount", "direction": "desc"}])
+    [line] = changes(crm.admin)[0]["differences"]
+    assert (line["before"], line["after"]) == ("Name asc", "Amount desc")

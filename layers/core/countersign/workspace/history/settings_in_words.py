@@ -9,7 +9,7 @@ from countersign.workspace.access import Workspace
 from countersign.workspace.automations.summaries import MODE_WORDS
 from countersign.workspace.schema.relations import CARDINALITY_WORDS
 from countersign.workspace.structure import Entity, Field, Object, View
-from countersign.workspace.views import TYPE_WORDS, saved_filters
+from countersign.workspace.views import TYPE_WORDS, saved_filters, sort_in_words, summary
 
 # By key, and then by the stored code.
 _CODES: dict[str, Mapping[Any, str]] = {
@@ -36,6 +36,9 @@ def value(workspace: Workspace, entity: Entity, key: str, stored: Any, named: An
             entity.changed(filters=stored).filters,
         )
         return workspace.translate(saved_filters.in_words(workspace, obj, filters, entity.match))
+    if isinstance(entity, View) and key == "sort":
+        sorts = summary(workspace, entity.changed(sort=stored)).sort
+        return workspace.translate(sort_in_words(workspace, sorts)) or None
     if any(isinstance(part, dict) for part in (named if isinstance(named, list) else [named])):
         return workspace.translate(_("the earlier settings") if is_old else _("new settings"))
     if isinstance(named, str):

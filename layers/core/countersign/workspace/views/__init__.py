@@ -239,10 +239,13 @@ def show(draft: Draft, old: View | None, new: View | None) -> None:
         draft.show(label, before.get(label), after.get(label))
 
 
+def sort_in_words(workspace: Workspace, sorts: list[Sort]) -> str:
+    return listed([f"{sort.field} {workspace.translate(_DIRECTIONS[sort.direction])}" for sort in sorts])
+
+
 def _shown(draft: Draft, view: View) -> dict[str, str | None]:
     named = summary(draft, view)
     obj = draft.structure.get(Object, view.object_id)
-    order = [f"{sort.field} {draft.translate(_DIRECTIONS[sort.direction])}" for sort in named.sort]
     return {
         _("Name"): view.name,
         _("Type"): TYPE_WORDS[view.type],
@@ -250,7 +253,7 @@ def _shown(draft: Draft, view: View) -> dict[str, str | None]:
         _("Grouped by"): named.group_by,
         _("Shows"): charts.in_words(named.chart) if view.chart else None,
         _("Filters"): saved_filters.in_words(draft, obj, view.filters, view.match) or None,
-        _("Sort"): listed(order) or None,
+        _("Sort"): sort_in_words(draft, named.sort) or None,
         _("Columns"): listed(named.columns) or None,
         _("Recipients"): listed(recipients(draft, view)) or None,
     }

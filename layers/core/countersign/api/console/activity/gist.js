@@ -10,7 +10,7 @@ const SHOWN = 3;
 
 /** @param {Difference} difference */
 function part({ field, before, after, currency }) {
-  const side = (/** @type {unknown} */ value) => h("span", null, plain(currency ? `${value} ${currency}` : value));
+  const side = (/** @type {unknown} */ value) => h("span", null, plain(value, currency));
   const name = userText(field);
   if (after == null) return tNodes("{name}: was {before}", { name, before: side(before) });
   if (before == null) return tNodes("{name}: {after}", { name, after: side(after) });

@@ -3,14 +3,15 @@
 import { preview, tool } from "./api.js";
 import { deliveryStatus, effectContent } from "./deliveries.js";
 import { h, userText } from "./dom.js";
-import { t, tn } from "./i18n.js";
+import { formatMoney, t, tn } from "./i18n.js";
 import { icon } from "./icons.js";
 import { actionButton, badge, dialog, toast } from "./ui.js";
 
 // A list such as "#14 Ann, #15 Bo" breaks between its records, or a right-to-left page would interleave their words.
 const BETWEEN_RECORDS = /\p{Po} (?=\u2068?#\d)/u;
 
-export function plain(value) {
+export function plain(value, currency) {
+  if (currency) return userText(formatMoney(value, currency));
   const records = typeof value === "string" && /^\u2068?#\d/.test(value) ? value.split(BETWEEN_RECORDS) : [];
   if (records.length > 1) return records.map((name, index) => [index > 0 && t(", "), h("span.listed-record", null, userText(name))]);
   if (typeof value === "boolean") return value ? t("Yes") : t("No");
@@ -27,7 +28,7 @@ export function differences(changes, format = () => null) {
   const heading = (text) => h("th", { scope: "col" }, text);
   const head = [h("td"), before && heading(t("Before")), after && heading(t("After"))];
   const cell = (field, value, mark, currency) =>
-    h("td", null, value == null ? h("span.muted", null, "—") : h(mark, null, format(field, value) ?? plain(currency ? `${value} ${currency}` : value)));
+    h("td", null, value == null ? h("span.muted", null, "—") : h(mark, null, format(field, value) ?? plain(value, currency)));
   let prefix;
   const row = ({ field, ...change }) => {
     const isPart = prefix && field.startsWith(prefix);

@@ -2,7 +2,7 @@
 
 import { h, userText } from "../lib/dom.js";
 import { downloadButton } from "../lib/files.js";
-import { formatMoment, locale, t, tc } from "../lib/i18n.js";
+import { formatMoment, formatMoney, locale, t, tc } from "../lib/i18n.js";
 import { fileControl } from "./file-control.js";
 import { picker } from "./pickers.js";
 
@@ -41,12 +41,6 @@ const OFFSET = /(Z|[+-]\d\d:\d\d(:\d\d)?)$/;
 const BAD_DATE = t("Enter a whole, real date with a four-digit year.");
 const BAD_MOMENT = t("Enter a whole, real date and time with a four-digit year.");
 
-/** Grouped by hand, as a Number would round a long decimal. */
-function money(value, currency) {
-  const [whole, fraction] = value.split(".");
-  return `${whole.replace(/\B(?=(\d{3})+$)/g, ",")}${fraction ? `.${fraction}` : ""} ${currency}`;
-}
-
 export function showValue(field, value) {
   if (value == null) return null;
   const ltr = (...content) => h("bdi", { dir: "ltr" }, content);
@@ -58,7 +52,7 @@ export function showValue(field, value) {
     case "boolean":
       return value ? t("Yes") : t("No");
     case "currency":
-      return ltr(money(value, field.currency));
+      return ltr(formatMoney(value, field.currency));
     case "percent":
       return ltr(`${value}%`);
     case "date":

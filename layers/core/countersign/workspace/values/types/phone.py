@@ -48,7 +48,7 @@ class Phone(Textual):
         unreal = doubtful and not phonenumbers.is_valid_number(number)
         if reason != phonenumbers.ValidationResult.IS_POSSIBLE or unreal or re.search(r"[^\W\d]", text):
             raise BadValue(
-                _("is not a whole phone number in {region}, nor one with a country code", region=region),
+                _("is not a whole local phone number, nor one with a country code"),
                 region=region,
             )
         if number.extension or re.search(r"/ *\d{7}", text):
