@@ -259,6 +259,17 @@ def test_c7_a_slow_click_after_an_edit_is_not_lost(deals, crm):
     expect(deals.row("#2").get_by_role("textbox", name="Amount")).to_be_focused()
 
 
+def test_a_redraw_that_waits_for_a_click_does_not_undo_the_link_that_it_followed(deals, crm):
+    deals.main.get_by_role("link", name="Open #1").hover()
+    deals.page.mouse.down()
+    crm.admin.tool("create_record", object="Deals", values={"Name": "Depot"})
+    deals.page.wait_for_timeout(
+        1800
+    )  # a press holds news back for a second, and then the redraw waits for its release
+    deals.page.mouse.up()
+    expect(deals.main.get_by_role("heading", level=1)).to_contain_text("Fleet tracking")
+
+
 def test_c7_a_refusal_outlasts_the_next_save(deals):
     press(deals.row("#1"), "120,000.00 SAR")
     deals.main.get_by_role("textbox").fill("lots")

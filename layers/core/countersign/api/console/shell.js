@@ -5,7 +5,7 @@ import { needsViewer } from "./approvals/signatures.js";
 import { waitingCards } from "./approvals/waiting.js";
 import { chatPanel } from "./chat/panel.js";
 import { newObjectButton } from "./forms/object.js";
-import { currentAddress } from "./lib/address.js";
+import { arrive, currentAddress } from "./lib/address.js";
 import { events, get } from "./lib/api.js";
 import { fill, h, userText } from "./lib/dom.js";
 import { formatCount, t, useTimeZone } from "./lib/i18n.js";
@@ -93,6 +93,7 @@ export function shell(app) {
   let leaving = new AbortController();
   function route() {
     if (location.hash.length < 3 && app.objects.length) history.replaceState(null, "", `#/objects/${app.objects[0].slug}`);
+    arrive();
     const { name, path, query } = currentAddress();
     leaving.abort();
     const { signal } = (leaving = new AbortController());

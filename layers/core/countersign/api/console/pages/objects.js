@@ -2,6 +2,7 @@
 
 import { isChart, newChartButton, savedChart } from "../charts/saved.js";
 import { importWizard } from "../import/wizard.js";
+import { isLeaving } from "../lib/address.js";
 import { events, tool } from "../lib/api.js";
 import { schemaOf } from "../lib/schema.js";
 import { fill, h, userText } from "../lib/dom.js";
@@ -100,7 +101,7 @@ export function page({ app, path: [slug, section, name], query, signal }) {
 
   const refresh = load(content, async () => {
     const attempt = ++latest;
-    const isLatest = () => attempt === latest && !signal.aborted;
+    const isLatest = () => attempt === latest && !signal.aborted && !isLeaving();
     const loaded = await (structure ??= loadContext(app, object, viewName)).catch((error) => ((structure = null), Promise.reject(error)));
     await clickEnds();
     if (!isLatest()) return [];

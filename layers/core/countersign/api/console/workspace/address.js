@@ -1,6 +1,8 @@
 // What an object's page shows, as its address holds it. A view's own address has no query. Once anything is changed,
 // the query describes all of it, so that the records can be asked for before the view is known.
 
+import { rewriteAddress } from "../lib/address.js";
+
 /**
  * @typedef {import("../approvals/conditions.js").Filter} Filter
  * @typedef {{field: string, direction: string}} Sort
@@ -82,7 +84,7 @@ export function writeAddress(object, viewName, { search, shape }) {
   if (search) query.set("q", search);
   const address = viewAddress(object, viewName) + (query.size ? `?${query}` : "");
   lastShown.set(object.slug, address);
-  if (address !== location.hash) history.replaceState(history.state, "", address);
+  if (address !== location.hash) rewriteAddress(address);
 }
 
 /**
