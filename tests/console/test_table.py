@@ -263,9 +263,8 @@ def test_a_redraw_that_waits_for_a_click_does_not_undo_the_link_that_it_followed
     deals.main.get_by_role("link", name="Open #1").hover()
     deals.page.mouse.down()
     crm.admin.tool("create_record", object="Deals", values={"Name": "Depot"})
-    deals.page.wait_for_timeout(
-        1800
-    )  # a press holds news back for a second, and then the redraw waits for its release
+    # A press holds news back for a second, and then the redraw waits for its release.
+    deals.page.wait_for_timeout(1800)
     deals.page.mouse.up()
     expect(deals.main.get_by_role("heading", level=1)).to_contain_text("Fleet tracking")
 

@@ -1,6 +1,6 @@
 // How a chart's groups and figures are written.
 
-import { locale, rightToLeft, t, tc } from "../lib/i18n.js";
+import { groupDigits, locale, rightToLeft, t, tc } from "../lib/i18n.js";
 import { SYSTEM_NAMES } from "../workspace/values.js";
 
 /**
@@ -57,8 +57,7 @@ export function groupName({ bucket }, label) {
  */
 export function exact({ currency, percent }, value) {
   if (value === null) return "—";
-  const grouped = value.replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
-  return `${grouped}${percent ? "%" : ""}${currency ? ` ${currency}` : ""}`;
+  return `${groupDigits(value)}${percent ? "%" : ""}${currency ? ` ${currency}` : ""}`;
 }
 
 /**

@@ -70,7 +70,9 @@ export const useTimeZone = (zone) => (timeZone = zone);
 export const formatCount = (count) => new Intl.NumberFormat(locale).format(count);
 
 /** Grouped by hand, as a Number would round a long decimal. */
-export const formatMoney = (amount, currency) => `${String(amount).replace(/(?<=^-?\d+)(?=(\d{3})+(\.\d+)?$)/g, ",")} ${currency}`;
+export const groupDigits = (decimal) => String(decimal).replace(/(?<=^-?\d+)(?=(\d{3})+(\.\d+)?$)/g, ",");
+
+export const formatMoney = (amount, currency) => `${groupDigits(amount)} ${currency}`;
 
 export const formatMoment = (iso, timeStyle = "short", zone = timeZone) =>
   new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeStyle, timeZone: zone }).format(new Date(iso));

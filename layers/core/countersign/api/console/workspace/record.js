@@ -7,7 +7,7 @@ import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { dialog, labelled } from "../lib/ui.js";
 import { FIELD_LEVELS } from "../people/words.js";
-import { allColumns, headingOf, isOwner, recordAddress, titleOf } from "./columns.js";
+import { allColumns, headingOf, isOwner, titleOf } from "./columns.js";
 import { columnControl, saveEdits } from "./edits.js";
 import { defaultInWords } from "./field-parts.js";
 import { underPresentNames } from "./saving.js";
